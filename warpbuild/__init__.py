@@ -1,0 +1,1 @@
+"""An ahead-of-time builder for GPU kernels."""

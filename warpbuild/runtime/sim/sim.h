@@ -1,0 +1,21 @@
+/* The simulator, as the dispatcher sees it: one launch of a kernel compiled for the host. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef void (*wb_sim_entry)(void **params);
+
+typedef struct {
+  wb_sim_entry entry;
+  void **params;
+  uint32_t grid[3];
+  uint32_t block[3];
+  uint32_t warp_size;
+  size_t dynamic_shared_bytes;
+  size_t max_shared_bytes; /* static and dynamic together */
+} wb_sim_launch;
+
+/* Runs every block on the calling thread. On a fault, returns false and describes it. */
+bool wb_sim_run(const wb_sim_launch *launch, char *message, size_t capacity);
