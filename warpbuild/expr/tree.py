@@ -1,0 +1,98 @@
+"""A parsed expression, with its names resolved and its types known."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..dtypes import DType
+
+__all__ = ["Expression", "Kind", "Needs", "Node", "Symbol", "Value"]
+
+Value = int | float | str | DType
+
+
+class Kind(enum.Enum):
+    INT = "an integer"
+    BOOL = "a truth value"
+    FLOAT = "a float"
+    DTYPE = "a dtype"
+    TEXT = "a string"
+    TENSOR = "a tensor"
+
+
+class Needs(enum.Flag):
+    """What must be known before a value is."""
+
+    NOTHING = 0
+    TARGET = enum.auto()
+    VARIANT = enum.auto()
+    CHOICE = enum.auto()  # an axis that the arguments choose: known in a variant, and in a call
+    CALL = enum.auto()
+    DEVICE = enum.auto()
+
+    RUN_TIME = CALL | DEVICE
+    ARGUMENTS = CALL | CHOICE
+
+
+@dataclass(frozen=True)
+class Symbol:
+    name: str
+    role: str  # builtin, tensor, scalar, dimension, axis, constant or let
+    kind: Kind
+    needs: Needs
+    definition: Expression | None = None  # absent for a constant that is given per target
+    dtype: DType | None = None  # of a scalar, as the host holds it
+    strides: int = 0  # of a strided tensor
+
+
+@dataclass(frozen=True)
+class Node:
+    op: str  # an operator, a function, or: literal, name, stride, negate, if
+    kind: Kind
+    operands: tuple[Node, ...] = ()
+    value: Value = 0  # of a literal; the index of a stride
+    symbol: Symbol | None = None  # of a name; the tensor of stride, given and aligned
+
+    def symbols(self) -> Iterator[Symbol]:
+        if self.symbol:
+            yield self.symbol
+        for operand in self.operands:
+            yield from operand.symbols()
+
+
+@dataclass(frozen=True)
+class Expression:
+    text: str
+    root: Node
+
+    @property
+    def kind(self) -> Kind:
+        return self.root.kind
+
+    @cached_property
+    def needs(self) -> Needs:
+        needs = Needs.NOTHING
+        for symbol in self.root.symbols():
+            needs |= symbol.needs
+        return needs
+
+    @property
+    def known_at_build_time(self) -> bool:
+        return not self.needs & Needs.RUN_TIME
+
+    def dependencies(self) -> dict[str, Symbol]:
+        """Every symbol that the value depends on, each after those that define it."""
+        found: dict[str, Symbol] = {}
+
+        def visit(expression: Expression) -> None:
+            for symbol in expression.root.symbols():
+                if symbol.name not in found:
+                    if symbol.definition:
+                        visit(symbol.definition)
+                    found[symbol.name] = symbol
+
+        visit(self)
+        return found

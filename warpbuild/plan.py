@@ -1,0 +1,210 @@
+"""Stage 2: decides which variants exist for each target, and with which values."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from .dtypes import DTYPES, DType
+from .errors import BuildError, Problem, fail
+from .expr import ArithmeticFault, Expression, Symbol, Value, evaluate
+from .spec import Case, Kernel, Project, Scalar, Step, Tensor
+from .targets import Target
+
+__all__ = ["Entry", "Parameter", "Unit", "Variant", "parameters", "plan", "spell"]
+
+_MOST_COMBINATIONS = 100_000
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One parameter of a compiled kernel."""
+
+    name: str
+    source: str  # tensor, strides, scalar, dimension or let
+    size: int
+    argument: Tensor | Scalar | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One compiled function: a step of a variant."""
+
+    symbol: str
+    step: Step
+    max_threads: int
+    min_blocks: int
+
+
+@dataclass(frozen=True)
+class Variant:
+    case: Case
+    label: str
+    symbol: str
+    values: Mapping[str, Value]  # built-in names, axes and constants
+    defines: Mapping[str, Value]
+    entries: tuple[Entry, ...]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One kernel's variants for one target: what is compiled, and cached, as a whole."""
+
+    kernel: Kernel
+    target: Target
+    variants: tuple[Variant, ...]
+
+    @property
+    def warp_size(self) -> int:
+        """What `warp_size` means in this kernel."""
+        return self.kernel.logical_warp or self.target.warp_size
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for variant in self.variants for entry in variant.entries]
+
+
+def plan(project: Project) -> list[Unit]:
+    """A unit for each kernel and target. One whose `build_if` never holds has no variants."""
+    problems: list[Problem] = []
+    units = [
+        Unit(kernel, target, tuple(_variants(kernel, target, problems)))
+        for kernel in project.kernels
+        for target in project.targets
+    ]
+    if problems:
+        raise BuildError(problems)
+    return units
+
+
+def parameters(kernel: Kernel, case: Case) -> list[Parameter]:
+    """The device signature. Rendering, verifying and launching all follow this list."""
+    axes = [axis.name for axis in case.axes]
+    found = []
+    for argument in kernel.arguments:
+        name = argument.name
+        if isinstance(argument, Tensor):
+            found.append(Parameter(name, "tensor", 8, argument))
+            if argument.strided:
+                size = 8 * len(argument.shape)
+                found.append(Parameter(f"{name}_stride", "strides", size, argument))
+        elif name not in axes:
+            found.append(Parameter(name, "scalar", argument.host_dtype.size, argument))
+    found += [Parameter(name, "dimension", DTYPES["i64"].size) for name in kernel.dimensions]
+    return found + [Parameter(name, "let", DTYPES["i64"].size) for name in case.lets]
+
+
+def spell(value: Value) -> str:
+    """A value as a template's header writes it."""
+    return str(value).lower() if isinstance(value, bool | DType) else str(value)
+
+
+def _variants(kernel: Kernel, target: Target, problems: list[Problem]) -> Iterator[Variant]:
+    symbols: set[str] = set()
+    for case in kernel.cases:
+        if math.prod(len(axis.values) for axis in case.axes) > _MOST_COMBINATIONS:
+            cause = f"the axes give more than {_MOST_COMBINATIONS} variants"
+            raise fail(cause, case.axes[0].name, "Compute some of them as `constants`.")
+        for combination in itertools.product(*(axis.values for axis in case.axes)):
+            axes = {axis.name: value for axis, value in zip(case.axes, combination, strict=True)}
+            words = {"case": case.name, **axes} if case.name else axes
+            label = " ".join(f"{name}={spell(value)}" for name, value in words.items())
+            symbol = "_".join([kernel.name, *map(spell, words.values())]).replace("-", "m")
+            while any(_entry_symbol(symbol, step) in symbols for step in case.steps):
+                symbol += "x"
+            symbols |= {_entry_symbol(symbol, step) for step in case.steps}
+            try:
+                values = _Values(kernel, case, target, axes)
+                if all(values.of(rule) for rule in case.build_if):
+                    yield values.variant(label, symbol)
+            except BuildError as error:
+                problems += error.within(target.name, label)
+
+
+def _entry_symbol(variant: str, step: Step) -> str:
+    # The suffix keeps a kernel named `exp` or `select` apart from the C function.
+    return f"{variant}_{step.name or 'kernel'}"
+
+
+class _Values:
+    """Evaluates build-time expressions for one variant on one target."""
+
+    def __init__(
+        self, kernel: Kernel, case: Case, target: Target, axes: Mapping[str, Value]
+    ) -> None:
+        self.case = case
+        self.target = target
+        self.constants = {constant.name: constant for constant in case.constants}
+        self.known: dict[str, Value] = {
+            "warp_size": kernel.logical_warp or target.warp_size,
+            "target.name": target.name,
+            "target.vendor": target.vendor,
+            "target.max_shared_bytes": target.processor.max_shared_bytes,
+            "case": str(case.name),
+            **axes,
+        }
+
+    def of(self, expression: Expression) -> Value:
+        try:
+            return evaluate(expression.root, self.lookup)
+        except ArithmeticFault as fault:
+            cause = f"'{expression.text}' {fault}{self.shown(expression)}"
+            raise fail(cause, expression.text, "Exclude this variant with `build_if`.") from None
+
+    def integer(self, expression: Expression) -> int:
+        value = self.of(expression)
+        assert isinstance(value, int)
+        return int(value)
+
+    def shown(self, expression: Expression) -> str:
+        names = dict.fromkeys(symbol.name for symbol in expression.root.symbols())
+        shown = [f"{name} = {spell(self.known[name])}" for name in names if name in self.known]
+        return f", with {', '.join(shown)}" if shown else ""
+
+    def lookup(self, symbol: Symbol) -> Value:
+        if symbol.role == "let" and symbol.definition:
+            return self.of(symbol.definition)
+        return self.known[symbol.name] if symbol.name in self.known else self.constant(symbol.name)
+
+    def constant(self, name: str) -> Value:
+        constant, target = self.constants[name], self.target
+        cubin = target.processor.name + target.suffix
+        for key in (target.name, cubin, target.processor.name, target.vendor, "default"):
+            if key in constant.by_target:
+                self.known[name] = self.of(constant.by_target[key])
+                return self.known[name]
+        cause = f"the constant '{name}' has no value for this target"
+        raise fail(cause, constant.name, "Add one for the target, its vendor, or `default`.")
+
+    def variant(self, label: str, symbol: str) -> Variant:
+        for name in self.constants:
+            self.constant(name)
+        for rule in self.case.require:
+            if rule.known_at_build_time and not self.of(rule):
+                cause = f"the requirement '{rule.text}' does not hold{self.shown(rule)}"
+                raise fail(cause, rule.text, "Change the values, or exclude them with `build_if`.")
+        defines = {name: self.of(value) for name, value in self.case.defines.items()}
+        entries = tuple(self.entry(_entry_symbol(symbol, step), step) for step in self.case.steps)
+        return Variant(self.case, label, symbol, self.known, defines, entries)
+
+    def entry(self, symbol: str, step: Step) -> Entry:
+        limit = threads = self.target.processor.max_threads
+        rule = step.block[0]
+        if all(extent.known_at_build_time for extent in step.block):
+            extents = [self.integer(extent) for extent in step.block]
+            threads = math.prod(extents) if min(extents) > 0 else min(extents)
+        elif step.max_threads:
+            rule, threads = step.max_threads, self.integer(step.max_threads)
+        if not 1 <= threads <= limit:
+            remedy = f"Keep it from 1 to {limit}, or exclude this variant with `build_if`."
+            raise fail(f"the block has {threads} threads", rule.text, remedy)
+        if step.shared and step.shared.known_at_build_time:
+            shared, most = self.integer(step.shared), self.target.processor.max_shared_bytes
+            if not 0 <= shared <= most:
+                remedy = "Compare it with target.max_shared_bytes in `build_if`."
+                cause = f"`shared` is {shared} bytes, and the target has {most}"
+                raise fail(cause, step.shared.text, remedy)
+        min_blocks = max(0, self.integer(step.min_blocks)) if step.min_blocks else 0
+        return Entry(symbol, step, threads, min_blocks)

@@ -1,0 +1,120 @@
+"""The names that one case's expressions can use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from ..dtypes import DTYPES
+from ..errors import fail, suggest
+from ..expr import Expression, Kind, Needs, Symbol, parse
+from ..targets import VENDORS, parse_target
+from .types import Constant
+
+__all__ = ["INTEGER", "Scope", "check_needs"]
+
+INTEGER = (Kind.INT, Kind.BOOL)
+
+_BUILTINS = (
+    Symbol("warp_size", "builtin", Kind.INT, Needs.TARGET),
+    Symbol("target.name", "builtin", Kind.TEXT, Needs.TARGET),
+    Symbol("target.vendor", "builtin", Kind.TEXT, Needs.TARGET),
+    Symbol("target.max_shared_bytes", "builtin", Kind.INT, Needs.TARGET),
+    Symbol("device.multiprocessors", "builtin", Kind.INT, Needs.DEVICE),
+    Symbol("device.max_shared_bytes", "builtin", Kind.INT, Needs.DEVICE),
+    Symbol("case", "builtin", Kind.TEXT, Needs.VARIANT),
+)
+_SOURCES = {
+    Needs.CALL: "the call",
+    Needs.DEVICE: "the device",
+    Needs.VARIANT: "the variant",
+    Needs.TARGET: "the target",
+}
+
+
+def check_needs(expression: Expression, allowed: Needs, what: str, remedy: str) -> None:
+    for symbol in expression.root.symbols():
+        for need, source in _SOURCES.items():
+            if symbol.needs & need and not allowed & need:
+                cause = f"{what} cannot use '{symbol.name}', which depends on {source}"
+                raise fail(cause, expression.text, remedy)
+
+
+class Scope:
+    """Constants and lets are resolved on first use, so that either may use the other."""
+
+    def __init__(self) -> None:
+        self.constants: dict[str, Constant] = {}
+        self._symbols = {symbol.name: symbol for symbol in _BUILTINS}
+        self._pending: dict[str, Callable[[], Symbol]] = {}
+        self._resolving: list[str] = []
+
+    def add(self, symbol: Symbol) -> None:
+        self._symbols[symbol.name] = symbol
+
+    def add_constant(self, name: str, text: str | Mapping[str, str], needs: Needs) -> None:
+        self._pending[name] = lambda: self._constant(name, text, needs)
+
+    def add_let(self, name: str, text: str, needs: Needs) -> None:
+        def define() -> Symbol:
+            definition = self.expression(text, f"the value of '{name}'")
+            return Symbol(name, "let", definition.kind, definition.needs | needs, definition)
+
+        self._pending[name] = define
+
+    def resolve(self, name: str) -> Symbol:
+        if name in self._symbols:
+            return self._symbols[name]
+        if name in self._resolving:
+            cycle = " -> ".join([*self._resolving[self._resolving.index(name) :], name])
+            raise fail(f"'{name}' depends on itself: {cycle}", name, "Break the cycle.")
+        if name not in self._pending:
+            known = [*self._symbols, *self._pending]
+            remedy = suggest(name, [*known, *DTYPES]) or f"The names here are: {', '.join(known)}."
+            raise fail(f"unknown name '{name}'", name, remedy)
+        self._resolving.append(name)
+        self._symbols[name] = self._pending[name]()
+        self._resolving.pop()
+        return self._symbols[name]
+
+    def expression(self, text: str, what: str, kinds: tuple[Kind, ...] = INTEGER) -> Expression:
+        expression = parse(text, self.resolve)
+        if kinds and expression.kind not in kinds:
+            cause = f"{what} is {expression.kind.value}"
+            raise fail(cause, text, f"It must be {kinds[0].value}.")
+        return expression
+
+    def at_build_time(self, text: str, what: str, kinds: tuple[Kind, ...] = INTEGER) -> Expression:
+        expression = self.expression(text, what, kinds)
+        remedy = "It is computed when building. `let` and `run_if` are computed on each call."
+        check_needs(expression, ~Needs.RUN_TIME, what, remedy)
+        return expression
+
+    def _constant(self, name: str, text: str | Mapping[str, str], needs: Needs) -> Symbol:
+        texts = {"default": text} if isinstance(text, str) else text
+        by_target = {
+            _target_key(key): self.at_build_time(value, f"the constant '{name}'", ())
+            for key, value in texts.items()
+        }
+        kinds = {expression.kind for expression in by_target.values()}
+        if len(kinds) != 1 and kinds != set(INTEGER):
+            cause = f"the constant '{name}' " + (
+                "mixes kinds of value" if kinds else "has no value"
+            )
+            raise fail(cause, name, "Give it one kind of value on every target.")
+        kind = Kind.INT if len(kinds) > 1 else kinds.pop()
+        self.constants[name] = Constant(name, kind, by_target)
+        for expression in by_target.values():
+            needs |= expression.needs
+        if list(by_target) == ["default"]:
+            return Symbol(name, "constant", kind, needs, by_target["default"])
+        return Symbol(name, "constant", kind, needs | Needs.TARGET)
+
+
+def _target_key(key: str) -> str:
+    groups = ("default", *VENDORS)
+    if key in groups:
+        return key
+    if not any(char.isdigit() for char in key):
+        remedy = suggest(key, groups) or f"Use a target's name, or one of: {', '.join(groups)}."
+        raise fail(f"unknown target '{key}'", key, remedy)
+    return parse_target(key).name

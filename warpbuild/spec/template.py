@@ -1,0 +1,142 @@
+"""Reads a template: its YAML header, and the Jinja body below."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ..errors import Location, Text, fail, unknown
+from ..expr import Kind
+from ..targets import VENDORS
+from .case import CaseReader
+from .declarations import parse_declaration
+from .model import CaseKeys, Flags, HeaderKeys, ProjectKeys
+from .names import check_identifier, check_word
+from .types import Axis, Kernel, Scalar
+from .yaml_reader import read_text, read_yaml
+
+__all__ = ["find_folder", "kernel_name", "read_template"]
+
+_OPENING = re.compile(r"^[ \t]*\{#---[ \t]*$", re.MULTILINE)
+_CLOSING = re.compile(r"^[ \t]*---#\}", re.MULTILINE)
+_CHOICE_BITS = 64  # wb_variant.choices in runtime/tables.h
+
+
+def kernel_name(path: Path) -> str:
+    return Text(path.name.partition(".")[0], Location(path))
+
+
+def find_folder(base: Path, text: str) -> Path:
+    folder = Path(os.path.normpath(base / text))
+    if not folder.is_dir():
+        remedy = "Create it, or correct the path: it starts from the folder of this file."
+        raise fail(f"there is no folder '{text}'", text, remedy)
+    return folder
+
+
+def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
+    name = kernel_name(path)
+    check_identifier(name, "a kernel")
+    header_text, body, start = _split(read_text(path), path)
+    header = read_yaml(header_text, path, HeaderKeys)
+    declarations = [parse_declaration(*item) for item in header.args.items()]
+    for case in header.cases:
+        check_word(case, "a case")
+    cases = header.cases or {Text("", start): CaseKeys()}
+    readers = [CaseReader(case, keys, header, declarations) for case, keys in cases.items()]
+    layers = [header, *header.cases.values()]
+    folders = [
+        path.parent,
+        *(_header_folder(path, root, text) for layer in layers for text in layer.include_dirs),
+        *(find_folder(root, text) for text in project.include_dirs),
+    ]
+    _check_same_interface(readers)
+    return Kernel(
+        name=name,
+        path=path,
+        doc=header.doc.strip(),
+        body=body,
+        arguments=tuple(readers[0].arguments.values()),
+        dimensions=tuple(readers[0].dimensions),
+        choices=_merge_choices(readers),
+        cases=tuple(reader.read(project.defines) for reader in readers),
+        includes=tuple(dict.fromkeys(text for layer in layers for text in layer.includes)),
+        include_dirs=tuple(dict.fromkeys(folders)),
+        flags={v: (*_flags(project.flags, v), *_flags(header.flags, v)) for v in VENDORS},
+        logical_warp=_logical_warp(header, cases),
+    )
+
+
+def _split(text: str, path: Path) -> tuple[str, str, Location]:
+    """The header and the body, each padded so that its lines keep their numbers."""
+    opening = _OPENING.search(text)
+    if not opening:
+        remedy = "Start it with a line `{#---`, then `args` and `launch`, then a line `---#}`."
+        raise fail("the template has no header", Location(path, 1), remedy)
+    above = text[: opening.start()]
+    start = Location(path, above.count("\n") + 1)
+    closing = _CLOSING.search(text, opening.end())
+    if not closing:
+        raise fail("the header never ends", start, "Close it with a line `---#}`.")
+    header = text[opening.end() : closing.start()]
+    body = above + "\n" * header.count("\n") + text[closing.end() :]
+    return "\n" * above.count("\n") + header, body, start
+
+
+def _header_folder(template: Path, root: Path, text: str) -> Path:
+    from_root = not (template.parent / text).is_dir() and (root / text).is_dir()
+    return find_folder(root if from_root else template.parent, text)
+
+
+def _flags(flags: Flags, vendor: str) -> list[str]:
+    if isinstance(flags, list):
+        return flags
+    for key in flags:
+        if key not in VENDORS:
+            raise unknown("vendor", key, VENDORS)
+    return flags.get(vendor, [])
+
+
+def _logical_warp(header: HeaderKeys, cases: Mapping[str, CaseKeys]) -> int | None:
+    texts = [case.logical_warp or header.logical_warp for case in cases.values()]
+    for text in filter(None, texts):
+        if text != "32":
+            raise fail(f"`logical_warp` cannot be {text}", text, "Write 32, or remove the key.")
+        if None in texts:
+            remedy = (
+                "Cases are compiled together: set it for all, or give this one its own template."
+            )
+            raise fail("only some cases have `logical_warp`", text, remedy)
+    return 32 if texts[0] else None
+
+
+def _check_same_interface(readers: Sequence[CaseReader]) -> None:
+    def scalar_types(reader: CaseReader) -> list[str]:
+        return [a.host_dtype.name for a in reader.arguments.values() if isinstance(a, Scalar)]
+
+    first = readers[0]
+    for reader in readers[1:]:
+        if reader.dimensions != first.dimensions or scalar_types(reader) != scalar_types(first):
+            cause = (
+                f"`args` means something else in the case '{reader.name}' than in '{first.name}'"
+            )
+            remedy = "Define the names that `args` uses in every case, or above `cases`."
+            raise fail(cause, reader.name, remedy)
+
+
+def _merge_choices(readers: Sequence[CaseReader]) -> tuple[Axis, ...]:
+    merged: dict[str, Axis] = {}
+    for reader in readers:
+        for name in reader.choices:
+            axis = reader.axes[name]
+            earlier = merged[name].values if name in merged else ()
+            merged[name] = Axis(name, axis.kind, tuple(dict.fromkeys(earlier + axis.values)))
+    bits = 0
+    for axis in merged.values():
+        bits += len(axis.values) + (axis.kind is not Kind.DTYPE)
+        if bits > _CHOICE_BITS:
+            cause = f"the arguments choose among more than {_CHOICE_BITS} axis values"
+            raise fail(cause, axis.name, "Pass some of them as ordinary scalars.")
+    return tuple(merged.values())

@@ -1,0 +1,132 @@
+"""Targets as users spell them: a processor, and which form of code to make for it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from .errors import BuildError, Problem, fail, suggest
+from .processors import PROCESSORS, Processor
+
+__all__ = ["VENDORS", "Target", "parse_target", "parse_targets"]
+
+VENDORS = ("nvidia", "amd", "sim")
+
+_NVIDIA = re.compile(
+    r"(?:(?P<form>sm|compute)_(?P<whole>\d+)|(?P<dotted>\d+\.\d))(?P<suffix>[af]?)"
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    processor: Processor
+    suffix: str = ""
+    features: tuple[str, ...] = ()  # sorted, such as ("sramecc+", "xnack-")
+    is_ptx: bool = False
+    with_ptx: bool = False  # one compilation gives both the cubin and its PTX
+
+    @property
+    def name(self) -> str:
+        if self.is_ptx:
+            return f"compute_{self.processor.capability}{self.suffix}"
+        return ":".join((self.processor.name + self.suffix, *self.features))
+
+    @property
+    def spelling(self) -> str:
+        return self.name + ("+ptx" if self.with_ptx else "")
+
+    @property
+    def vendor(self) -> str:
+        return self.processor.vendor
+
+    @property
+    def warp_size(self) -> int:
+        return self.processor.warp_size
+
+    @property
+    def file_stem(self) -> str:
+        """The name without colons, which Make and some file systems cannot take."""
+        return self.name.replace(":", "_")
+
+    @property
+    def outputs(self) -> tuple[Target, ...]:
+        """One target for each code object that this one gives."""
+        plain = replace(self, with_ptx=False)
+        return (plain, replace(plain, is_ptx=True)) if self.with_ptx else (self,)
+
+    def feature(self, name: str) -> str:
+        """'+' or '-' if the target states the feature, else nothing."""
+        return next((feature[-1] for feature in self.features if feature[:-1] == name), "")
+
+
+def parse_target(text: str) -> Target:
+    name = text.lower().removesuffix("+ptx")
+    with_ptx = len(name) != len(text)
+    if match := _NVIDIA.fullmatch(name):
+        return _nvidia_target(text, match, with_ptx)
+    processor_name, *features = name.split(":")
+    processor = PROCESSORS.get(processor_name)
+    if processor is None:
+        raise _unknown_target(text, processor_name)
+    if with_ptx:
+        raise fail(f"'{text}': only NVIDIA targets have PTX", text, f"Write '{name}'.")
+    for feature in features:
+        if feature[:-1] not in processor.features or feature[-1] not in "+-":
+            valid = [known + sign for known in processor.features for sign in "+-"]
+            remedy = f"Use one of: {', '.join(valid)}." if valid else f"Write '{processor.name}'."
+            raise fail(f"{processor.name} has no feature '{feature}'", text, remedy)
+    if len({feature[:-1] for feature in features}) != len(features):
+        raise fail(f"'{text}' states a feature twice", text, "State each feature once.")
+    return Target(processor, features=tuple(sorted(features)))
+
+
+def parse_targets(texts: Iterable[str]) -> tuple[Target, ...]:
+    """Parses a list. A repeated target is built once."""
+    targets: dict[str, Target] = {}
+    problems: list[Problem] = []
+    for text in texts:
+        try:
+            target = parse_target(text)
+            _check_features_agree(target, text, targets.values())
+        except BuildError as error:
+            problems += error.problems
+            continue
+        if target.with_ptx or target.name not in targets:
+            targets[target.name] = target
+    if problems:
+        raise BuildError(problems)
+    implied = {target.outputs[1] for target in targets.values() if target.with_ptx}
+    return tuple(target for target in targets.values() if target not in implied)
+
+
+def _nvidia_target(text: str, match: re.Match[str], with_ptx: bool) -> Target:
+    name = "sm_" + (match["whole"] or match["dotted"].replace(".", ""))
+    processor = PROCESSORS.get(name)
+    if processor is None:
+        raise _unknown_target(text, name)
+    if match["suffix"] not in processor.suffixes:
+        raise fail(f"{name} has no '{match['suffix']}' form", text, f"Write '{name}'.")
+    is_ptx = match["form"] == "compute"
+    return Target(processor, match["suffix"], is_ptx=is_ptx, with_ptx=with_ptx and not is_ptx)
+
+
+def _unknown_target(text: str, name: str) -> BuildError:
+    by_product = [
+        processor.name
+        for processor in PROCESSORS.values()
+        if name in processor.products.lower().replace(" ", "").split(",")
+    ]
+    remedy = suggest(by_product[0] if by_product else name, PROCESSORS)
+    return fail(f"unknown target '{text}'", text, remedy or "`warpbuild targets` lists them.")
+
+
+def _check_features_agree(target: Target, text: str, earlier: Iterable[Target]) -> None:
+    stated = [feature[:-1] for feature in target.features]
+    for other in earlier:
+        if other.processor == target.processor and [f[:-1] for f in other.features] != stated:
+            raise fail(
+                f"'{target.name}' cannot share a fat binary with '{other.name}'",
+                text,
+                "State a feature in all targets of a processor, or in none.",
+            )
