@@ -2,23 +2,40 @@
 #pragma once
 
 #include <wb/math/constants.h>
+#include <wb/math/minmax.h>
 
+// NVRTC has everything below built in.
 #ifndef WB_NVIDIA
+
 #define WB_MATH static __device__ __forceinline__
-WB_MATH float sqrtf(float x) { return __builtin_sqrtf(x); }
-WB_MATH float rsqrtf(float x) { return 1 / __builtin_sqrtf(x); }
-WB_MATH float fabsf(float x) { return __builtin_fabsf(x); }
-WB_MATH float fmaxf(float x, float y) { return __builtin_fmaxf(x, y); }
-WB_MATH float fminf(float x, float y) { return __builtin_fminf(x, y); }
-WB_MATH float fmaf(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
-WB_MATH bool isnan(double x) { return __builtin_isnan(x); }
-WB_MATH bool isinf(double x) { return __builtin_isinf(x); }
-WB_MATH float expf(float x) { return __builtin_expf(x); }
-WB_MATH float exp2f(float x) { return __builtin_exp2f(x); }
-WB_MATH float logf(float x) { return __builtin_logf(x); }
-WB_MATH float log2f(float x) { return __builtin_log2f(x); }
-WB_MATH float __expf(float x) { return expf(x); }
-WB_MATH float __logf(float x) { return logf(x); }
-WB_MATH float __fdividef(float x, float y) { return x / y; }
+
+// These define name##f, and name for float and double, from a template in wb::detail::math.
+#define WB_MATH_UNARY(name)                                            \
+  WB_MATH float name##f(float x) { return wb::detail::math::name(x); } \
+  WB_MATH float name(float x) { return wb::detail::math::name(x); }    \
+  WB_MATH double name(double x) { return wb::detail::math::name(x); }
+#define WB_MATH_BINARY(name)                                                       \
+  WB_MATH float name##f(float x, float y) { return wb::detail::math::name(x, y); } \
+  WB_MATH float name(float x, float y) { return wb::detail::math::name(x, y); }    \
+  WB_MATH double name(double x, double y) { return wb::detail::math::name(x, y); }
+
+// Pair arithmetic needs each rounding where it is written, and so does agreeing with the simulator.
+#pragma clang fp contract(off)
+
+#include <wb/math/basic.h>
+#include <wb/math/exponential.h>
+#include <wb/math/fast.h>
+#include <wb/math/remainder.h>
+#include <wb/math/special.h>
+#include <wb/math/trigonometric.h>
+
+// Back to HIP's default. The AMD target has no pragma that saves and restores this setting.
+#ifdef WB_AMD
+#pragma clang fp contract(fast)
+#endif
+
+#undef WB_MATH_BINARY
+#undef WB_MATH_UNARY
 #undef WB_MATH
+
 #endif
