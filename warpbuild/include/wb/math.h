@@ -8,16 +8,18 @@
 #ifndef WB_NVIDIA
 
 #define WB_MATH static __device__ __forceinline__
+// A template is instantiated only in the units that call it, which halves this header's cost.
+#define WB_MATH_LAZY template <int = 0> WB_MATH
 
 // These define name##f, and name for float and double, from a template in wb::detail::math.
-#define WB_MATH_UNARY(name)                                            \
-  WB_MATH float name##f(float x) { return wb::detail::math::name(x); } \
-  WB_MATH float name(float x) { return wb::detail::math::name(x); }    \
-  WB_MATH double name(double x) { return wb::detail::math::name(x); }
-#define WB_MATH_BINARY(name)                                                       \
-  WB_MATH float name##f(float x, float y) { return wb::detail::math::name(x, y); } \
-  WB_MATH float name(float x, float y) { return wb::detail::math::name(x, y); }    \
-  WB_MATH double name(double x, double y) { return wb::detail::math::name(x, y); }
+#define WB_MATH_UNARY(name)                                                 \
+  WB_MATH_LAZY float name##f(float x) { return wb::detail::math::name(x); } \
+  WB_MATH_LAZY float name(float x) { return wb::detail::math::name(x); }    \
+  WB_MATH_LAZY double name(double x) { return wb::detail::math::name(x); }
+#define WB_MATH_BINARY(name)                                                            \
+  WB_MATH_LAZY float name##f(float x, float y) { return wb::detail::math::name(x, y); } \
+  WB_MATH_LAZY float name(float x, float y) { return wb::detail::math::name(x, y); }    \
+  WB_MATH_LAZY double name(double x, double y) { return wb::detail::math::name(x, y); }
 
 // Pair arithmetic needs each rounding where it is written, and so does agreeing with the simulator.
 #pragma clang fp contract(off)
@@ -36,6 +38,7 @@
 
 #undef WB_MATH_BINARY
 #undef WB_MATH_UNARY
+#undef WB_MATH_LAZY
 #undef WB_MATH
 
 #endif

@@ -164,10 +164,10 @@ WB_MATH_UNARY(acos)
 WB_MATH_UNARY(atan)
 WB_MATH_BINARY(atan2)
 
-#define WB_MATH_BOTH(name)                                                               \
-  WB_MATH void name##f(float x, float* s, float* c) { wb::detail::math::name(x, s, c); } \
-  WB_MATH void name(float x, float* s, float* c) { wb::detail::math::name(x, s, c); }    \
-  WB_MATH void name(double x, double* s, double* c) { wb::detail::math::name(x, s, c); }
+#define WB_MATH_BOTH(name)                                                                    \
+  WB_MATH_LAZY void name##f(float x, float* s, float* c) { wb::detail::math::name(x, s, c); } \
+  WB_MATH_LAZY void name(float x, float* s, float* c) { wb::detail::math::name(x, s, c); }    \
+  WB_MATH_LAZY void name(double x, double* s, double* c) { wb::detail::math::name(x, s, c); }
 WB_MATH_BOTH(sincos)
 WB_MATH_BOTH(sincospi)
 #undef WB_MATH_BOTH
