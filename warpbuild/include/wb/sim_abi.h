@@ -1,0 +1,44 @@
+/* The simulator, as a kernel sees it. Shared by the device header (C++) and runtime/sim (C). */
+#pragma once
+
+#pragma GCC visibility push(hidden)
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct {
+  const char *file;
+  int line;
+} wb_sim_site;
+
+typedef struct {
+  unsigned block_index[3];
+  unsigned block_size[3];
+  unsigned grid_size[3];
+} wb_sim_geometry;
+
+typedef struct {
+  unsigned index[3];
+  unsigned lane;
+  const wb_sim_geometry *geometry;
+} wb_sim_thread;
+
+/* Constant because a lane never resumes another lane's stack or registers. */
+__attribute__((const)) wb_sim_thread *wb_sim_self(void);
+
+/* Masks and lane numbers are those of the simulated hardware warp. */
+unsigned wb_sim_shuffle(wb_sim_thread *self, unsigned long long mask, unsigned word,
+                        unsigned source, wb_sim_site site);
+unsigned long long wb_sim_ballot(wb_sim_thread *self, unsigned long long mask, int vote,
+                                 wb_sim_site site);
+unsigned long long wb_sim_active_lanes(wb_sim_thread *self, wb_sim_site site);
+void wb_sim_sync_warp(wb_sim_thread *self, unsigned long long mask, wb_sim_site site);
+void wb_sim_sync_block(wb_sim_thread *self, wb_sim_site site);
+void wb_sim_yield(wb_sim_thread *self);
+__attribute__((noreturn)) void wb_sim_trap(wb_sim_thread *self, const char *why, wb_sim_site site);
+__attribute__((format(printf, 1, 2))) int wb_sim_printf(const char *format, ...);
+
+#ifdef __cplusplus
+}
+#endif
+#pragma GCC visibility pop
