@@ -1,0 +1,4 @@
+// NVRTC has no standard library; libcu++ stands in.
+#pragma once
+
+#include <climits>
