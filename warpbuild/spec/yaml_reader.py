@@ -57,7 +57,7 @@ class _Loader(yaml.SafeLoader):
     """Keeps `min(a, 8)` and `T[rows, cols]` whole inside [...] and {...}."""
 
     def scan_plain(self) -> yaml.ScalarToken:
-        token: yaml.ScalarToken = super().scan_plain()  # type: ignore[no-untyped-call]
+        token: yaml.ScalarToken = super().scan_plain()
         if not self.flow_level:
             return token
         start = token.start_mark.pointer

@@ -1,0 +1,201 @@
+"""Runs Jinja on a template's body, for one variant."""
+
+from __future__ import annotations
+
+import os
+import re
+import traceback
+from collections.abc import Callable, Mapping, MutableMapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2 import nodes
+
+from ..ctext import c_number
+from ..dtypes import DTYPES, DType
+from ..errors import BuildError, Location, fail, suggest, unknown
+from ..expr import FUNCTIONS, ArithmeticFault, Value
+from ..spec import Kernel
+from ..spec.yaml_reader import read_text
+from .lines import Line, add_marks, read_marks
+
+__all__ = ["Body"]
+
+
+class _DTypeName(str):
+    """Compares as `f32`, and prints as the C++ type."""
+
+    def __str__(self) -> str:
+        return DTYPES[self].device_type
+
+    @property
+    def name(self) -> str:
+        return DTYPES[self].name
+
+
+@dataclass(frozen=True)
+class _Target:
+    name: Value
+    vendor: Value
+    max_shared_bytes: Value
+
+
+class _Opening:
+    """`{{ kernel }}` and `{{ kernel("step") }}`. Records the steps that the body opens."""
+
+    def __init__(self, signatures: Mapping[str, str]) -> None:
+        self._signatures = signatures
+        self.opened: set[str] = set()
+
+    def __call__(self, step: str = "") -> str:
+        if step not in self._signatures:
+            if not step:
+                first = next(iter(self._signatures))
+                raise fail("this kernel has `steps`", remedy=f'Write {{{{ kernel("{first}") }}}}.')
+            if "" in self._signatures:
+                raise fail("this kernel has no `steps`", remedy="Write {{ kernel }}.")
+            raise unknown("step", str(step), list(self._signatures))
+        self.opened.add(step)
+        return self._signatures[step]
+
+    def __str__(self) -> str:
+        return self()
+
+
+def _finalize(value: object) -> object:
+    return c_number(value) if isinstance(value, int | float) else value
+
+
+def _sizeof(dtype: object) -> int:
+    if not isinstance(dtype, str) or dtype not in DTYPES:
+        raise fail(
+            f"'{dtype}' is not a dtype", remedy="For a C++ type, write sizeof outside {{ }}."
+        )
+    return DTYPES[dtype].size
+
+
+class _Loader(jinja2.BaseLoader):
+    """Finds what a template imports or includes, and marks the lines of each file."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.files = [kernel.path]
+
+    def load(
+        self,
+        environment: jinja2.Environment,
+        name: str,
+        globals: MutableMapping[str, Any] | None = None,
+    ) -> jinja2.Template:
+        path, source = self.kernel.path, self.kernel.body
+        if name != path.name:
+            candidates = (Path(os.path.normpath(d / name)) for d in self.kernel.include_dirs)
+            if not (found := next(filter(Path.is_file, candidates), None)):
+                raise jinja2.TemplateNotFound(name, f"cannot find '{name}' beside the template")
+            path, source = found, read_text(found)
+            self.files.append(path)
+        if "\0" in source:
+            at = Location(path, source.count("\n", 0, source.index("\0")) + 1)
+            raise fail("the template holds a NUL byte", at, "Remove it.")
+        tree = environment.parse(source, name, str(path))
+        _refuse_swallowed_braces(tree, path)
+        add_marks(tree, self.files.index(path))
+        code = environment.compile(tree, name, str(path))
+        return jinja2.Template.from_code(environment, code, globals or {})
+
+
+def _refuse_swallowed_braces(tree: nodes.Template, path: Path) -> None:
+    def is_literal(node: nodes.Node) -> bool:
+        if isinstance(node, nodes.Neg | nodes.Pos):
+            return is_literal(node.node)
+        return isinstance(node, nodes.Const | nodes.Tuple | nodes.Dict)
+
+    for output in tree.find_all(nodes.Output):
+        for node in filter(is_literal, output.nodes):
+            raise fail(
+                "this {{ }} holds only a literal, so Jinja would drop the braces",
+                Location(path, node.lineno),
+                "For C++ braces, put a space between them: { {1} }.",
+            )
+
+
+class Body:
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._loader = _Loader(kernel)
+        self._environment = jinja2.Environment(
+            loader=self._loader,
+            undefined=jinja2.StrictUndefined,
+            finalize=_finalize,
+            auto_reload=False,
+            extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
+        )
+        functions: dict[str, Callable[..., int]] = {**FUNCTIONS, "sizeof": _sizeof}
+        self._environment.globals |= functions | {name: _DTypeName(name) for name in DTYPES}
+
+    @property
+    def files(self) -> list[Path]:
+        """The template, then each file that it has loaded so far. Lines index this list."""
+        return self._loader.files
+
+    def render(self, values: Mapping[str, Value], signatures: Mapping[str, str]) -> list[Line]:
+        """`signatures` gives the text that opens each step."""
+        opening = _Opening(signatures)
+        context: dict[str, object] = {
+            name: _DTypeName(value.name) if isinstance(value, DType) else value
+            for name, value in values.items()
+            if "." not in name
+        }
+        context["target"] = _Target(
+            values["target.name"], values["target.vendor"], values["target.max_shared_bytes"]
+        )
+        context["kernel"] = opening
+        try:
+            rendered = self._environment.get_template(self._kernel.path.name).render(context)
+        except Exception as error:  # a template is code, and can raise anything
+            raise self._explain(error, context) from None
+        for step in signatures:
+            if step not in opening.opened:
+                call = f'kernel("{step}")' if step else "kernel"
+                at = step or Location(self._kernel.path, self._first_line())
+                remedy = f"Start the kernel's code with `{{{{ {call} }}}} {{`."
+                raise fail(f"the body has no {{{{ {call} }}}}", at, remedy)
+        return list(read_marks(rendered))
+
+    def _first_line(self) -> int:
+        body = self._kernel.body
+        return body[: len(body) - len(body.lstrip())].count("\n") + 1
+
+    def _explain(self, error: Exception, context: Mapping[str, object]) -> BuildError:
+        if isinstance(error, jinja2.TemplateSyntaxError):
+            at = Location(Path(error.filename or self._kernel.path), error.lineno)
+            remedy = "If these are C++ braces, put a space between them: { {."
+            in_braces = "{{" in at.source_line() and "{%" not in at.source_line()
+            return fail(f"invalid Jinja: {error.message}", at, remedy if in_braces else "")
+        frames = traceback.extract_tb(error.__traceback__)
+        ours = [frame for frame in frames if Path(frame.filename) in self.files]
+        at = (
+            Location(Path(ours[-1].filename), ours[-1].lineno or 0)
+            if ours
+            else Location(self.files[0])
+        )
+        if isinstance(error, BuildError):
+            problem = error.problems[0]
+            return fail(problem.cause, problem.at or at, problem.remedy)
+        if isinstance(error, jinja2.UndefinedError):
+            if match := re.fullmatch(r"'(\w+)' is undefined", str(error)):
+                return fail(f"unknown name '{match[1]}'", at, self._remedy(match[1], context))
+            if match := re.search(r"_Target object' has no attribute '(\w+)'", str(error)):
+                return unknown("attribute of target", match[1], list(_Target.__annotations__), at)
+        cause = f"the expression {error}" if isinstance(error, ArithmeticFault) else str(error)
+        return fail(cause or type(error).__name__, at)
+
+    def _remedy(self, name: str, context: Mapping[str, object]) -> str:
+        kernel = self._kernel
+        lets = [let for case in kernel.cases for let in case.lets]
+        if name in (*(argument.name for argument in kernel.arguments), *kernel.dimensions, *lets):
+            return "It is known only in a call. C++ sees it: write it without {{ }}."
+        known = [*context, *self._environment.globals]
+        return suggest(name, known) or f"Jinja sees: {', '.join(context)}."

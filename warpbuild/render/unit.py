@@ -1,0 +1,213 @@
+"""Assembles a unit's source: the device header, the user's headers, and a namespace per variant."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..ctext import c_number, c_string
+from ..dtypes import DType
+from ..errors import BuildError, Location, Problem, fail, location_of, suggest
+from ..expr import Expression, Needs, Value, evaluate
+from ..paths import INCLUDE_DIR
+from ..plan import Entry, Parameter, Unit, Variant, parameters
+from ..spec import Kernel, Scalar, Tensor
+from .body import Body
+from .lines import Line, with_directives
+
+__all__ = ["Source", "render"]
+
+_INCLUDE = re.compile(r"\s*#\s*include\b")
+_DEFINE = re.compile(r"\s*#\s*define\s+(\w+)")
+
+
+@dataclass(frozen=True)
+class Source:
+    unit: Unit
+    path: str  # within the output folder
+    text: str
+    templates: tuple[Path, ...]
+
+
+def render(units: Iterable[Unit], root: Path) -> list[Source]:
+    """Paths in the sources are relative to `root`, the project's folder."""
+    bodies: dict[str, Body] = {}
+    sources: list[Source] = []
+    problems: list[Problem] = []
+    for unit in units:
+        if unit.kernel.name not in bodies:
+            bodies[unit.kernel.name] = Body(unit.kernel)
+        try:
+            sources.append(_Writer(unit, bodies[unit.kernel.name], root).source())
+        except BuildError as error:
+            problems += error.problems
+    if problems:
+        raise BuildError(problems)
+    return sources
+
+
+def _literal(value: Value) -> str:
+    if isinstance(value, DType):
+        return value.device_type
+    if isinstance(value, str):
+        return c_string(value)
+    return f"({c_number(value)})" if value < 0 else c_number(value)
+
+
+def _type_name(dtype: Expression, namespace: str = "") -> str:
+    symbol = dtype.root.symbol
+    return namespace + symbol.name if symbol else _literal(dtype.root.value)
+
+
+def _body_type(parameter: Parameter, namespace: str = "") -> str:
+    """The parameter's type, with the space or star that comes before its name."""
+    match parameter.source, parameter.argument:
+        case "tensor", Tensor() as tensor:
+            const = "const " if tensor.role == "in" else ""
+            restrict = "__restrict__ " if tensor.restrict or tensor.role == "scratch" else ""
+            return f"{const}{_type_name(tensor.dtype, namespace)} *{restrict}"
+        case "strides", Tensor() as tensor:
+            return f"wb::strides<{len(tensor.shape)}> "
+        case "scalar", Scalar() as scalar:
+            return f"{_type_name(scalar.dtype, namespace)} "
+    return "int64_t "
+
+
+def _entry_type(parameter: Parameter, namespace: str) -> str:
+    if isinstance(parameter.argument, Scalar):
+        return f"{parameter.argument.host_dtype.device_type} "
+    return _body_type(parameter, namespace)
+
+
+def _body_name(entry: Entry) -> str:
+    return f"wb_step_{entry.step.name}" if entry.step.name else "wb_body"
+
+
+def _header_path(kernel: Kernel, name: str, root: Path) -> str:
+    if re.fullmatch(r"<[\w./+-]+>", name):
+        return name
+    for folder in kernel.include_dirs:
+        if (folder / name).is_file() and not re.search('["\n]', name):
+            return f'"{os.path.relpath(folder / name, root)}"'
+    if any((folder / name).is_file() for folder in (INCLUDE_DIR, *INCLUDE_DIR.glob("compat/*"))):
+        return f"<{name}>"
+    nearby = [path.name for folder in kernel.include_dirs for path in folder.glob("*.*h*")]
+    remedy = suggest(name, nearby) or "Put it beside the template, or add to `include_dirs`."
+    raise fail(f"cannot find the header '{name}'", name, remedy)
+
+
+class _Writer:
+    def __init__(self, unit: Unit, body: Body, root: Path) -> None:
+        self.unit = unit
+        self.body = body
+        self.root = root
+        self.path = f"src/device/{unit.kernel.name}/{unit.target.file_stem}.cu"
+        self.shared_defines = self._defines_of_every_variant()
+
+    def _defines_of_every_variant(self) -> dict[str, Value]:
+        """These come before the user's headers, which can then use them."""
+        cases, first = self.unit.kernel.cases, self.unit.variants[0]
+        return {
+            name: first.defines[name]
+            for name, value in first.case.defines.items()
+            if not value.needs & ~Needs.TARGET
+            and all(
+                name in case.defines and case.defines[name].text == value.text for case in cases
+            )
+        }
+
+    def source(self) -> Source:
+        lines = list(self.preamble())
+        for index, variant in enumerate(self.unit.variants):
+            try:
+                lines += self.variant(f"wb_v{index}", variant, len(lines))
+            except BuildError as error:
+                raise BuildError(error.within(self.unit.target.name, variant.label)) from None
+        return Source(self.unit, self.path, "\n".join(lines) + "\n", tuple(self.body.files))
+
+    def relative(self, path: Path) -> str:
+        return os.path.relpath(path, self.root)
+
+    def preamble(self) -> Iterator[str]:
+        kernel, target = self.unit.kernel, self.unit.target
+        yield f"// {kernel.name} for {target.name}. Rendered by warpbuild: edit the template instead."
+        yield f"#line 3 {c_string(self.path)}"
+        yield f"#define WB_{target.vendor.upper()} 1"
+        yield f"#define WB_HARDWARE_WARP_SIZE {target.warp_size}"
+        yield f"#define WB_WARP_SIZE {self.unit.warp_size}"
+        yield "#include <wb/device.h>"
+        yield from _defines(self.shared_defines)
+        for name in kernel.includes:
+            if at := location_of(name):
+                yield f"#line {at.line} {c_string(self.relative(at.path))}"
+            yield f"#include {_header_path(kernel, name, self.root)}"
+
+    def variant(self, namespace: str, variant: Variant, lines_above: int) -> list[str]:
+        params = parameters(self.unit.kernel, variant.case)
+        declared = ", ".join(f"{_body_type(param)}{param.name}" for param in params)
+        signatures = {
+            entry.step.name: f"WB_BODY void {_body_name(entry)}({declared})"
+            for entry in variant.entries
+        }
+        body = self.body.render(variant.values, signatures)
+        own = {name: v for name, v in variant.defines.items() if name not in self.shared_defines}
+        suffix = f" ({variant.label})" if variant.label else ""
+        names = [self.relative(path) + suffix for path in self.body.files]
+
+        lines = ["", f"#line {lines_above + 3} {c_string(self.path)}"]
+        lines += [f"namespace {namespace} {{" + (f"  // {variant.label}" if variant.label else "")]
+        lines += [*self.declarations(variant), *_defines(own), *with_directives(body, names)]
+        lines += [f"#undef {name}" for name in dict.fromkeys([*own, *self.macros(body)])]
+        # An unclosed brace in the body shows below it: keep such errors on the template's last line.
+        last = f"#line {max(line.number for line in body if not line.file)} {c_string(names[0])}"
+        lines += [last, "}"]
+        for entry in variant.entries:
+            lines += [last, self.entry(namespace, entry, params)]
+        return lines
+
+    def declarations(self, variant: Variant) -> Iterator[str]:
+        for name, value in variant.values.items():
+            if isinstance(value, DType):
+                yield f"using {name} = {value.device_type};"
+        for scalar in self.unit.kernel.scalars:
+            if scalar.name in variant.values:
+                dtype = evaluate(scalar.dtype.root, lambda symbol: variant.values[symbol.name])
+                value = variant.values[scalar.name]
+                yield f"constexpr {_literal(dtype)} {scalar.name} = {_literal(value)};"
+
+    def macros(self, body: Sequence[Line]) -> Iterator[str]:
+        """The macros that the body defines, which the next variant will define again."""
+        for line in body:
+            if line.starts_in_code and _INCLUDE.match(line.text):
+                raise fail(
+                    "the body cannot #include: it is compiled once per variant, in a namespace",
+                    Location(self.body.files[line.file], line.number),
+                    "List the header under `includes`, at the top of the template.",
+                )
+            match = _DEFINE.match(line.text)
+            if match and line.starts_in_code and match[1] not in self.shared_defines:
+                yield match[1]
+
+    def entry(self, namespace: str, entry: Entry, params: Sequence[Parameter]) -> str:
+        scope, simulated = f"{namespace}::", self.unit.target.vendor == "sim"
+        values = []
+        for index, param in enumerate(params):
+            value = param.name
+            if simulated:
+                value = f"*({_entry_type(param, scope).removesuffix('__restrict__ ')}*)wb_params[{index}]"
+            if _entry_type(param, scope) != _body_type(param, scope):
+                value = f"{_body_type(param, scope).strip()}({value})"
+            values.append(value)
+        declared = ", ".join(f"{_entry_type(param, scope)}{param.name}" for param in params)
+        return (
+            f"WB_ENTRY({entry.max_threads}, {entry.min_blocks}) "
+            f"void {entry.symbol}({'void **wb_params' if simulated else declared}) "
+            f"{{ {scope}{_body_name(entry)}({', '.join(values)}); }}"
+        )
+
+
+def _defines(defines: Mapping[str, Value]) -> list[str]:
+    return [f"#define {name} {_literal(value)}" for name, value in defines.items()]

@@ -1,0 +1,16 @@
+"""The compilers that pip brings: where they are, and how they are run."""
+
+from .cuda import Cuda, find_cuda
+from .process import ToolFailure, run_tool
+from .zig import MACHINES, Zig, find_zig, this_machine
+
+__all__ = [
+    "MACHINES",
+    "Cuda",
+    "ToolFailure",
+    "Zig",
+    "find_cuda",
+    "find_zig",
+    "run_tool",
+    "this_machine",
+]

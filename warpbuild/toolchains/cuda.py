@@ -1,0 +1,83 @@
+"""NVRTC and nvFatbin, which make and pack NVIDIA code objects."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import fail
+from .packages import Installed, find_installed
+from .process import run_tool
+
+__all__ = ["Cuda", "find_cuda"]
+
+# Cubins load on any driver of their toolkit's major version. PTX needs the toolkit's own.
+_LEAST_DRIVER = "580"
+_PACK_OPTIONS = (b"-compress-all", b"-compress-mode=size")
+
+
+@dataclass(frozen=True)
+class Cuda:
+    nvrtc: Installed
+    fatbin: Installed
+    runtime_headers: Installed
+    cccl: Installed
+
+    @property
+    def identity(self) -> list[str]:
+        return [self.nvrtc.version, self.runtime_headers.version, self.cccl.version]
+
+    @property
+    def include_dirs(self) -> list[Path]:
+        cccl = self.cccl.path
+        return list(dict.fromkeys([self.runtime_headers.path.parent, cccl.parent, cccl]))
+
+    def least_driver(self, ptx: bool) -> str:
+        toolkit = ".".join(self.nvrtc.version.split(".")[:2])
+        return f"CUDA {toolkit}" if ptx and toolkit != "13.0" else f"CUDA 13.0 ({_LEAST_DRIVER})"
+
+    def compile(self, purpose: str, source: Path, options: Sequence[str], cwd: Path) -> str:
+        """Writes `source` with the suffixes .cubin and .ptx, and returns the log."""
+        worker = Path(__file__).with_name("nvrtc_worker.py")
+        command = [sys.executable, "-I", "-S", str(worker), str(self.nvrtc.path), str(source)]
+        return run_tool(purpose, [*command, *options], cwd)
+
+    def pack(self, code: bytes, architecture: str, ptx: bool) -> bytes:
+        """A compressed fat binary of one code object."""
+        library = ctypes.CDLL(str(self.fatbin.path))
+        library.nvFatbinGetErrorString.restype = ctypes.c_char_p
+
+        def call(name: str, *arguments: object) -> None:
+            if status := getattr(library, name)(*arguments):
+                reason = library.nvFatbinGetErrorString(status).decode()
+                raise fail(f"cannot pack the code for {architecture}: {name}: {reason}")
+
+        handle, size = ctypes.c_void_p(), ctypes.c_size_t()
+        options = (ctypes.c_char_p * len(_PACK_OPTIONS))(*_PACK_OPTIONS)
+        call("nvFatbinCreate", ctypes.byref(handle), options, ctypes.c_size_t(len(options)))
+        try:
+            entry = (handle, code, ctypes.c_size_t(len(code)), architecture.encode(), b"")
+            if ptx:
+                call("nvFatbinAddPTX", *entry, b"")
+            else:
+                call("nvFatbinAddCubin", *entry)
+            call("nvFatbinSize", handle, ctypes.byref(size))
+            packed = ctypes.create_string_buffer(size.value)
+            call("nvFatbinGet", handle, packed)
+            return packed.raw
+        finally:
+            library.nvFatbinDestroy(ctypes.byref(handle))
+
+
+@functools.cache
+def find_cuda() -> Cuda:
+    return Cuda(
+        find_installed("nvidia-cuda-nvrtc", "nvidia/cu13/lib/libnvrtc.so.13"),
+        find_installed("nvidia-nvfatbin", "nvidia/cu13/lib/libnvfatbin.so.13"),
+        find_installed("nvidia-cuda-runtime", "nvidia/cu13/include/cuda_fp16.h"),
+        find_installed("nvidia-cuda-cccl", "nvidia/cu13/include/cccl"),
+    )

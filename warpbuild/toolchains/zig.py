@@ -1,0 +1,61 @@
+"""Zig's clang and lld, which make AMD code objects and everything for the host."""
+
+from __future__ import annotations
+
+import functools
+import os
+import platform
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..cache import cache_dir
+from ..errors import fail
+from .packages import find_installed
+from .process import run_tool
+
+__all__ = ["MACHINES", "Zig", "find_zig", "this_machine"]
+
+MACHINES = ("x86_64", "aarch64")
+
+
+def this_machine() -> str:
+    if sys.platform != "linux" or platform.machine() not in MACHINES:
+        raise fail(f"warpbuild runs on Linux, on {' and '.join(MACHINES)}")
+    return platform.machine()
+
+
+@dataclass(frozen=True)
+class Zig:
+    executable: Path
+    version: str
+
+    @property
+    def include_dirs(self) -> list[Path]:
+        """libc++'s headers and the compiler's own: all that device code can include."""
+        lib = self.executable.parent / "lib"
+        return [lib / "libcxx/include", lib / "include"]
+
+    @staticmethod
+    def host_flags(machine: str) -> list[str]:
+        """For any CPU of that kind, and the oldest glibc that manylinux2014 allows."""
+        flags = ["-target", f"{machine}-linux-gnu.2.17", "-mcpu=baseline"]
+        return [*flags, "-O2", "-g0", "-fPIC", "-fvisibility=hidden"]
+
+    def run(self, purpose: str, arguments: Sequence[str | Path], cwd: Path, scratch: Path) -> str:
+        variables = {
+            # Zig's record of what it compiled misses embedded files, so it is thrown away.
+            "ZIG_LOCAL_CACHE_DIR": str(scratch / "zig"),
+            # This one holds its libc stubs, which take seconds to make.
+            "ZIG_GLOBAL_CACHE_DIR": os.environ.get(
+                "ZIG_GLOBAL_CACHE_DIR", str(cache_dir() / "zig")
+            ),
+        }
+        return run_tool(purpose, [self.executable, *arguments], cwd, variables)
+
+
+@functools.cache
+def find_zig() -> Zig:
+    installed = find_installed("ziglang", "ziglang/zig")
+    return Zig(installed.path, installed.version)
