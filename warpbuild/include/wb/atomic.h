@@ -15,10 +15,20 @@ constexpr bool is_atomic_number = is_atomic_integer<T> || is_one_of<T, float, do
 template <class T>
 constexpr bool is_atomic_half = is_one_of<T, f16, bf16, __half2, __nv_bfloat162>;
 
-template <size_t Bytes> struct atomic_word;
-template <> struct atomic_word<2> { using type = uint16_t; };
-template <> struct atomic_word<4> { using type = uint32_t; };
-template <> struct atomic_word<8> { using type = uint64_t; };
+template <size_t Bytes>
+struct atomic_word;
+template <>
+struct atomic_word<2> {
+  using type = uint16_t;
+};
+template <>
+struct atomic_word<4> {
+  using type = uint32_t;
+};
+template <>
+struct atomic_word<8> {
+  using type = uint64_t;
+};
 template <class T>
 using word_of = typename atomic_word<sizeof(T)>::type;
 
@@ -65,8 +75,8 @@ WB_INLINE T atomic_update(T *address, Update update) {
 
 }  // namespace wb::detail
 
-#define WB_ATOMIC(name, condition)                                 \
-  template <class T, wb::detail::enable_if_t<(condition)> = 0>     \
+#define WB_ATOMIC(name, condition)                             \
+  template <class T, wb::detail::enable_if_t<(condition)> = 0> \
   WB_INLINE T name(T *address, wb::detail::same_t<T> value)
 
 // Defers to the overload for the unsigned integer of the same size.
@@ -82,14 +92,15 @@ WB_ATOMIC_ON_WORDS(atomicAdd, wb::detail::cuda_lacks_overload<T>)
 WB_ATOMIC_ON_WORDS(atomicAnd, wb::detail::cuda_lacks_overload<T>)
 WB_ATOMIC_ON_WORDS(atomicOr, wb::detail::cuda_lacks_overload<T>)
 WB_ATOMIC_ON_WORDS(atomicXor, wb::detail::cuda_lacks_overload<T>)
-WB_ATOMIC_ON_WORDS(atomicExch, (wb::detail::cuda_lacks_overload<T> || wb::detail::is_same<T, double>))
+WB_ATOMIC_ON_WORDS(atomicExch,
+                   (wb::detail::cuda_lacks_overload<T> || wb::detail::is_same<T, double>))
 
-#define WB_ATOMIC_EXTREMUM(name)                                                        \
-  WB_ATOMIC(name, (wb::detail::is_one_of<T, long, unsigned long>)) {                    \
-    if constexpr (wb::detail::is_same<T, long>)                                         \
-      return name(reinterpret_cast<int64_t *>(address), int64_t(value));                \
-    else                                                                                \
-      return name(reinterpret_cast<uint64_t *>(address), uint64_t(value));              \
+#define WB_ATOMIC_EXTREMUM(name)                                           \
+  WB_ATOMIC(name, (wb::detail::is_one_of<T, long, unsigned long>)) {       \
+    if constexpr (wb::detail::is_same<T, long>)                            \
+      return name(reinterpret_cast<int64_t *>(address), int64_t(value));   \
+    else                                                                   \
+      return name(reinterpret_cast<uint64_t *>(address), uint64_t(value)); \
   }
 WB_ATOMIC_EXTREMUM(atomicMin)
 WB_ATOMIC_EXTREMUM(atomicMax)
@@ -97,10 +108,10 @@ WB_ATOMIC_EXTREMUM(atomicMax)
 
 #else
 
-#define WB_ATOMIC_BUILTIN(name, condition, builtin)                                               \
-  WB_ATOMIC(name, wb::detail::condition<T>) {                                                     \
-    return wb::detail::finish_atomic(                                                             \
-        builtin(address, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE));                        \
+#define WB_ATOMIC_BUILTIN(name, condition, builtin)                        \
+  WB_ATOMIC(name, wb::detail::condition<T>) {                              \
+    return wb::detail::finish_atomic(                                      \
+        builtin(address, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE)); \
   }
 WB_ATOMIC_BUILTIN(atomicAdd, is_atomic_number, __scoped_atomic_fetch_add)
 WB_ATOMIC_BUILTIN(atomicAnd, is_atomic_integer, __scoped_atomic_fetch_and)
@@ -122,8 +133,8 @@ WB_ATOMIC(atomicInc, (wb::detail::is_same<T, unsigned>)) {
 }
 
 WB_ATOMIC(atomicDec, (wb::detail::is_same<T, unsigned>)) {
-  return wb::detail::atomic_update(address,
-                                   [=](T old) { return old == 0 || old > value ? value : old - 1; });
+  return wb::detail::atomic_update(
+      address, [=](T old) { return old == 0 || old > value ? value : old - 1; });
 }
 
 #endif

@@ -20,7 +20,8 @@ WB_INLINE unsigned source_lane(unsigned self, unsigned operand, unsigned width) 
   const unsigned position = self & (width - 1);
   if constexpr (Mode == shuffle_mode::index) return self - position + (operand & (width - 1));
   if constexpr (Mode == shuffle_mode::up) return operand <= position ? self - operand : self;
-  if constexpr (Mode == shuffle_mode::down) return operand < width - position ? self + operand : self;
+  if constexpr (Mode == shuffle_mode::down)
+    return operand < width - position ? self + operand : self;
   return (self ^ operand) < self - position + width ? self ^ operand : self;
 }
 #endif

@@ -21,11 +21,10 @@
 
 #ifdef WB_AMD
 // AMD counts occupancy in waves per SIMD; the unit that holds a block has four of those.
-#define WB_ENTRY(max_threads, min_blocks)                                    \
-  extern "C" __attribute__((                                                 \
-      global, amdgpu_flat_work_group_size(1, max_threads),                   \
-      amdgpu_waves_per_eu(                                                   \
-          (((max_threads) - 1) / WB_HARDWARE_WARP_SIZE + 1) * (min_blocks) / 4)))
+#define WB_ENTRY(max_threads, min_blocks)                  \
+  extern "C" __attribute__((                               \
+      global, amdgpu_flat_work_group_size(1, max_threads), \
+      amdgpu_waves_per_eu((((max_threads) - 1) / WB_HARDWARE_WARP_SIZE + 1) * (min_blocks) / 4)))
 #define __device__ __attribute__((device))
 #define __host__ __attribute__((host))
 #define __shared__ __attribute__((shared))

@@ -33,16 +33,6 @@ WB_INLINE T reduce_first_lanes(T value, Op op, int count, call_site site) {
   return value;
 }
 
-// Reduces a power of two of values, in a whole warp.
-template <class T, class Op>
-WB_INLINE T reduce_in_parallel(const T *values, int count, Op op, call_site site) {
-  T value = values[lane_id() & (count - 1)];
-#pragma unroll
-  for (int distance = max_warps / 2; distance > 0; distance /= 2)
-    if (distance < count) value = op(value, shfl_xor(value, distance, warp_size, site));
-  return value;
-}
-
 template <class T, class Op>
 WB_INLINE T fold(const T *values, int count, Op op) {
   T result = values[0];
@@ -79,7 +69,7 @@ WB_INLINE T block_reduce(T value, Op op, WB_CALL_SITE) {
   if (lane_id() == 0) slots[warp_id()] = value;
   detail::sync_block(site);
   if (whole_warps && (warps & (warps - 1)) == 0)
-    value = detail::reduce_in_parallel(slots, warps, op, site);
+    value = detail::butterfly(full_mask, slots[lane_id() & (warps - 1)], op, warps, site);
   else
     value = detail::fold(slots, warps, op);
   detail::sync_block(site);  // frees the slots for the next call

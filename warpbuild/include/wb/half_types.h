@@ -90,9 +90,9 @@ struct float16 {
   WB_INLINE operator float() const { return Format::decode(bits); }
   WB_INLINE constexpr operator raw_float16<Format>() const { return {bits}; }
 
-#define WB_ARITHMETIC(op)                                                                 \
+#define WB_ARITHMETIC(op)                                                                     \
   friend WB_INLINE float16 operator op(float16 a, float16 b) { return float(a) op float(b); } \
-  friend WB_INLINE float16 &operator op##=(float16 &a, float16 b) { return a = a op b; }
+  friend WB_INLINE float16 &operator op## = (float16 & a, float16 b) { return a = a op b; }
   WB_ARITHMETIC(+)
   WB_ARITHMETIC(-)
   WB_ARITHMETIC(*)
@@ -111,7 +111,9 @@ struct float16 {
 #undef WB_COMPARISON
 
   friend WB_INLINE float16 operator+(float16 a) { return a; }
-  friend WB_INLINE float16 operator-(float16 a) { return raw_float16<Format>{uint16_t(a.bits ^ 0x8000)}; }
+  friend WB_INLINE float16 operator-(float16 a) {
+    return raw_float16<Format>{uint16_t(a.bits ^ 0x8000)};
+  }
 };
 
 template <class Format>
@@ -121,11 +123,13 @@ struct alignas(4) float16_pair {
   float16_pair() = default;
   WB_INLINE constexpr float16_pair(float16<Format> x, float16<Format> y) : x(x), y(y) {}
 
-#define WB_ARITHMETIC(op)                                                                   \
-  friend WB_INLINE float16_pair operator op(float16_pair a, float16_pair b) {               \
-    return {a.x op b.x, a.y op b.y};                                                        \
-  }                                                                                         \
-  friend WB_INLINE float16_pair &operator op##=(float16_pair &a, float16_pair b) { return a = a op b; }
+#define WB_ARITHMETIC(op)                                                             \
+  friend WB_INLINE float16_pair operator op(float16_pair a, float16_pair b) {         \
+    return {a.x op b.x, a.y op b.y};                                                  \
+  }                                                                                   \
+  friend WB_INLINE float16_pair &operator op## = (float16_pair & a, float16_pair b) { \
+    return a = a op b;                                                                \
+  }
   WB_ARITHMETIC(+)
   WB_ARITHMETIC(-)
   WB_ARITHMETIC(*)

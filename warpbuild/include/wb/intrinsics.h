@@ -1,5 +1,5 @@
-// What NVIDIA's compiler has built in, for the other targets: thread indices, barriers, fences, casts
-// and integer intrinsics.
+// What NVIDIA's compiler has built in, for the other targets: thread indices, barriers, fences,
+// casts and integer intrinsics.
 #pragma once
 
 #include <wb/atomic.h>
@@ -12,16 +12,16 @@
 namespace wb::detail {
 
 // Properties, unlike proxies, are plain `unsigned` to `auto`, overloads and templates.
-#define WB_COORDINATES(read)                                             \
-  struct read##_coordinates {                                            \
-    static WB_INLINE unsigned get_x() { return read(0); }                \
-    static WB_INLINE unsigned get_y() { return read(1); }                \
-    static WB_INLINE unsigned get_z() { return read(2); }                \
-    __declspec(property(get = get_x)) unsigned x;                        \
-    __declspec(property(get = get_y)) unsigned y;                        \
-    __declspec(property(get = get_z)) unsigned z;                        \
-    WB_INLINE operator uint3() const { return {x, y, z}; }               \
-    WB_INLINE operator dim3() const { return {x, y, z}; }                \
+#define WB_COORDINATES(read)                               \
+  struct read##_coordinates {                              \
+    static WB_INLINE unsigned get_x() { return read(0); }  \
+    static WB_INLINE unsigned get_y() { return read(1); }  \
+    static WB_INLINE unsigned get_z() { return read(2); }  \
+    __declspec(property(get = get_x)) unsigned x;          \
+    __declspec(property(get = get_y)) unsigned y;          \
+    __declspec(property(get = get_z)) unsigned z;          \
+    WB_INLINE operator uint3() const { return {x, y, z}; } \
+    WB_INLINE operator dim3() const { return {x, y, z}; }  \
   };
 WB_COORDINATES(thread_index)
 WB_COORDINATES(block_index)
@@ -66,9 +66,10 @@ WB_INLINE void __nanosleep(unsigned) { wb::detail::pause(); }
 #ifdef NDEBUG
 #define assert(...) void(0)
 #else
-#define assert(...)        \
-  ((__VA_ARGS__) ? void(0) \
-                 : ::wb::detail::trap("assert(" #__VA_ARGS__ ") failed", ::wb::detail::call_site()))
+#define assert(...) \
+  ((__VA_ARGS__)    \
+       ? void(0)    \
+       : ::wb::detail::trap("assert(" #__VA_ARGS__ ") failed", ::wb::detail::call_site()))
 #endif
 
 template <class T>
@@ -112,17 +113,18 @@ WB_INLINE unsigned long long __umul64hi(unsigned long long a, unsigned long long
 WB_INLINE unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
   const uint64_t bytes = uint64_t(high) << 32 | low;
   unsigned result = 0;
-  for (int i = 0; i < 4; i++) result |= unsigned(bytes >> (selectors >> 4 * i & 7) * 8 & 0xff) << 8 * i;
+  for (int i = 0; i < 4; i++)
+    result |= unsigned(bytes >> (selectors >> 4 * i & 7) * 8 & 0xff) << 8 * i;
   return result;
 }
 
 #if WB_WARP_SIZE == 64
-#define WB_REFUSE_64_BITS(name, fix)                                                        \
-  template <class T, wb::detail::enable_if_t<wb::detail::is_one_of<                         \
-                         T, wb::lane_mask, wb::detail::ballot_result>> = 0>                 \
-  __attribute__((unavailable("this target has 64 lanes, and " #name " sees only 32 bits of " \
-                             "a mask: use " fix ", or set 'logical_warp: 32'"))) __device__ int \
-  name(T);
+#define WB_REFUSE_64_BITS(name, fix)                                                              \
+  template <class T, wb::detail::enable_if_t<                                                     \
+                         wb::detail::is_one_of<T, wb::lane_mask, wb::detail::ballot_result>> = 0> \
+  __attribute__((unavailable("this target has 64 lanes, and " #name " sees only 32 bits of "      \
+                             "a mask: use " fix ", or set 'logical_warp: 32'")))                  \
+  __device__ int name(T);
 WB_REFUSE_64_BITS(__popc, "wb::popcount")
 WB_REFUSE_64_BITS(__ffs, "wb::lowest_lane")
 WB_REFUSE_64_BITS(__clz, "wb::highest_lane")

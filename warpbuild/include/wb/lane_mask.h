@@ -24,10 +24,11 @@ namespace detail {
 
 #if WB_WARP_SIZE == 64
 
-#define WB_NARROWED_BALLOT                                                                     \
-  __attribute__((unavailable("this target has 64 lanes, so a ballot needs 64 bits: keep it in " \
-                             "a wb::lane_mask and count it with wb::popcount, or set "         \
-                             "'logical_warp: 32'")))
+#define WB_NARROWED_BALLOT                                                           \
+  __attribute__((                                                                    \
+      unavailable("this target has 64 lanes, so a ballot needs 64 bits: keep it in " \
+                  "a wb::lane_mask and count it with wb::popcount, or set "          \
+                  "'logical_warp: 32'")))
 
 // Acts as a lane_mask, except that it does not narrow. -Wshorten-64-to-32 would say the same of
 // every int64_t dimension that is passed as an int.
@@ -51,22 +52,21 @@ struct ballot_result {
 template <class T>
 constexpr bool is_mask_operand = is_integer<T> || is_one_of<T, bool, ballot_result>;
 
-#define WB_BALLOT_OPERATOR(Result, op)                                                          \
-  template <class A, class B,                                                                   \
-            enable_if_t<is_one_of<ballot_result, A, B> && is_mask_operand<A> &&                 \
-                        is_mask_operand<B>> = 0>                                                \
-  WB_INLINE constexpr Result operator op(A a, B b) {                                            \
-    return lane_mask(a) op lane_mask(b);                                                        \
+#define WB_BALLOT_OPERATOR(Result, op)                                                             \
+  template <                                                                                       \
+      class A, class B,                                                                            \
+      enable_if_t<is_one_of<ballot_result, A, B> && is_mask_operand<A> && is_mask_operand<B>> = 0> \
+  WB_INLINE constexpr Result operator op(A a, B b) {                                               \
+    return lane_mask(a) op lane_mask(b);                                                           \
   }
-#define WB_BALLOT_ARITHMETIC(Result, op)                                                        \
-  WB_BALLOT_OPERATOR(Result, op)                                                                \
-  template <class A, class B,                                                                   \
-            enable_if_t<is_one_of<ballot_result, A, B> && sizeof(A) == 8> = 0>                  \
-  WB_INLINE constexpr A &operator op##=(A &a, B b) {                                            \
-    return a = A(lane_mask(a) op lane_mask(b));                                                 \
-  }                                                                                             \
-  template <class A, enable_if_t<sizeof(A) < 8> = 0>                                            \
-  WB_NARROWED_BALLOT __device__ A &operator op##=(A &, ballot_result);
+#define WB_BALLOT_ARITHMETIC(Result, op)                                                         \
+  WB_BALLOT_OPERATOR(Result, op)                                                                 \
+  template <class A, class B, enable_if_t<is_one_of<ballot_result, A, B> && sizeof(A) == 8> = 0> \
+  WB_INLINE constexpr A &operator op## = (A & a, B b) {                                          \
+    return a = A(lane_mask(a) op lane_mask(b));                                                  \
+  }                                                                                              \
+  template <class A, enable_if_t<sizeof(A) < 8> = 0>                                             \
+  WB_NARROWED_BALLOT __device__ A &operator op## = (A &, ballot_result);
 
 WB_BALLOT_ARITHMETIC(ballot_result, &)
 WB_BALLOT_ARITHMETIC(ballot_result, |)

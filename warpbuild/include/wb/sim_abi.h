@@ -6,6 +6,9 @@
 extern "C" {
 #endif
 
+/* Every byte of a value that a GPU leaves undefined: NaN as any float, -1 as any integer. */
+enum { WB_SIM_POISON = 0xff };
+
 typedef struct {
   const char *file;
   int line;
@@ -24,18 +27,20 @@ typedef struct {
 } wb_sim_thread;
 
 /* Constant because a lane never resumes another lane's stack or registers. */
-__attribute__((const)) wb_sim_thread *wb_sim_self(void);
+__attribute__((const)) const wb_sim_thread *wb_sim_self(void);
 
 /* Masks and lane numbers are those of the simulated hardware warp. */
-unsigned wb_sim_shuffle(wb_sim_thread *self, unsigned long long mask, unsigned word,
-                        unsigned source, wb_sim_site site);
-unsigned long long wb_sim_ballot(wb_sim_thread *self, unsigned long long mask, int vote,
-                                 wb_sim_site site);
-unsigned long long wb_sim_active_lanes(wb_sim_thread *self, wb_sim_site site);
-void wb_sim_sync_warp(wb_sim_thread *self, unsigned long long mask, wb_sim_site site);
-void wb_sim_sync_block(wb_sim_thread *self, wb_sim_site site);
-void wb_sim_yield(wb_sim_thread *self);
-__attribute__((noreturn)) void wb_sim_trap(wb_sim_thread *self, const char *why, wb_sim_site site);
+unsigned wb_sim_shuffle(unsigned long long mask, unsigned word, unsigned source, wb_sim_site site);
+unsigned long long wb_sim_ballot(unsigned long long mask, int vote, wb_sim_site site);
+/* Has one lane call `combine` for all; `records` is indexed by lane, and `lanes` are the live ones.
+ */
+typedef void (*wb_sim_combine)(void *const *records, unsigned long long lanes);
+void wb_sim_reduce(unsigned long long mask, void *record, wb_sim_combine combine, wb_sim_site site);
+unsigned long long wb_sim_active_lanes(wb_sim_site site);
+void wb_sim_sync_warp(unsigned long long mask, wb_sim_site site);
+void wb_sim_sync_block(wb_sim_site site);
+void wb_sim_yield(void);
+__attribute__((noreturn)) void wb_sim_trap(const char *why, wb_sim_site site);
 __attribute__((format(printf, 1, 2))) int wb_sim_printf(const char *format, ...);
 
 #ifdef __cplusplus

@@ -8,15 +8,33 @@ namespace wb {
 namespace detail {
 
 // The largest power of two, up to 16, that divides `bytes`.
-constexpr WB_INLINE size_t access_bytes(size_t bytes) { return bytes % 16 ? bytes & (0 - bytes) : 16; }
+constexpr WB_INLINE size_t access_bytes(size_t bytes) {
+  return bytes % 16 ? bytes & (0 - bytes) : 16;
+}
 
 #ifdef WB_NVIDIA
-template <size_t Bytes> struct access;
-template <> struct access<1> { using type = uint8_t; };
-template <> struct access<2> { using type = uint16_t; };
-template <> struct access<4> { using type = uint32_t; };
-template <> struct access<8> { using type = uint2; };
-template <> struct access<16> { using type = uint4; };
+template <size_t Bytes>
+struct access;
+template <>
+struct access<1> {
+  using type = uint8_t;
+};
+template <>
+struct access<2> {
+  using type = uint16_t;
+};
+template <>
+struct access<4> {
+  using type = uint32_t;
+};
+template <>
+struct access<8> {
+  using type = uint2;
+};
+template <>
+struct access<16> {
+  using type = uint4;
+};
 #else
 template <size_t Bytes>
 struct access {
@@ -26,7 +44,8 @@ struct access {
 
 template <class Vec>
 WB_INLINE void expect_aligned(const void *address, call_site site) {
-  expect(reinterpret_cast<uintptr_t>(address) % alignof(Vec) == 0, "misaligned vector access", site);
+  expect(reinterpret_cast<uintptr_t>(address) % alignof(Vec) == 0, "misaligned vector access",
+         site);
 }
 
 }  // namespace detail

@@ -5,14 +5,14 @@
 
 #ifndef WB_NVIDIA
 
-#define WB_VECTOR_TYPES(name, T)                                                   \
-  struct name##1 { T x; };                                                         \
-  struct alignas(2 * sizeof(T)) name##2 { T x, y; };                               \
-  struct name##3 { T x, y, z; };                                                   \
-  struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; };    \
-  WB_INLINE name##1 make_##name##1(T x) { return {x}; }                            \
-  WB_INLINE name##2 make_##name##2(T x, T y) { return {x, y}; }                    \
-  WB_INLINE name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }            \
+#define WB_VECTOR_TYPES(name, T)                                                \
+  struct name##1 { T x; };                                                      \
+  struct alignas(2 * sizeof(T)) name##2 { T x, y; };                            \
+  struct name##3 { T x, y, z; };                                                \
+  struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; }; \
+  WB_INLINE name##1 make_##name##1(T x) { return {x}; }                         \
+  WB_INLINE name##2 make_##name##2(T x, T y) { return {x, y}; }                 \
+  WB_INLINE name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }         \
   WB_INLINE name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
 
 WB_VECTOR_TYPES(char, signed char)

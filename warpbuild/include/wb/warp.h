@@ -45,12 +45,28 @@ WB_INLINE T shuffle_by(T value, unsigned distance, int width, call_site site) {
                        width, site);
 }
 
+// Reduces each group of `width` lanes within `mask`.
+template <class T, class Op>
+WB_INLINE T butterfly(lane_mask mask, T value, Op op, int width, call_site site) {
+#ifdef WB_SIM
+  return reduce_at_once(mask, value, op, width, site);
+#else
+#pragma unroll
+  for (int distance = warp_size / 2; distance > 0; distance /= 2)
+    if (distance < width)
+      value = op(value, shuffle<shuffle_mode::butterfly>(mask, value, distance, warp_size, site));
+  return value;
+#endif
+}
+
 }  // namespace detail
 
 WB_INLINE int lane_id() { return detail::lane(); }
 WB_INLINE int warp_id() { return unsigned(detail::linear_thread_id()) / warp_size; }
 
-WB_INLINE int popcount(lane_mask mask) { return warp_size == 64 ? __popcll(mask) : __popc(uint32_t(mask)); }
+WB_INLINE int popcount(lane_mask mask) {
+  return warp_size == 64 ? __popcll(mask) : __popc(uint32_t(mask));
+}
 
 // Both give -1 for an empty mask.
 WB_INLINE int lowest_lane(lane_mask mask) {
@@ -131,7 +147,6 @@ struct minimum {
 // `op` must be associative and commutative. Every lane of the group gets the result.
 template <class T, class Op>
 WB_INLINE T warp_reduce(T value, Op op, int width = warp_size, WB_CALL_SITE) {
-  detail::expect_valid_width(width, site);
 #if defined(WB_NVIDIA) && __CUDA_ARCH__ >= 800
   if constexpr (detail::is_one_of<T, int, unsigned>) {
     if (width == warp_size) {
@@ -141,10 +156,7 @@ WB_INLINE T warp_reduce(T value, Op op, int width = warp_size, WB_CALL_SITE) {
     }
   }
 #endif
-#pragma unroll
-  for (int distance = warp_size / 2; distance > 0; distance /= 2)
-    if (distance < width) value = op(value, shfl_xor(value, distance, width, site));
-  return value;
+  return detail::butterfly(detail::group_mask(width, site), value, op, width, site);
 }
 
 template <class T>

@@ -51,16 +51,16 @@ WB_INLINE wb::detail::ballot_result __ballot(int predicate, WB_CALL_SITE) {
 WB_INLINE int __any(int predicate, WB_CALL_SITE) { return wb::any(predicate, warpSize, site); }
 WB_INLINE int __all(int predicate, WB_CALL_SITE) { return wb::all(predicate, warpSize, site); }
 
-#define WB_SHUFFLES(name, mode)                                                                   \
-  template <class T>                                                                              \
-  WB_INLINE T __##name##_sync(wb::detail::mask_argument mask, T value, int operand,               \
-                              int width = warpSize, WB_CALL_SITE) {                               \
-    return wb::detail::shuffle<wb::detail::shuffle_mode::mode>(mask.bits, value, operand, width,  \
-                                                               site);                             \
-  }                                                                                               \
-  template <class T>                                                                              \
-  WB_INLINE T __##name(T value, int operand, int width = warpSize, WB_CALL_SITE) {                \
-    return wb::name(value, operand, width, site);                                                 \
+#define WB_SHUFFLES(name, mode)                                                                  \
+  template <class T>                                                                             \
+  WB_INLINE T __##name##_sync(wb::detail::mask_argument mask, T value, int operand,              \
+                              int width = warpSize, WB_CALL_SITE) {                              \
+    return wb::detail::shuffle<wb::detail::shuffle_mode::mode>(mask.bits, value, operand, width, \
+                                                               site);                            \
+  }                                                                                              \
+  template <class T>                                                                             \
+  WB_INLINE T __##name(T value, int operand, int width = warpSize, WB_CALL_SITE) {               \
+    return wb::name(value, operand, width, site);                                                \
   }
 WB_SHUFFLES(shfl, index)
 WB_SHUFFLES(shfl_up, up)

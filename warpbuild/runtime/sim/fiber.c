@@ -16,55 +16,56 @@ enum {
 
 /* Six registers, the resume address, and the return address that `start` expects. */
 enum { FRAME_WORDS = 8, RESUME_WORD = 6 };
-#define SWITCH_INSTRUCTIONS                                    \
-  "push %rbp; push %rbx; push %r12; push %r13; push %r14\n"    \
-  "push %r15\n"                                                \
-  "mov %rsp, (%rdi)\n"                                         \
-  "mov %rsi, %rsp\n"                                           \
+#define SWITCH_INSTRUCTIONS                                      \
+  "push %rbp; push %rbx; push %r12; push %r13; push %r14\n"      \
+  "push %r15\n"                                                  \
+  "mov %rsp, (%rdi)\n"                                           \
+  "mov %rsi, %rsp\n"                                             \
   "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n" \
   "ret\n"
 
 #elif defined(__aarch64__)
 
 enum { FRAME_WORDS = 20, RESUME_WORD = 11 };
-#define SWITCH_INSTRUCTIONS         \
-  "stp x19, x20, [sp, #-160]!\n"    \
-  "stp x21, x22, [sp, #16]\n"       \
-  "stp x23, x24, [sp, #32]\n"       \
-  "stp x25, x26, [sp, #48]\n"       \
-  "stp x27, x28, [sp, #64]\n"       \
-  "stp x29, x30, [sp, #80]\n"       \
-  "stp d8, d9, [sp, #96]\n"         \
-  "stp d10, d11, [sp, #112]\n"      \
-  "stp d12, d13, [sp, #128]\n"      \
-  "stp d14, d15, [sp, #144]\n"      \
-  "mov x2, sp\n"                    \
-  "str x2, [x0]\n"                  \
-  "mov sp, x1\n"                    \
-  "ldp d14, d15, [sp, #144]\n"      \
-  "ldp d12, d13, [sp, #128]\n"      \
-  "ldp d10, d11, [sp, #112]\n"      \
-  "ldp d8, d9, [sp, #96]\n"         \
-  "ldp x29, x30, [sp, #80]\n"       \
-  "ldp x27, x28, [sp, #64]\n"       \
-  "ldp x25, x26, [sp, #48]\n"       \
-  "ldp x23, x24, [sp, #32]\n"       \
-  "ldp x21, x22, [sp, #16]\n"       \
-  "ldp x19, x20, [sp], #160\n"      \
+#define SWITCH_INSTRUCTIONS      \
+  "stp x19, x20, [sp, #-160]!\n" \
+  "stp x21, x22, [sp, #16]\n"    \
+  "stp x23, x24, [sp, #32]\n"    \
+  "stp x25, x26, [sp, #48]\n"    \
+  "stp x27, x28, [sp, #64]\n"    \
+  "stp x29, x30, [sp, #80]\n"    \
+  "stp d8, d9, [sp, #96]\n"      \
+  "stp d10, d11, [sp, #112]\n"   \
+  "stp d12, d13, [sp, #128]\n"   \
+  "stp d14, d15, [sp, #144]\n"   \
+  "mov x2, sp\n"                 \
+  "str x2, [x0]\n"               \
+  "mov sp, x1\n"                 \
+  "ldp d14, d15, [sp, #144]\n"   \
+  "ldp d12, d13, [sp, #128]\n"   \
+  "ldp d10, d11, [sp, #112]\n"   \
+  "ldp d8, d9, [sp, #96]\n"      \
+  "ldp x29, x30, [sp, #80]\n"    \
+  "ldp x27, x28, [sp, #64]\n"    \
+  "ldp x25, x26, [sp, #48]\n"    \
+  "ldp x23, x24, [sp, #32]\n"    \
+  "ldp x21, x22, [sp, #16]\n"    \
+  "ldp x19, x20, [sp], #160\n"   \
   "ret\n"
 
 #else
 #error "the simulator runs on x86-64 and aarch64 only"
 #endif
 
-__asm__(".pushsection .text\n"
-        ".p2align 4\n"
-        ".globl wb_sim_fiber_switch\n"
-        ".hidden wb_sim_fiber_switch\n"
-        ".type wb_sim_fiber_switch, %function\n"
-        "wb_sim_fiber_switch:\n" SWITCH_INSTRUCTIONS
-        ".size wb_sim_fiber_switch, . - wb_sim_fiber_switch\n"
-        ".popsection\n");
+__asm__(
+    ".pushsection .text\n"
+    ".p2align 4\n"
+    ".globl wb_sim_fiber_switch\n"
+    ".hidden wb_sim_fiber_switch\n"
+    ".type wb_sim_fiber_switch, %function\n"
+    "wb_sim_fiber_switch:\n" SWITCH_INSTRUCTIONS
+    ".size wb_sim_fiber_switch, . - wb_sim_fiber_switch\n"
+    ".popsection\n");
 
 void wb_sim_stacks_free(wb_sim_stacks *stacks) {
   if (stacks->mapping) munmap(stacks->mapping, stacks->count * SLOT_BYTES);

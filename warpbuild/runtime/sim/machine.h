@@ -13,12 +13,12 @@
 enum {
   WB_SIM_MAX_THREADS = 1024,
   WB_SIM_MAX_WARPS = WB_SIM_MAX_THREADS / 32,
-  WB_SIM_POISON = 0xff, /* as every byte: NaN in each float format, -1 in each integer */
 };
 
 typedef enum {
   WB_SIM_SHUFFLE,
   WB_SIM_BALLOT,
+  WB_SIM_REDUCE,
   WB_SIM_SYNC_WARP,
   WB_SIM_ACTIVE_LANES,
   WB_SIM_SYNC_BLOCK,
@@ -35,7 +35,7 @@ typedef struct wb_sim_machine wb_sim_machine;
 typedef struct wb_sim_warp wb_sim_warp;
 
 typedef struct {
-  wb_sim_thread thread; /* first, so that a kernel's handle converts to its lane */
+  wb_sim_thread thread;
   wb_sim_warp *warp;
   void *fiber;
   /* What the lane waits in, while it is live and not runnable. */
@@ -44,6 +44,7 @@ typedef struct {
   uint64_t mask;
   uint32_t operand;
   uint32_t source;
+  wb_sim_combine combine;
   uint64_t result;
 } wb_sim_lane;
 
@@ -54,8 +55,9 @@ struct wb_sim_warp {
   uint64_t present;
   uint64_t live;
   uint64_t runnable;
-  uint64_t meeting; /* in a shuffle, ballot or warp barrier */
+  uint64_t meeting; /* in an operation with a mask */
   uint64_t polling; /* in __activemask */
+  void *records[64];
 };
 
 struct wb_sim_machine {

@@ -39,9 +39,9 @@ static bool same_state(const wb_sim_lane *a, const wb_sim_lane *b) {
 
 static void report_state(wb_sim_machine *machine, const wb_sim_lane *lane) {
   static const char *const names[] = {
-      [WB_SIM_SHUFFLE] = "a shuffle",         [WB_SIM_BALLOT] = "a ballot",
-      [WB_SIM_SYNC_WARP] = "a warp barrier",  [WB_SIM_ACTIVE_LANES] = "__activemask",
-      [WB_SIM_SYNC_BLOCK] = "a block barrier",
+      [WB_SIM_SHUFFLE] = "a shuffle",          [WB_SIM_BALLOT] = "a ballot",
+      [WB_SIM_SYNC_WARP] = "a warp barrier",   [WB_SIM_ACTIVE_LANES] = "__activemask",
+      [WB_SIM_SYNC_BLOCK] = "a block barrier", [WB_SIM_REDUCE] = "a warp reduction",
   };
   if (is_waiting(lane))
     wb_sim_report(machine, ": waiting in %s at %s:%d", names[lane->operation], lane->site.file,
@@ -72,8 +72,9 @@ void wb_sim_report_threads(wb_sim_machine *machine) {
     if (!listed[i]) report_group(machine, i, listed);
 }
 
-void wb_sim_trap(wb_sim_thread *self, const char *why, wb_sim_site site) {
-  wb_sim_machine *machine = ((wb_sim_lane *)self)->warp->machine;
+void wb_sim_trap(const char *why, wb_sim_site site) {
+  wb_sim_machine *machine = wb_sim_this_machine;
+  const wb_sim_thread *self = wb_sim_self();
   wb_sim_report(machine, "%s:%d: %s, in thread (%u, %u, %u) of ", site.file, site.line, why,
                 self->index[0], self->index[1], self->index[2]);
   wb_sim_report_block(machine);

@@ -9,6 +9,8 @@ enum { PASSES_PER_TURN = 64 };
 
 static uint64_t bit(unsigned lane) { return (uint64_t)1 << lane; }
 
+static wb_sim_lane *current_lane(void) { return wb_sim_this_machine->current; }
+
 static wb_sim_lane *first_of(const wb_sim_warp *warp, uint64_t lanes) {
   return &warp->lanes[__builtin_ctzll(lanes)];
 }
@@ -69,7 +71,10 @@ static inline void suspend(wb_sim_lane *lane) {
   wb_sim_warp *warp = lane->warp;
   wb_sim_machine *machine = warp->machine;
   uint64_t later = warp->runnable & (~(uint64_t)1 << lane->thread.lane);
-  wb_sim_lane *next = later ? first_of(warp, later) : begin_pass(warp);
+  /* The first case only lets the processor guess the next lane instead of waiting for it. */
+  wb_sim_lane *next = later >> lane->thread.lane & 2 ? lane + 1
+                      : later                        ? first_of(warp, later)
+                                                     : begin_pass(warp);
   if (!next) {
     return_to_caller(machine, &lane->fiber,
                      machine->live_count ? WB_SIM_DEADLOCKED : WB_SIM_FINISHED);
@@ -89,25 +94,35 @@ static bool all_arrived(const wb_sim_lane *lane) {
   return !(lane->mask & lane->warp->live & ~lane->warp->meeting);
 }
 
+static bool same_operation(const wb_sim_lane *a, const wb_sim_lane *b) {
+  return a->operation == b->operation && !((a->mask ^ b->mask) & a->warp->live) &&
+         (a->operation != WB_SIM_REDUCE || a->combine == b->combine);
+}
+
+static void deliver_shuffle(const wb_sim_warp *warp, uint64_t partners) {
+  for (uint64_t rest = partners; rest; rest &= rest - 1) {
+    wb_sim_lane *lane = first_of(warp, rest);
+    bool has_source = partners & bit(lane->source);
+    lane->result = has_source ? warp->lanes[lane->source].operand : WB_SIM_POISON * 0x01010101u;
+  }
+}
+
+static void deliver_ballot(const wb_sim_warp *warp, uint64_t partners) {
+  uint64_t votes = 0;
+  for (uint64_t rest = partners; rest; rest &= rest - 1)
+    if (first_of(warp, rest)->operand) votes |= rest & -rest;
+  for (uint64_t rest = partners; rest; rest &= rest - 1) first_of(warp, rest)->result = votes;
+}
+
 /* Completes the operation that `lane` waits in, unless a partner waits in a different one. */
 static void complete(const wb_sim_lane *lane) {
   wb_sim_warp *warp = lane->warp;
   uint64_t partners = lane->mask & warp->live;
-  uint64_t votes = 0;
-  for (uint64_t rest = partners; rest; rest &= rest - 1) {
-    const wb_sim_lane *partner = first_of(warp, rest);
-    if (partner->operation != lane->operation || (partner->mask & warp->live) != partners) return;
-    votes |= partner->operand ? rest & -rest : 0;
-  }
-  for (uint64_t rest = partners; rest; rest &= rest - 1) {
-    wb_sim_lane *partner = first_of(warp, rest);
-    if (lane->operation != WB_SIM_SHUFFLE)
-      partner->result = votes;
-    else if (partners & bit(partner->source))
-      partner->result = warp->lanes[partner->source].operand;
-    else
-      partner->result = WB_SIM_POISON * 0x01010101u;
-  }
+  for (uint64_t rest = partners; rest; rest &= rest - 1)
+    if (!same_operation(lane, first_of(warp, rest))) return;
+  if (lane->operation == WB_SIM_SHUFFLE) deliver_shuffle(warp, partners);
+  if (lane->operation == WB_SIM_BALLOT) deliver_ballot(warp, partners);
+  if (lane->operation == WB_SIM_REDUCE) lane->combine(warp->records, partners);
   warp->meeting &= ~partners;
   warp->runnable |= partners;
 }
@@ -115,7 +130,7 @@ static void complete(const wb_sim_lane *lane) {
 static inline uint64_t meet(wb_sim_lane *lane, wb_sim_operation operation, uint64_t mask,
                             uint32_t operand, wb_sim_site site) {
   if (!(mask & bit(lane->thread.lane)))
-    wb_sim_trap(&lane->thread, "the mask of a warp operation leaves out the calling lane", site);
+    wb_sim_trap("the mask of a warp operation leaves out the calling lane", site);
   wait_in(lane, operation, site);
   lane->mask = mask;
   lane->operand = operand;
@@ -177,41 +192,47 @@ wb_sim_outcome wb_sim_run_block(wb_sim_machine *machine) {
   return machine->outcome;
 }
 
-wb_sim_thread *wb_sim_self(void) { return &wb_sim_this_machine->current->thread; }
+const wb_sim_thread *wb_sim_self(void) { return &current_lane()->thread; }
 
-unsigned wb_sim_shuffle(wb_sim_thread *self, unsigned long long mask, unsigned word,
-                        unsigned source, wb_sim_site site) {
-  wb_sim_lane *lane = (wb_sim_lane *)self;
+unsigned wb_sim_shuffle(unsigned long long mask, unsigned word, unsigned source, wb_sim_site site) {
+  wb_sim_lane *lane = current_lane();
   lane->source = source;
   return (unsigned)meet(lane, WB_SIM_SHUFFLE, mask, word, site);
 }
 
-unsigned long long wb_sim_ballot(wb_sim_thread *self, unsigned long long mask, int vote,
-                                 wb_sim_site site) {
-  return meet((wb_sim_lane *)self, WB_SIM_BALLOT, mask, vote != 0, site);
+unsigned long long wb_sim_ballot(unsigned long long mask, int vote, wb_sim_site site) {
+  return meet(current_lane(), WB_SIM_BALLOT, mask, vote != 0, site);
 }
 
-void wb_sim_sync_warp(wb_sim_thread *self, unsigned long long mask, wb_sim_site site) {
-  meet((wb_sim_lane *)self, WB_SIM_SYNC_WARP, mask, 0, site);
+void wb_sim_reduce(unsigned long long mask, void *record, wb_sim_combine combine,
+                   wb_sim_site site) {
+  wb_sim_lane *lane = current_lane();
+  lane->warp->records[lane->thread.lane] = record;
+  lane->combine = combine;
+  meet(lane, WB_SIM_REDUCE, mask, 0, site);
 }
 
-unsigned long long wb_sim_active_lanes(wb_sim_thread *self, wb_sim_site site) {
-  wb_sim_lane *lane = (wb_sim_lane *)self;
+void wb_sim_sync_warp(unsigned long long mask, wb_sim_site site) {
+  meet(current_lane(), WB_SIM_SYNC_WARP, mask, 0, site);
+}
+
+unsigned long long wb_sim_active_lanes(wb_sim_site site) {
+  wb_sim_lane *lane = current_lane();
   wait_in(lane, WB_SIM_ACTIVE_LANES, site);
-  lane->warp->polling |= bit(self->lane);
+  lane->warp->polling |= bit(lane->thread.lane);
   suspend(lane);
   return lane->result;
 }
 
-void wb_sim_sync_block(wb_sim_thread *self, wb_sim_site site) {
-  wb_sim_lane *lane = (wb_sim_lane *)self;
+void wb_sim_sync_block(wb_sim_site site) {
+  wb_sim_lane *lane = current_lane();
   wait_in(lane, WB_SIM_SYNC_BLOCK, site);
   lane->warp->machine->barrier_count++;
   suspend(lane);
 }
 
-void wb_sim_yield(wb_sim_thread *self) {
-  wb_sim_lane *lane = (wb_sim_lane *)self;
+void wb_sim_yield(void) {
+  wb_sim_lane *lane = current_lane();
   lane->warp->machine->passes_left = 0;
   suspend(lane);
 }

@@ -52,8 +52,8 @@ static bool read_timeout(wb_sim_machine *machine, double *seconds) {
   *seconds = strtod(text, &end);
   if (*seconds > MAX_TIMEOUT_SECONDS) *seconds = MAX_TIMEOUT_SECONDS;
   if (!*end && *seconds >= 0) return true;
-  wb_sim_report(machine, TIMEOUT_VARIABLE " must be a number of seconds, or 0 for no limit, not '%s'",
-                text);
+  wb_sim_report(machine,
+                TIMEOUT_VARIABLE " must be a number of seconds, or 0 for no limit, not '%s'", text);
   return false;
 }
 
@@ -71,7 +71,8 @@ static bool check_launch(wb_sim_machine *machine) {
     return false;
   }
   if (launch->dynamic_shared_bytes > launch->max_shared_bytes) {
-    wb_sim_report(machine, "the block needs %zu bytes of dynamic shared memory, but the target has %zu",
+    wb_sim_report(machine,
+                  "the block needs %zu bytes of dynamic shared memory, but the target has %zu",
                   launch->dynamic_shared_bytes, launch->max_shared_bytes);
     return false;
   }
@@ -113,7 +114,8 @@ static wb_sim_outcome run_grid(wb_sim_machine *machine) {
 static bool run_with_timeout(wb_sim_machine *machine, double seconds) {
   wb_sim_watchdog watchdog;
   if (seconds > 0 && !wb_sim_watchdog_start(&watchdog, seconds)) {
-    wb_sim_report(machine, "cannot start a timer (%s); set " TIMEOUT_VARIABLE "=0 to run without one",
+    wb_sim_report(machine,
+                  "cannot start a timer (%s); set " TIMEOUT_VARIABLE "=0 to run without one",
                   strerror(errno));
     return false;
   }

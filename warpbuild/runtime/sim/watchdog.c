@@ -11,7 +11,8 @@
 /* Ignored by default, passed on silently by debuggers, and harmless when spurious. */
 enum { WATCHDOG_SIGNAL = SIGURG };
 
-/* The application's handler, or that of another library's simulator. Its address tags our timers. */
+/* The application's handler, or that of another library's simulator. Its address tags our timers.
+ */
 static struct sigaction previous_action;
 
 static void on_signal(int number, siginfo_t *info, void *context) {
