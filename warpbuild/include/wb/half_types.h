@@ -92,7 +92,7 @@ struct float16 {
 
 #define WB_ARITHMETIC(op)                                                                     \
   friend WB_INLINE float16 operator op(float16 a, float16 b) { return float(a) op float(b); } \
-  friend WB_INLINE float16 &operator op## = (float16 & a, float16 b) { return a = a op b; }
+  friend WB_INLINE float16 &operator op##=(float16 &a, float16 b) { return a = a op b; }
   WB_ARITHMETIC(+)
   WB_ARITHMETIC(-)
   WB_ARITHMETIC(*)
@@ -127,7 +127,7 @@ struct alignas(4) float16_pair {
   friend WB_INLINE float16_pair operator op(float16_pair a, float16_pair b) {         \
     return {a.x op b.x, a.y op b.y};                                                  \
   }                                                                                   \
-  friend WB_INLINE float16_pair &operator op## = (float16_pair & a, float16_pair b) { \
+  friend WB_INLINE float16_pair &operator op##=(float16_pair &a, float16_pair b) { \
     return a = a op b;                                                                \
   }
   WB_ARITHMETIC(+)

@@ -62,11 +62,11 @@ constexpr bool is_mask_operand = is_integer<T> || is_one_of<T, bool, ballot_resu
 #define WB_BALLOT_ARITHMETIC(Result, op)                                                         \
   WB_BALLOT_OPERATOR(Result, op)                                                                 \
   template <class A, class B, enable_if_t<is_one_of<ballot_result, A, B> && sizeof(A) == 8> = 0> \
-  WB_INLINE constexpr A &operator op## = (A & a, B b) {                                          \
+  WB_INLINE constexpr A &operator op##=(A &a, B b) {                                          \
     return a = A(lane_mask(a) op lane_mask(b));                                                  \
   }                                                                                              \
   template <class A, enable_if_t<sizeof(A) < 8> = 0>                                             \
-  WB_NARROWED_BALLOT __device__ A &operator op## = (A &, ballot_result);
+  WB_NARROWED_BALLOT __device__ A &operator op##=(A &, ballot_result);
 
 WB_BALLOT_ARITHMETIC(ballot_result, &)
 WB_BALLOT_ARITHMETIC(ballot_result, |)
