@@ -63,7 +63,8 @@ WB_INLINE void __threadfence_system() { wb::detail::fence_system(); }
 WB_INLINE void __nanosleep(unsigned) { wb::detail::pause(); }
 [[noreturn]] WB_INLINE void __trap(WB_CALL_SITE) { wb::detail::trap("__trap() was called", site); }
 
-#ifdef NDEBUG
+// The simulator always checks: its compiler defines NDEBUG whenever it optimises.
+#if defined(NDEBUG) && !defined(WB_SIM)
 #define assert(...) void(0)
 #else
 #define assert(...) \
