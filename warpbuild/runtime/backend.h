@@ -1,0 +1,76 @@
+/* The one interface to the outside world: CUDA, HIP and the simulator each implement it. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "tables.h"
+
+/* Somewhere that code can be loaded: a CUDA context, a HIP device, or a simulator. */
+typedef struct {
+  int ordinal; /* WB_NONE until the backend's `describe` has run */
+  void *context;
+  uint64_t identity; /* never reused, unlike a context's address */
+} wb_place;
+
+typedef struct {
+  char name[256];
+  char architecture[256]; /* sm_90, or gfx90a:sramecc+:xnack- */
+  int capability;
+  int warp_size, multiprocessors;
+  int64_t max_shared_bytes;
+} wb_properties;
+
+typedef struct {
+  _Atomic(void *) handle; /* stored last, once the rest is valid */
+  int64_t static_shared_bytes;
+  atomic_bool opted_in;
+} wb_function;
+
+typedef struct wb_module {
+  const wb_kernel *kernel;
+  const wb_target *target;
+  const wb_code *code;
+  void *handle;
+  void *image; /* what the driver still points into, if anything */
+  struct wb_module *next;
+  wb_function functions[];
+} wb_module;
+
+typedef struct wb_device {
+  const struct wb_backend *backend;
+  wb_place place;
+  wb_properties properties;
+  wb_module *modules; /* all that are loaded; guarded by the lock */
+  struct wb_device *next;
+  _Atomic(wb_module *) chosen[]; /* by kernel */
+} wb_device;
+
+typedef struct wb_backend {
+  wb_vendor vendor;
+  const char *vendor_name;
+  int64_t max_block_depth;
+  bool counts_threads_in_32_bits; /* grid x block must stay below 2^32 on each axis */
+
+  /* Runs under the lock, until it first succeeds. */
+  wb_status (*open)(void);
+  wb_status (*count)(int *count);
+  wb_status (*locate)(const wb_queue *queue, wb_place *place);
+  wb_status (*describe)(wb_place *place, wb_properties *properties);
+
+  /* Makes a device current. `leave` gets `previous`, unless that is WB_NONE. */
+  wb_status (*enter)(const wb_device *device, int *previous);
+  void (*leave)(int previous);
+
+  /* These need the device to be current. WB_NO_CODE from `load` means: try another object. */
+  wb_status (*load)(wb_module *module);
+  wb_status (*find_function)(const wb_module *module, int entry, const char *symbol, void **handle,
+                             int64_t *static_shared_bytes);
+  wb_status (*zero)(void *pointer, size_t bytes, void *stream);
+  wb_status (*launch)(const wb_device *device, wb_function *function, const wb_geometry *geometry,
+                      void **params, void *stream);
+} wb_backend;
+
+extern const wb_backend wb_cuda_backend, wb_hip_backend;
+
+/* Streams 0, 1 and 2 stand for "the default stream of whichever device is current". */
+static inline bool wb_is_default_stream(void *stream) { return (uintptr_t)stream <= 2; }

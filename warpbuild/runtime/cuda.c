@@ -1,0 +1,225 @@
+/* The CUDA driver, opened with dlopen. Modules belong to a context. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "backend.h"
+#include "driver.h"
+#include "error.h"
+
+enum { NOT_INITIALIZED = 3, STUB_LIBRARY = 34, NO_DEVICE = 100 };
+enum { WARP_SIZE = 10, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76, MAX_SHARED_OPT_IN = 97 };
+enum { STATIC_SHARED_BYTES = 1, MAX_DYNAMIC_SHARED_BYTES = 8 };
+enum { SHARED_WITHOUT_OPT_IN = 48 * 1024, MAX_DEVICES = 256 };
+
+static struct {
+  int (*Init)(unsigned flags);
+  int (*GetErrorString)(int error, const char **text);
+  int (*DeviceGetCount)(int *count);
+  int (*DeviceGetName)(char *name, int capacity, int device);
+  int (*DeviceGetAttribute)(int *value, int attribute, int device);
+  int (*DevicePrimaryCtxRetain)(void **context, int device);
+  int (*CtxGetCurrent)(void **context);
+  int (*CtxGetDevice)(int *device);
+  int (*CtxGetId)(void *context, unsigned long long *id);
+  int (*CtxPushCurrent)(void *context);
+  int (*CtxPopCurrent)(void **context);
+  int (*StreamGetCtx)(void *stream, void **context);
+  int (*ModuleLoadData)(void **module, const void *image);
+  int (*ModuleGetFunction)(void **function, void *module, const char *name);
+  int (*FuncGetAttribute)(int *value, int attribute, void *function);
+  int (*FuncSetAttribute)(void *function, int attribute, int value);
+  int (*MemsetD8Async)(unsigned long long pointer, unsigned char value, size_t bytes, void *stream);
+  int (*LaunchKernel)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                      void *stream, void **params, void **extra);
+} cu;
+
+#define SYMBOL(name, version) {"cu" #name version, &cu.name, false}
+static const wb_symbol symbols[] = {
+    SYMBOL(Init, ""),
+    SYMBOL(GetErrorString, ""),
+    SYMBOL(DeviceGetCount, ""),
+    SYMBOL(DeviceGetName, ""),
+    SYMBOL(DeviceGetAttribute, ""),
+    SYMBOL(DevicePrimaryCtxRetain, ""),
+    SYMBOL(CtxGetCurrent, ""),
+    SYMBOL(CtxGetDevice, ""),
+    SYMBOL(CtxGetId, ""),
+    SYMBOL(CtxPushCurrent, "_v2"),
+    SYMBOL(CtxPopCurrent, "_v2"),
+    SYMBOL(StreamGetCtx, ""),
+    SYMBOL(ModuleLoadData, ""),
+    SYMBOL(ModuleGetFunction, ""),
+    SYMBOL(FuncGetAttribute, ""),
+    SYMBOL(FuncSetAttribute, ""),
+    SYMBOL(MemsetD8Async, ""),
+    SYMBOL(LaunchKernel, ""),
+    {0},
+};
+
+WB_COLD static wb_status failed(const char *function, int error) {
+  const char *text = NULL;
+  cu.GetErrorString(error, &text);
+  return wb_fail(WB_DRIVER_ERROR, "%s failed: %s (%d)", function, text ? text : "unknown error",
+                 error);
+}
+
+#define CALL(name, ...)                                             \
+  do {                                                              \
+    const int error = cu.name(__VA_ARGS__);                         \
+    if (__builtin_expect(error, 0)) return failed("cu" #name, error); \
+  } while (0)
+
+static wb_status open_driver(void) {
+  const char *path = getenv("WARPBUILD_CUDA_DRIVER");
+  if (!path || !*path) path = "libcuda.so.1";
+  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (!library)
+    return wb_fail(WB_DRIVER_ERROR,
+                   "no NVIDIA driver was found: %s. Install one, or set WARPBUILD_CUDA_DRIVER to "
+                   "its libcuda.so.1.",
+                   dlerror());
+  WB_TRY(wb_bind_symbols(library, path, symbols));
+  const int error = cu.Init(0);
+  if (!error) return WB_OK;
+  if (error == STUB_LIBRARY)
+    return wb_fail(WB_DRIVER_ERROR,
+                   "%s is the CUDA toolkit's stub, not a driver. Take its `stubs` folder out of "
+                   "LD_LIBRARY_PATH.",
+                   path);
+  failed("cuInit", error);
+  if (error == NOT_INITIALIZED)
+    wb_append(". CUDA does not survive a fork: start workers with the \"spawn\" method.");
+  if (error == NO_DEVICE && getenv("CUDA_VISIBLE_DEVICES"))
+    wb_append(". CUDA_VISIBLE_DEVICES is \"%s\".", getenv("CUDA_VISIBLE_DEVICES"));
+  return WB_DRIVER_ERROR;
+}
+
+static wb_status count_devices(int *count) {
+  CALL(DeviceGetCount, count);
+  return WB_OK;
+}
+
+/* Retained for good, and again if the program has reset it. */
+static wb_status locate_primary(int ordinal, wb_place *place) {
+  static _Atomic(void *) retained[MAX_DEVICES];
+  if (ordinal >= MAX_DEVICES) return wb_fail(WB_INVALID_ARGUMENT, "no CUDA device %d", ordinal);
+  unsigned long long id = 0;
+  void *context = retained[ordinal];
+  if (!context || cu.CtxGetId(context, &id)) {
+    CALL(DevicePrimaryCtxRetain, &context, ordinal);
+    CALL(CtxGetId, context, &id);
+    retained[ordinal] = context;
+  }
+  *place = (wb_place){ordinal, context, id};
+  return WB_OK;
+}
+
+static wb_status locate(const wb_queue *queue, wb_place *place) {
+  void *context = NULL;
+  int ordinal = WB_NONE;
+  if (wb_is_default_stream(queue->stream)) {
+    CALL(CtxGetCurrent, &context);
+    if (context && queue->device >= 0) CALL(CtxGetDevice, &ordinal);
+    if (!context || (queue->device >= 0 && ordinal != queue->device))
+      return locate_primary(queue->device >= 0 ? queue->device : 0, place);
+  } else {
+    CALL(StreamGetCtx, queue->stream, &context);
+  }
+  unsigned long long id = 0;
+  CALL(CtxGetId, context, &id);
+  *place = (wb_place){ordinal, context, id};
+  return WB_OK;
+}
+
+static wb_status describe(wb_place *place, wb_properties *properties) {
+  if (place->ordinal == WB_NONE) {
+    void *popped;
+    CALL(CtxPushCurrent, place->context);
+    const int error = cu.CtxGetDevice(&place->ordinal);
+    cu.CtxPopCurrent(&popped);
+    if (error) return failed("cuCtxGetDevice", error);
+  }
+  const int device = place->ordinal;
+  int major, minor, shared;
+  CALL(DeviceGetName, properties->name, sizeof properties->name, device);
+  CALL(DeviceGetAttribute, &major, MAJOR, device);
+  CALL(DeviceGetAttribute, &minor, MINOR, device);
+  CALL(DeviceGetAttribute, &shared, MAX_SHARED_OPT_IN, device);
+  CALL(DeviceGetAttribute, &properties->warp_size, WARP_SIZE, device);
+  CALL(DeviceGetAttribute, &properties->multiprocessors, MULTIPROCESSORS, device);
+  properties->capability = 10 * major + minor;
+  properties->max_shared_bytes = shared;
+  snprintf(properties->architecture, sizeof properties->architecture, "sm_%d%d", major, minor);
+  return WB_OK;
+}
+
+static wb_status enter(const wb_device *device, int *previous) {
+  void *current = NULL;
+  *previous = WB_NONE;
+  CALL(CtxGetCurrent, &current);
+  if (current == device->place.context) return WB_OK;
+  CALL(CtxPushCurrent, device->place.context);
+  *previous = 0;
+  return WB_OK;
+}
+
+static void leave(int previous) {
+  (void)previous; /* the driver keeps a stack */
+  void *popped;
+  cu.CtxPopCurrent(&popped);
+}
+
+static wb_status load(wb_module *module) {
+  const int error = cu.ModuleLoadData(&module->handle, module->code->packed);
+  if (!error) return WB_OK;
+  failed("cuModuleLoadData", error);
+  return wb_is_refusal(error) ? WB_NO_CODE : WB_DRIVER_ERROR;
+}
+
+static wb_status find_function(const wb_module *module, int entry, const char *symbol,
+                               void **handle, int64_t *static_shared_bytes) {
+  (void)entry;
+  int bytes = 0;
+  CALL(ModuleGetFunction, handle, module->handle, symbol);
+  CALL(FuncGetAttribute, &bytes, STATIC_SHARED_BYTES, *handle);
+  *static_shared_bytes = bytes;
+  return WB_OK;
+}
+
+static wb_status zero(void *pointer, size_t bytes, void *stream) {
+  CALL(MemsetD8Async, (uintptr_t)pointer, 0, bytes, stream);
+  return WB_OK;
+}
+
+static wb_status launch(const wb_device *device, wb_function *function,
+                        const wb_geometry *geometry, void **params, void *stream) {
+  const int64_t *grid = geometry->grid, *block = geometry->block;
+  if (function->static_shared_bytes + geometry->shared_bytes > SHARED_WITHOUT_OPT_IN &&
+      !function->opted_in) {
+    /* Always the device's whole allowance, so that racing threads set the same value. */
+    const int64_t most = device->properties.max_shared_bytes - function->static_shared_bytes;
+    CALL(FuncSetAttribute, function->handle, MAX_DYNAMIC_SHARED_BYTES, (int)most);
+    function->opted_in = true;
+  }
+  CALL(LaunchKernel, function->handle, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+       geometry->shared_bytes, stream, params, NULL);
+  return WB_OK;
+}
+
+const wb_backend wb_cuda_backend = {
+    .vendor = WB_VENDOR_NVIDIA,
+    .vendor_name = "nvidia",
+    .max_block_depth = 64,
+    .open = open_driver,
+    .count = count_devices,
+    .locate = locate,
+    .describe = describe,
+    .enter = enter,
+    .leave = leave,
+    .load = load,
+    .find_function = find_function,
+    .zero = zero,
+    .launch = launch,
+};

@@ -1,0 +1,215 @@
+#include "devices.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "error.h"
+#include "selection.h"
+
+enum { CLOSED, OPEN, FORKED };
+
+static atomic_int states[WB_VENDOR_SIM + 1];
+static _Atomic(wb_device *) devices;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t fork_handlers_once = PTHREAD_ONCE_INIT;
+
+static void before_fork(void) { pthread_mutex_lock(&mutex); }
+static void unlock(void) { pthread_mutex_unlock(&mutex); }
+
+static void in_forked_child(void) {
+  for (int vendor = WB_VENDOR_NVIDIA; vendor <= WB_VENDOR_AMD; vendor++)
+    if (states[vendor] == OPEN) states[vendor] = FORKED;
+  unlock();
+}
+
+static void add_fork_handlers(void) { pthread_atfork(before_fork, unlock, in_forked_child); }
+
+static void lock(void) {
+  pthread_once(&fork_handlers_once, add_fork_handlers);
+  pthread_mutex_lock(&mutex);
+}
+
+WB_COLD static wb_status open_once(const wb_backend *backend) {
+  wb_status status = WB_OK;
+  lock();
+  if (states[backend->vendor] == FORKED)
+    status = wb_fail(WB_DRIVER_ERROR,
+                     "this process is a fork of one that had used the GPU, and no driver survives "
+                     "that. Start workers with the \"spawn\" method, or fork before the first call.");
+  else if (states[backend->vendor] == CLOSED && (status = backend->open()) == WB_OK)
+    states[backend->vendor] = OPEN;
+  unlock();
+  return status;
+}
+
+wb_status wb_open_backend(int vendor, const wb_backend **backend) {
+  const char *name = wb_this_library.name;
+  if (vendor < WB_VENDOR_NVIDIA || vendor > WB_VENDOR_SIM)
+    return wb_fail(WB_INVALID_ARGUMENT, "the queue is not from %s_cuda, %s_hip or %s_sim", name,
+                   name, name);
+  *backend = vendor == WB_VENDOR_NVIDIA ? &wb_cuda_backend
+             : vendor == WB_VENDOR_AMD  ? &wb_hip_backend
+                                        : wb_this_library.simulator;
+  if (!*backend)
+    return wb_fail(WB_NO_CODE, "%s has no simulator. Add sim32 and sim64 to `targets`.", name);
+  return states[vendor] == OPEN ? WB_OK : open_once(*backend);
+}
+
+static wb_device *known_device(const wb_backend *backend, const wb_place *place) {
+  wb_device *device = devices;
+  while (device && (device->backend != backend || device->place.identity != place->identity))
+    device = device->next;
+  return device;
+}
+
+WB_COLD static wb_status add_device(const wb_backend *backend, const wb_place *place,
+                                    wb_device **result) {
+  if ((*result = known_device(backend, place))) return WB_OK;
+  wb_device *device =
+      calloc(1, sizeof *device + wb_this_library.kernel_count * sizeof device->chosen[0]);
+  if (!device) return wb_fail(WB_DRIVER_ERROR, "out of memory");
+  device->backend = backend;
+  device->place = *place;
+  const wb_status status = backend->describe(&device->place, &device->properties);
+  if (status) {
+    free(device);
+    return status;
+  }
+  device->next = devices;
+  devices = *result = device;
+  return WB_OK;
+}
+
+wb_status wb_find_device(const wb_queue *queue, wb_device **device) {
+  const wb_backend *backend = NULL;
+  wb_place place;
+  WB_TRY(wb_open_backend(queue->vendor, &backend));
+  WB_TRY(backend->locate(queue, &place));
+  if (!(*device = known_device(backend, &place))) {
+    lock();
+    const wb_status status = add_device(backend, &place, device);
+    unlock();
+    WB_TRY(status);
+  }
+  const int ordinal = (*device)->place.ordinal;
+  if (queue->device >= 0 && queue->device != ordinal && queue->vendor != WB_VENDOR_SIM)
+    return wb_fail(WB_INVALID_ARGUMENT, "the stream is on device %d, but the call is for device %d",
+                   ordinal, queue->device);
+  return WB_OK;
+}
+
+static wb_status load_module(wb_device *device, const wb_kernel *kernel, int target_index,
+                             wb_module **result) {
+  const wb_code *code = &kernel->codes[target_index];
+  for (*result = device->modules; *result; *result = (*result)->next)
+    if ((*result)->code == code) return WB_OK;
+  if (!code->variant_count) return wb_fail(WB_NO_CODE, "`build_if` leaves it no variant");
+  wb_module *module = calloc(1, sizeof *module + code->entry_count * sizeof module->functions[0]);
+  if (!module) return wb_fail(WB_DRIVER_ERROR, "out of memory");
+  module->kernel = kernel;
+  module->target = &wb_this_library.targets[target_index];
+  module->code = code;
+  int previous = WB_NONE;
+  wb_status status = device->backend->enter(device, &previous);
+  if (!status) status = device->backend->load(module);
+  if (previous != WB_NONE) device->backend->leave(previous);
+  if (status) {
+    free(module);
+    return status;
+  }
+  module->next = device->modules;
+  device->modules = *result = module;
+  return WB_OK;
+}
+
+static void append_overrides(void) {
+  extern char **environ;
+  for (char **variable = environ; *variable; variable++)
+    if (!strncmp(*variable, "HSA_OVERRIDE_GFX_VERSION", 24))
+      wb_append("\n%s is in force, and decides which processor the device reports.", *variable);
+}
+
+static void explain_no_code(const wb_device *device, const char *forced, char *const *refusals) {
+  const wb_library *library = &wb_this_library;
+  const wb_properties *properties = &device->properties;
+  const wb_vendor vendor = device->backend->vendor;
+  wb_fail(WB_NO_CODE, "no code runs on device %d, %s (%s, warp size %d).\n%s was built for:",
+          device->place.ordinal, properties->name, properties->architecture, properties->warp_size,
+          library->name);
+  for (int i = 0; i < library->target_count; i++) wb_append(" %s", library->targets[i].name);
+  for (int i = 0; i < library->target_count; i++) {
+    const wb_target *target = &library->targets[i];
+    if (target->vendor != vendor) continue;
+    const char *reason = wb_match_target(target, properties).reason;
+    if (refusals[i])
+      wb_append("\n  %s did not load: %s", target->name, refusals[i]);
+    else
+      wb_append("\n  %s %s", target->name, reason ? reason : "is not the target that was forced");
+  }
+  const int length = (int)strcspn(properties->architecture, ":");
+  bool listed = false;
+  for (int i = 0; i < library->target_count; i++) {
+    const char *name = library->targets[i].name;
+    listed |= !strncmp(name, properties->architecture, length) && !name[length];
+  }
+  if (forced)
+    wb_append("\nThe target '%s' was forced.", forced);
+  else if (!listed)
+    wb_append("\nAdd it to targets.yaml and build again:\n  targets: [..., %.*s]", length,
+              properties->architecture);
+  if (vendor == WB_VENDOR_AMD) append_overrides();
+}
+
+WB_COLD static wb_status choose_module(wb_device *device, const wb_kernel *kernel,
+                                       const char *forced, wb_module **module) {
+  if (!forced && (*module = device->chosen[kernel->index])) return WB_OK;
+  const int target_count = wb_this_library.target_count;
+  int order[target_count];
+  char *refusals[target_count];
+  memset(refusals, 0, sizeof refusals);
+  const int count = wb_rank_targets(device->backend->vendor, &device->properties, order);
+  wb_status status = WB_NO_CODE;
+  for (int i = 0; i < count && status == WB_NO_CODE; i++) {
+    if (forced && strcmp(forced, wb_this_library.targets[order[i]].name)) continue;
+    status = load_module(device, kernel, order[i], module);
+    if (status == WB_NO_CODE) refusals[order[i]] = strdup(wb_last_error());
+  }
+  if (status == WB_NO_CODE) explain_no_code(device, forced, refusals);
+  if (status == WB_OK && !forced) device->chosen[kernel->index] = *module;
+  for (int i = 0; i < target_count; i++) free(refusals[i]);
+  return status;
+}
+
+wb_status wb_find_module(wb_device *device, const wb_kernel *kernel, const char *forced_target,
+                         wb_module **module) {
+  if (device->backend->vendor == WB_VENDOR_SIM) forced_target = NULL; /* it named the device */
+  if (!forced_target && (*module = device->chosen[kernel->index])) return WB_OK;
+  lock();
+  const wb_status status = choose_module(device, kernel, forced_target, module);
+  unlock();
+  return status;
+}
+
+wb_status wb_load_function(wb_device *device, wb_module *module, const wb_variant *variant, int step) {
+  const char *name = module->kernel->cases[variant->case_index].steps[step];
+  char symbol[strlen(variant->symbol) + strlen(name) + sizeof "_kernel"];
+  snprintf(symbol, sizeof symbol, "%s_%s", variant->symbol, *name ? name : "kernel");
+  const int entry = variant->first_entry + step;
+  wb_function *function = &module->functions[entry];
+  wb_status status = WB_OK;
+  lock();
+  if (!function->handle) {
+    const wb_backend *backend = device->backend;
+    void *handle = NULL;
+    int previous = WB_NONE;
+    status = backend->enter(device, &previous);
+    if (!status)
+      status = backend->find_function(module, entry, symbol, &handle, &function->static_shared_bytes);
+    if (previous != WB_NONE) backend->leave(previous);
+    if (!status) function->handle = handle;
+  }
+  unlock();
+  return status;
+}

@@ -1,0 +1,21 @@
+/* The drivers, devices, modules and functions in use. Each is made on first use, under one lock,
+ * and is never freed: later calls find it with no lock, and exit runs no driver code. */
+#pragma once
+
+#include "backend.h"
+
+wb_status wb_open_backend(int vendor, const wb_backend **backend);
+wb_status wb_find_device(const wb_queue *queue, wb_device **device);
+
+/* The best code object that loads, or only the one of `forced_target`. */
+wb_status wb_find_module(wb_device *device, const wb_kernel *kernel, const char *forced_target,
+                         wb_module **module);
+wb_status wb_load_function(wb_device *device, wb_module *module, const wb_variant *variant, int step);
+
+static inline wb_function *wb_step_function(const wb_call *call, int step) {
+  return &call->module->functions[call->variant->first_entry + step];
+}
+
+static inline const wb_variant *wb_variant_at(const wb_module *module, int index) {
+  return (const void *)((const char *)module->code->variants + index * module->kernel->variant_size);
+}

@@ -1,0 +1,221 @@
+/* The HIP runtime of ROCm 5.7 to 7, opened with dlopen. Modules belong to a device. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend.h"
+#include "driver.h"
+#include "error.h"
+#include "inflate.h"
+
+enum { MULTIPROCESSORS = 63, MAX_SHARED_PER_BLOCK = 74, WARP_SIZE = 87 };
+enum { STATIC_SHARED_BYTES = 1 };
+/* Where gcnArchName is in each version of hipDeviceProp_t. The product's name is at 0. */
+enum { ARCHITECTURE_IN_ROCM_5 = 396, ARCHITECTURE_IN_ROCM_6 = 1160, PROPERTIES_CAPACITY = 4096 };
+
+static struct {
+  const char *(*GetErrorString)(int error);
+  int (*GetLastError)(void);
+  int (*GetDeviceCount)(int *count);
+  int (*GetDevice)(int *device);
+  int (*SetDevice)(int device);
+  int (*GetDeviceProperties)(void *properties, int device);
+  int (*GetDevicePropertiesR0600)(void *properties, int device);
+  int (*DeviceGetAttribute)(int *value, int attribute, int device);
+  int (*StreamGetDevice)(void *stream, int *device);
+  int (*ModuleLoadData)(void **module, const void *image);
+  int (*ModuleGetFunction)(void **function, void *module, const char *name);
+  int (*FuncGetAttribute)(int *value, int attribute, void *function);
+  int (*MemsetAsync)(void *pointer, int value, size_t bytes, void *stream);
+  int (*ModuleLaunchKernel)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                            unsigned block_x, unsigned block_y, unsigned block_z,
+                            unsigned shared_bytes, void *stream, void **params, void **extra);
+} hip;
+
+#define SYMBOL(name, optional) {"hip" #name, &hip.name, optional}
+static const wb_symbol symbols[] = {
+    SYMBOL(GetErrorString, false),
+    SYMBOL(GetLastError, false),
+    SYMBOL(GetDeviceCount, false),
+    SYMBOL(GetDevice, false),
+    SYMBOL(SetDevice, false),
+    SYMBOL(GetDeviceProperties, true),
+    SYMBOL(GetDevicePropertiesR0600, true),
+    SYMBOL(DeviceGetAttribute, false),
+    SYMBOL(StreamGetDevice, true),
+    SYMBOL(ModuleLoadData, false),
+    SYMBOL(ModuleGetFunction, false),
+    SYMBOL(FuncGetAttribute, false),
+    SYMBOL(MemsetAsync, false),
+    SYMBOL(ModuleLaunchKernel, false),
+    {0},
+};
+
+WB_COLD static wb_status failed(const char *function, int error) {
+  hip.GetLastError(); /* or the host framework would find it in its next check */
+  return wb_fail(WB_DRIVER_ERROR, "%s failed: %s (%d)", function, hip.GetErrorString(error), error);
+}
+
+#define CALL(name, ...)                                              \
+  do {                                                               \
+    const int error = hip.name(__VA_ARGS__);                         \
+    if (__builtin_expect(error, 0)) return failed("hip" #name, error); \
+  } while (0)
+
+static int copy_path_if_hip(struct dl_phdr_info *object, size_t size, void *path) {
+  (void)size;
+  const char *slash = strrchr(object->dlpi_name, '/');
+  const char *name = slash ? slash + 1 : object->dlpi_name;
+  /* auditwheel renames a bundled copy to libamdhip64-<hash>.so. */
+  if (strncmp(name, "libamdhip64.so", 14) && strncmp(name, "libamdhip64-", 12)) return 0;
+  snprintf(path, PATH_MAX, "%s", object->dlpi_name);
+  return 1;
+}
+
+/* A copy that is already loaded comes first: another would not share torch's streams. */
+static void *find_runtime(char *path) {
+  static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5",
+                                      "libamdhip64.so"};
+  const char *chosen = getenv("WARPBUILD_HIP_RUNTIME");
+  if (chosen && *chosen) snprintf(path, PATH_MAX, "%s", chosen);
+  if ((chosen && *chosen) || dl_iterate_phdr(copy_path_if_hip, path))
+    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+
+  const char *const roots[] = {"", getenv("ROCM_PATH"), "/opt/rocm"};
+  for (size_t root = 0; root < sizeof roots / sizeof *roots; root++)
+    for (size_t name = 0; roots[root] && name < sizeof names / sizeof *names; name++) {
+      snprintf(path, PATH_MAX, "%s%s%s", roots[root], *roots[root] ? "/lib/" : "", names[name]);
+      void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+      if (library) return library;
+    }
+  return NULL;
+}
+
+static wb_status open_runtime(void) {
+  char path[PATH_MAX];
+  void *library = find_runtime(path);
+  if (!library)
+    return wb_fail(WB_DRIVER_ERROR,
+                   "no HIP runtime was found: %s. Install ROCm 5.7 or later, or set "
+                   "WARPBUILD_HIP_RUNTIME to its libamdhip64.so.",
+                   dlerror());
+  WB_TRY(wb_bind_symbols(library, path, symbols));
+  if (!hip.GetDeviceProperties && !hip.GetDevicePropertiesR0600)
+    return wb_fail(WB_DRIVER_ERROR, "%s has no hipGetDeviceProperties that is known here", path);
+  int count;
+  CALL(GetDeviceCount, &count);
+  return WB_OK;
+}
+
+static wb_status count_devices(int *count) {
+  CALL(GetDeviceCount, count);
+  return WB_OK;
+}
+
+static wb_status locate(const wb_queue *queue, wb_place *place) {
+  int ordinal = queue->device;
+  if (ordinal < 0 && hip.StreamGetDevice && !wb_is_default_stream(queue->stream))
+    CALL(StreamGetDevice, queue->stream, &ordinal);
+  if (ordinal < 0) CALL(GetDevice, &ordinal);
+  *place = (wb_place){.ordinal = ordinal, .identity = (uint64_t)ordinal};
+  return WB_OK;
+}
+
+static wb_status describe(wb_place *place, wb_properties *properties) {
+  _Alignas(8) char raw[PROPERTIES_CAPACITY] = {0};
+  const int device = place->ordinal;
+  const char *architecture = raw + ARCHITECTURE_IN_ROCM_5;
+  if (hip.GetDevicePropertiesR0600) {
+    CALL(GetDevicePropertiesR0600, raw, device);
+    architecture = raw + ARCHITECTURE_IN_ROCM_6;
+  } else {
+    CALL(GetDeviceProperties, raw, device);
+  }
+  snprintf(properties->name, sizeof properties->name, "%.255s", raw);
+  snprintf(properties->architecture, sizeof properties->architecture, "%.255s", architecture);
+  int shared;
+  CALL(DeviceGetAttribute, &shared, MAX_SHARED_PER_BLOCK, device);
+  CALL(DeviceGetAttribute, &properties->warp_size, WARP_SIZE, device);
+  CALL(DeviceGetAttribute, &properties->multiprocessors, MULTIPROCESSORS, device);
+  properties->max_shared_bytes = shared;
+  return WB_OK;
+}
+
+static wb_status enter(const wb_device *device, int *previous) {
+  int current;
+  *previous = WB_NONE;
+  CALL(GetDevice, &current);
+  if (current == device->place.ordinal) return WB_OK;
+  CALL(SetDevice, device->place.ordinal);
+  *previous = current;
+  return WB_OK;
+}
+
+static void leave(int previous) { hip.SetDevice(previous); }
+
+/* Every ROCm takes a bare ELF. It must be on the heap, and stay there: HIP keeps pointing into
+ * it, and would reopen the file behind a mapped one by its name. */
+static wb_status load(wb_module *module) {
+  const wb_code *code = module->code;
+  uint8_t *image = malloc(code->size);
+  if (!image) return wb_fail(WB_DRIVER_ERROR, "out of memory");
+  if (!wb_inflate(code->packed, code->packed_size, image, code->size) ||
+      memcmp(image, "\177ELF", 4)) {
+    free(image);
+    return wb_fail(WB_NO_CODE, "the library's copy of it is damaged");
+  }
+  const int error = hip.ModuleLoadData(&module->handle, image);
+  if (error) {
+    free(image);
+    failed("hipModuleLoadData", error);
+    if (module->target->generic) wb_append("; generic targets need ROCm 6.4");
+    return wb_is_refusal(error) ? WB_NO_CODE : WB_DRIVER_ERROR;
+  }
+  module->image = image;
+  return WB_OK;
+}
+
+static wb_status find_function(const wb_module *module, int entry, const char *symbol,
+                               void **handle, int64_t *static_shared_bytes) {
+  (void)entry;
+  int bytes = 0;
+  CALL(ModuleGetFunction, handle, module->handle, symbol);
+  CALL(FuncGetAttribute, &bytes, STATIC_SHARED_BYTES, *handle);
+  *static_shared_bytes = bytes;
+  return WB_OK;
+}
+
+static wb_status zero(void *pointer, size_t bytes, void *stream) {
+  CALL(MemsetAsync, pointer, 0, bytes, stream);
+  return WB_OK;
+}
+
+static wb_status launch(const wb_device *device, wb_function *function,
+                        const wb_geometry *geometry, void **params, void *stream) {
+  (void)device;
+  const int64_t *grid = geometry->grid, *block = geometry->block;
+  CALL(ModuleLaunchKernel, function->handle, grid[0], grid[1], grid[2], block[0], block[1],
+       block[2], geometry->shared_bytes, stream, params, NULL);
+  return WB_OK;
+}
+
+const wb_backend wb_hip_backend = {
+    .vendor = WB_VENDOR_AMD,
+    .vendor_name = "amd",
+    .max_block_depth = 1024,
+    .counts_threads_in_32_bits = true,
+    .open = open_runtime,
+    .count = count_devices,
+    .locate = locate,
+    .describe = describe,
+    .enter = enter,
+    .leave = leave,
+    .load = load,
+    .find_function = find_function,
+    .zero = zero,
+    .launch = launch,
+};

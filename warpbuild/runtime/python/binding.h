@@ -1,0 +1,86 @@
+/* What the parts of the Python binding share. A bool result is false with an exception set. */
+#pragma once
+
+#include "../error.h"
+#include "../tables.h"
+#include "dlpack_abi.h"
+#include "python_abi.h"
+
+enum { WB_MAX_VIEW_RANK = 32 };
+
+/* How to work with one type of tensor. `adapter` comes from _frameworks.py. */
+typedef struct wb_framework {
+  PyTypeObject *type;
+  PyObject *adapter;
+  const dl_exchange *exchange;
+  PyObject *is_neg, *empty_like, *is_grad_enabled, *increment_version; /* torch's, or null */
+  struct wb_framework *next;
+} wb_framework;
+
+typedef struct {
+  PyObject *object; /* null if absent */
+  PyObject *keeper; /* what the call must release, if anything */
+  const wb_framework *framework;
+  void *data;
+  int device_type, device_id;
+  int dtype; /* 0 for one that no kernel takes */
+  bool read_only;
+  int rank;
+  int64_t shape[WB_MAX_VIEW_RANK], strides[WB_MAX_VIEW_RANK];
+} wb_view;
+
+/* A dimension's value, and where it came from. */
+typedef struct {
+  const wb_tensor *source; /* null while unbound */
+  const int64_t *starred;  /* the extents that `*name` stood for, or null */
+  int starred_count;
+} wb_dimension;
+
+/* One Python call, on its way to being a struct of arguments. */
+typedef struct {
+  const wb_kernel *kernel;
+  void *args;
+  wb_view *views;           /* by tensor */
+  wb_dimension *dimensions; /* by value */
+  const wb_view *lead;      /* the first tensor passed, which decides framework and device */
+} wb_binding;
+
+/* frameworks.c */
+extern PyObject *wb_frameworks_module;
+bool wb_read_view(const wb_kernel *kernel, const char *name, wb_view *view);
+bool wb_check_torch(const wb_kernel *kernel, const char *name, const wb_view *view);
+bool wb_current_stream(const wb_view *view, void **stream);
+bool wb_allocate(const wb_binding *binding, int dtype, int rank, const int64_t *shape, wb_view *view);
+bool wb_mark_written(const wb_view *view);
+
+/* arguments.c */
+bool wb_read_arguments(wb_binding *binding, PyObject *const *objects, Py_ssize_t positional,
+                       PyObject *keywords);
+
+/* tensors.c */
+bool wb_bind_tensors(wb_binding *binding);
+bool wb_check_tensors(const wb_binding *binding, const wb_call *call);
+bool wb_allocate_output(wb_binding *binding, int index, const wb_call *call);
+bool wb_is_contiguous(const wb_view *view);
+
+/* queue.c */
+bool wb_make_queue(const wb_binding *binding, wb_queue *queue);
+void wb_current_selection(wb_queue *queue);
+bool wb_init_selection(void);
+PyObject *wb_python_select(PyObject *module, PyObject *arguments);
+
+/* call.c */
+PyObject *wb_python_call(const wb_kernel *kernel, PyObject *const *objects, Py_ssize_t positional,
+                         PyObject *keywords);
+PyObject *wb_python_plan(PyObject *module, PyObject *const *objects, Py_ssize_t positional,
+                         PyObject *keywords);
+
+/* module.c */
+extern PyMethodDef wb_kernel_methods[]; /* generated */
+/* Each raises the thread's last error, and returns false. */
+WB_COLD bool wb_raise(PyObject *type, const wb_kernel *kernel);
+WB_COLD bool wb_raise_status(wb_status status, const wb_kernel *kernel);
+
+#define WB_REFUSE(type, kernel, ...) \
+  (wb_fail(WB_INVALID_ARGUMENT, __VA_ARGS__), wb_raise(PyExc_##type, kernel))
+#define WB_METHOD(function) ((PyCFunction)(void (*)(void))(function))

@@ -1,0 +1,147 @@
+/* A kernel's Python function, from its objects to its results. */
+#include <string.h>
+
+#include "../backend.h"
+#include "../dispatch.h"
+#include "binding.h"
+
+typedef PyObject *(*finisher)(wb_binding *binding, const wb_queue *queue, wb_call *call);
+
+static bool succeeded(wb_status status, const wb_kernel *kernel) {
+  return status == WB_OK || wb_raise_status(status, kernel);
+}
+
+static bool will_allocate(const wb_binding *binding, int index) {
+  const wb_tensor *tensor = &binding->kernel->tensors[index];
+  return tensor->role == WB_OUT && !tensor->optional && !binding->views[index].object;
+}
+
+/* Rules read the strides of an output before it exists. */
+static void expect_contiguous_outputs(wb_binding *binding, const wb_call *call) {
+  for (int i = 0; i < binding->kernel->tensor_count; i++) {
+    const wb_tensor *tensor = &binding->kernel->tensors[i];
+    if (!tensor->strided || !will_allocate(binding, i)) continue;
+    uint64_t dense = 1;
+    for (int d = tensor->rank - 1; d >= 0; dense *= call->shapes[i].extents[d--])
+      (&WB_FIELD(int64_t, binding->args, tensor->stride_offset))[d] = (int64_t)dense;
+  }
+}
+
+static bool allocate_outputs(wb_binding *binding, const wb_queue *queue, wb_call *call) {
+  const wb_kernel *kernel = binding->kernel;
+  uintptr_t address_bits = 0;
+  for (int i = 0; i < kernel->tensor_count; i++) {
+    if (!will_allocate(binding, i)) continue;
+    if (!wb_allocate_output(binding, i, call)) return false;
+    address_bits |= (uintptr_t)binding->views[i].data;
+  }
+  /* aligned() was true of these outputs. GPU allocators keep that promise; NumPy's may not. */
+  return address_bits % WB_WORKSPACE_ALIGNMENT == 0 ||
+         succeeded(wb_prepare(kernel, binding->args, queue, call), kernel);
+}
+
+static PyObject *results(const wb_binding *binding) {
+  const wb_kernel *kernel = binding->kernel;
+  const wb_argument *outputs = kernel->arguments + kernel->positional_count;
+  const int count = kernel->argument_count - kernel->positional_count;
+  if (count == 0) return Py_BuildValue("");
+  PyObject *tuple = count > 1 ? PyTuple_New(count) : NULL;
+  for (int i = 0; i < count && (tuple || count == 1); i++) {
+    PyObject *object = binding->views[outputs[i].index].object;
+    if (!object) object = Py_None;
+    Py_IncRef(object);
+    if (count == 1) return object;
+    PyTuple_SetItem(tuple, i, object);
+  }
+  return tuple;
+}
+
+static bool mark_written(const wb_binding *binding) {
+  for (int i = 0; i < binding->kernel->tensor_count; i++) {
+    const wb_view *view = &binding->views[i];
+    const bool passed = view->object && view->object != view->keeper;
+    if (passed && binding->kernel->tensors[i].role != WB_IN && !wb_mark_written(view)) return false;
+  }
+  return true;
+}
+
+static PyObject *launch(wb_binding *binding, const wb_queue *queue, wb_call *call) {
+  const wb_kernel *kernel = binding->kernel;
+  if (!allocate_outputs(binding, queue, call)) return NULL;
+  if (call->workspace_bytes) {
+    /* Frameworks reuse freed memory in stream order, so this can be released after the launch. */
+    wb_view *workspace = &binding->views[kernel->tensor_count];
+    const int64_t bytes = (int64_t)call->workspace_bytes;
+    if (!wb_allocate(binding, WB_U8, 1, &bytes, workspace)) return NULL;
+    WB_FIELD(void *, binding->args, kernel->workspace_offset) = workspace->data;
+    WB_FIELD(size_t, binding->args, kernel->workspace_offset + sizeof(void *)) = call->workspace_bytes;
+  }
+  /* A launch blocks when the stream's queue is full, perhaps behind a callback into Python. */
+  PyThreadState *thread = PyEval_SaveThread();
+  const wb_status status = wb_launch(kernel, binding->args, queue, call);
+  PyEval_RestoreThread(thread);
+  if (status != WB_INVALID_ARGUMENT && !mark_written(binding)) return NULL;
+  return succeeded(status, kernel) ? results(binding) : NULL;
+}
+
+static PyObject *describe(wb_binding *binding, const wb_queue *queue, wb_call *call) {
+  (void)queue;
+  const wb_case *chosen = &binding->kernel->cases[call->variant->case_index];
+  PyObject *launches = PyList_New(0);
+  for (int step = 0; launches && step < chosen->step_count; step++) {
+    const wb_geometry *geometry = &call->launches[step];
+    const int64_t *grid = geometry->grid, *block = geometry->block;
+    if (geometry->skipped) continue;
+    PyObject *item = Py_BuildValue("s(lll)(lll)l", chosen->steps[step], grid[0], grid[1], grid[2],
+                                   block[0], block[1], block[2], geometry->shared_bytes);
+    if (!item || PyList_Append(launches, item)) {
+      Py_DecRef(launches);
+      launches = NULL;
+    }
+    Py_DecRef(item);
+  }
+  return Py_BuildValue("slsNk", call->target->name, call->warp_size, call->variant->label, launches,
+                       call->workspace_bytes);
+}
+
+static inline PyObject *run(finisher finish, const wb_kernel *kernel, PyObject *const *objects,
+                            Py_ssize_t positional, PyObject *keywords) {
+  int64_t args[kernel->args_size / sizeof(int64_t) + 1];
+  wb_view views[kernel->tensor_count + 1]; /* the last is the workspace */
+  wb_dimension dimensions[kernel->value_count + 1];
+  memset(args, 0, sizeof args);
+  memset(dimensions, 0, sizeof dimensions);
+  for (int i = 0; i <= kernel->tensor_count; i++) views[i].object = views[i].keeper = NULL;
+
+  wb_binding binding = {kernel, args, views, dimensions, NULL};
+  wb_queue queue;
+  wb_call call;
+  PyObject *result = NULL;
+  if (wb_read_arguments(&binding, objects, positional, keywords) && wb_bind_tensors(&binding) &&
+      succeeded(wb_bind(kernel, args, &call), kernel) && wb_check_tensors(&binding, &call) &&
+      wb_make_queue(&binding, &queue)) {
+    expect_contiguous_outputs(&binding, &call);
+    if (succeeded(wb_prepare(kernel, args, &queue, &call), kernel))
+      result = finish(&binding, &queue, &call);
+  }
+  for (int i = 0; i <= kernel->tensor_count; i++)
+    if (views[i].keeper) Py_DecRef(views[i].keeper);
+  return result;
+}
+
+PyObject *wb_python_call(const wb_kernel *kernel, PyObject *const *objects, Py_ssize_t positional,
+                         PyObject *keywords) {
+  return run(launch, kernel, objects, positional, keywords);
+}
+
+/* The first object is the kernel's name. */
+PyObject *wb_python_plan(PyObject *module, PyObject *const *objects, Py_ssize_t positional,
+                         PyObject *keywords) {
+  (void)module;
+  const char *name = positional ? PyUnicode_AsUTF8AndSize(objects[0], NULL) : "";
+  if (!name) return NULL;
+  for (int i = 0; i < wb_this_library.kernel_count; i++)
+    if (!strcmp(wb_this_library.kernels[i]->name, name))
+      return run(describe, wb_this_library.kernels[i], objects + 1, positional - 1, keywords);
+  return PyErr_Format(PyExc_ValueError, "%s has no kernel '%s'", wb_this_library.name, name);
+}

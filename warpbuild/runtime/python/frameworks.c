@@ -1,0 +1,240 @@
+/* Reads, allocates and marks tensors: in C where a framework allows it, else through its adapter. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "binding.h"
+
+PyObject *wb_frameworks_module;
+
+static wb_framework *frameworks; /* guarded by the GIL, and never freed */
+static PyObject *requires_grad_name;
+
+/* A new reference; or null, with no exception, for None. */
+static PyObject *optional_attribute(PyObject *object, const char *name) {
+  PyObject *value = PyObject_GetAttrString(object, name);
+  if (value == Py_None) Py_DecRef(value);
+  return value == Py_None ? NULL : value;
+}
+
+WB_COLD static const wb_framework *add_framework(PyObject *object) {
+  PyObject *adapter = PyObject_CallMethod(wb_frameworks_module, "adapter_for", "(O)", object);
+  wb_framework *framework = adapter ? calloc(1, sizeof *framework) : NULL;
+  if (!framework) {
+    if (adapter) PyErr_NoMemory();
+    Py_DecRef(adapter);
+    return NULL;
+  }
+  if (!requires_grad_name) requires_grad_name = PyUnicode_InternFromString("requires_grad");
+  PyObject *capsule = optional_attribute(adapter, "exchange");
+  if (capsule && PyCapsule_IsValid(capsule, "dlpack_exchange_api")) {
+    const dl_exchange *exchange = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
+    while (exchange && exchange->major != DL_MAJOR_VERSION) exchange = exchange->older;
+    framework->exchange = exchange;
+  }
+  framework->is_neg = optional_attribute(adapter, "is_neg");
+  framework->empty_like = optional_attribute(adapter, "empty_like");
+  framework->is_grad_enabled = optional_attribute(adapter, "is_grad_enabled");
+  framework->increment_version = optional_attribute(adapter, "increment_version");
+  framework->adapter = adapter;
+  framework->type = object->ob_type;
+  Py_IncRef((PyObject *)framework->type);
+  framework->next = frameworks;
+  return frameworks = framework;
+}
+
+static const wb_framework *framework_of(PyObject *object) {
+  for (const wb_framework *framework = frameworks; framework; framework = framework->next)
+    if (framework->type == object->ob_type) return framework;
+  return add_framework(object);
+}
+
+static int dtype_of(const dl_tensor *tensor) {
+  switch (tensor->lanes == 1 ? tensor->code << 8 | tensor->bits : 0) {
+    case DL_FLOAT << 8 | 16: return WB_F16;
+    case DL_BFLOAT << 8 | 16: return WB_BF16;
+    case DL_FLOAT << 8 | 32: return WB_F32;
+    case DL_FLOAT << 8 | 64: return WB_F64;
+    case DL_INT << 8 | 8: return WB_I8;
+    case DL_UINT << 8 | 8: return WB_U8;
+    case DL_INT << 8 | 16: return WB_I16;
+    case DL_INT << 8 | 32: return WB_I32;
+    case DL_UINT << 8 | 32: return WB_U32;
+    case DL_INT << 8 | 64: return WB_I64;
+    case DL_UINT << 8 | 64: return WB_U64;
+    case DL_BOOL << 8 | 8: return WB_BOOL;
+    default: return 0;
+  }
+}
+
+static bool set_rank(wb_view *view, Py_ssize_t rank) {
+  view->rank = (int)rank;
+  if (rank <= WB_MAX_VIEW_RANK) return true;
+  PyErr_Format(PyExc_ValueError, "it has more than %d dimensions", WB_MAX_VIEW_RANK);
+  return false;
+}
+
+static bool read_dlpack(const dl_tensor *tensor, wb_view *view) {
+  if (!set_rank(view, tensor->ndim)) return false;
+  view->data = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
+  view->device_type = tensor->device_type;
+  view->device_id = tensor->device_id;
+  view->dtype = dtype_of(tensor);
+  uint64_t dense = 1;
+  for (int d = tensor->ndim - 1; d >= 0; dense *= tensor->shape[d--]) {
+    view->shape[d] = tensor->shape[d];
+    view->strides[d] = tensor->strides ? tensor->strides[d] : (int64_t)dense;
+  }
+  return true;
+}
+
+/* The capsule stays unconsumed, so releasing it releases the tensor. */
+static bool read_capsule(PyObject *capsule, wb_view *view) {
+  if (!PyCapsule_IsValid(capsule, "dltensor_versioned")) {
+    const dl_tensor *tensor = PyCapsule_GetPointer(capsule, "dltensor");
+    return tensor && read_dlpack(tensor, view);
+  }
+  const dl_versioned_tensor *managed = PyCapsule_GetPointer(capsule, "dltensor_versioned");
+  if (managed->major != DL_MAJOR_VERSION || managed->flags & DL_IS_COPY) {
+    PyErr_Format(PyExc_ValueError, "it exports a copy, or another DLPack than version 1");
+    return false;
+  }
+  view->read_only = managed->flags & DL_READ_ONLY;
+  return read_dlpack(&managed->tensor, view);
+}
+
+static bool read_description(PyObject *description, wb_view *view) {
+  unsigned long long address;
+  int read_only;
+  PyObject *shape, *strides;
+  if (!PyArg_ParseTuple(description, "KiiipOO", &address, &view->device_type, &view->device_id,
+                        &view->dtype, &read_only, &shape, &strides) ||
+      !set_rank(view, PyTuple_Size(shape)))
+    return false;
+  view->data = (void *)(uintptr_t)address;
+  view->read_only = read_only;
+  for (int d = 0; d < view->rank; d++) {
+    view->shape[d] = PyLong_AsLongLong(PyTuple_GetItem(shape, d));
+    view->strides[d] = PyLong_AsLongLong(PyTuple_GetItem(strides, d));
+  }
+  return !PyErr_Occurred();
+}
+
+static bool read_view(wb_view *view) {
+  view->read_only = false;
+  if (!(view->framework = framework_of(view->object))) return false;
+  const dl_exchange *exchange = view->framework->exchange;
+  if (exchange && exchange->borrow) {
+    dl_tensor tensor;
+    return exchange->borrow(view->object, &tensor) == 0 && read_dlpack(&tensor, view);
+  }
+  PyObject *result = PyObject_CallMethod(view->framework->adapter, "view", "(O)", view->object);
+  if (!result) return false;
+  if (result->ob_type == &PyTuple_Type) {
+    const bool read = read_description(result, view);
+    Py_DecRef(result);
+    return read;
+  }
+  if (view->keeper) { /* an output that the call allocated, and holds */
+    const bool read = read_capsule(result, view);
+    Py_DecRef(result);
+    return read;
+  }
+  return read_capsule(view->keeper = result, view);
+}
+
+/* Raises the framework's own complaint again, under the argument's name. */
+WB_COLD static bool name_argument(const wb_kernel *kernel, const char *name) {
+  if (!PyErr_ExceptionMatches(PyExc_Exception)) return false;
+  PyObject *raised = PyErr_ExceptionMatches(PyExc_TypeError) ? PyExc_TypeError : PyExc_ValueError;
+  PyObject *type, *value, *traceback;
+  PyErr_Fetch(&type, &value, &traceback);
+  PyErr_Format(raised, "%s: cannot use '%s': %S", kernel->name, name, value ? value : type);
+  Py_DecRef(type);
+  Py_DecRef(value);
+  Py_DecRef(traceback);
+  return false;
+}
+
+bool wb_read_view(const wb_kernel *kernel, const char *name, wb_view *view) {
+  return read_view(view) || name_argument(kernel, name);
+}
+
+/* Takes the reference. -1 if it is null. */
+static int truth(PyObject *result) {
+  const int value = !result ? -1 : result != Py_False;
+  Py_DecRef(result);
+  return value;
+}
+
+/* The exchange table shows a tensor's memory, and none of the state that changes its meaning. */
+bool wb_check_torch(const wb_kernel *kernel, const char *name, const wb_view *view) {
+  const wb_framework *torch = view->framework;
+  if (!torch->is_neg) return true;
+  const int negated = truth(PyObject_CallFunctionObjArgs(torch->is_neg, view->object, NULL));
+  if (negated > 0)
+    return WB_REFUSE(ValueError, kernel,
+                     "'%s' is a negated view, whose memory has the other sign. Pass %s.resolve_neg().",
+                     name, name);
+  int tracked = negated ? -1 : truth(PyObject_GetAttr(view->object, requires_grad_name));
+  if (tracked > 0) tracked = truth(PyObject_CallFunctionObjArgs(torch->is_grad_enabled, NULL));
+  if (tracked > 0)
+    return WB_REFUSE(ValueError, kernel,
+                     "'%s' has requires_grad, and autograd cannot see into a kernel. Pass "
+                     "%s.detach(), or call under torch.no_grad() or in an autograd.Function.",
+                     name, name);
+  return tracked == 0;
+}
+
+bool wb_current_stream(const wb_view *view, void **stream) {
+  const dl_exchange *exchange = view->framework->exchange;
+  if (exchange) return exchange->current_stream(view->device_type, view->device_id, stream) == 0;
+  PyObject *handle = PyObject_CallMethod(view->framework->adapter, "stream", "(i)", view->device_id);
+  if (!handle) return false;
+  *stream = PyLong_AsVoidPtr(handle);
+  Py_DecRef(handle);
+  return !PyErr_Occurred();
+}
+
+/* torch's quickest allocation copies the description of a tensor that is at hand. */
+static const wb_view *find_twin(const wb_binding *binding, int dtype, int rank, const int64_t *shape) {
+  for (int i = 0; binding->lead && i < binding->kernel->tensor_count; i++) {
+    const wb_view *view = &binding->views[i];
+    if (view->object && view->framework->empty_like && view->dtype == dtype && view->rank == rank &&
+        view->framework == binding->lead->framework &&
+        !memcmp(view->shape, shape, rank * sizeof *shape) && wb_is_contiguous(view))
+      return view;
+  }
+  return NULL;
+}
+
+static PyObject *new_tensor(const wb_view *lead, int dtype, int rank, const int64_t *shape) {
+  PyObject *extents = PyTuple_New(rank);
+  for (int d = 0; extents && d < rank; d++) PyTuple_SetItem(extents, d, PyLong_FromLongLong(shape[d]));
+  PyObject *result = NULL;
+  if (extents && lead)
+    result = PyObject_CallMethod(lead->framework->adapter, "empty", "OOi", lead->object, extents, dtype);
+  else if (extents)
+    result = PyObject_CallMethod(wb_frameworks_module, "host_empty", "Oi", extents, dtype);
+  Py_DecRef(extents);
+  return result;
+}
+
+bool wb_allocate(const wb_binding *binding, int dtype, int rank, const int64_t *shape, wb_view *view) {
+  const wb_view *twin = find_twin(binding, dtype, rank, shape);
+  view->keeper = twin ? PyObject_CallFunctionObjArgs(twin->framework->empty_like, twin->object, NULL)
+                      : new_tensor(binding->lead, dtype, rank, shape);
+  view->object = view->keeper;
+  return view->object && read_view(view);
+}
+
+bool wb_mark_written(const wb_view *view) {
+  if (!view->framework->increment_version) return true;
+  PyObject *tensors = PyTuple_New(1);
+  if (!tensors) return false;
+  Py_IncRef(view->object);
+  PyTuple_SetItem(tensors, 0, view->object);
+  PyObject *result = PyObject_CallFunctionObjArgs(view->framework->increment_version, tensors, NULL);
+  Py_DecRef(tensors);
+  Py_DecRef(result);
+  return result != NULL;
+}

@@ -1,0 +1,97 @@
+/* The extension module. Importing it touches no driver. */
+#include <stdio.h>
+
+#include "../devices.h"
+#include "../dispatch.h"
+#include "../selection.h"
+#include "binding.h"
+
+static PyObject *no_variant_error, *device_error;
+
+bool wb_raise(PyObject *type, const wb_kernel *kernel) {
+  PyErr_Format(type, "%s%s%s", kernel ? kernel->name : "", kernel ? ": " : "", wb_last_error());
+  return false;
+}
+
+bool wb_raise_status(wb_status status, const wb_kernel *kernel) {
+  return wb_raise(status == WB_INVALID_ARGUMENT ? PyExc_ValueError
+                  : status == WB_NO_VARIANT     ? no_variant_error
+                                                : device_error,
+                  kernel);
+}
+
+static PyObject *set_frameworks(PyObject *module, PyObject *arguments) {
+  (void)module;
+  if (!PyArg_ParseTuple(arguments, "O", &wb_frameworks_module)) return NULL;
+  Py_IncRef(wb_frameworks_module);
+  return Py_BuildValue("");
+}
+
+static PyObject *count_devices(PyObject *module, PyObject *arguments) {
+  (void)module;
+  int vendor, count = 0;
+  const wb_backend *backend;
+  if (!PyArg_ParseTuple(arguments, "i", &vendor)) return NULL;
+  wb_status status = wb_open_backend(vendor, &backend);
+  if (!status && backend->count) status = backend->count(&count);
+  return !status || wb_raise_status(status, NULL) ? PyLong_FromLongLong(count) : NULL;
+}
+
+/* Makes no context, and loads no code. */
+static PyObject *describe_device(PyObject *module, PyObject *arguments) {
+  (void)module;
+  int vendor, order[wb_this_library.target_count];
+  wb_place place = {0};
+  wb_properties device = {0};
+  const wb_backend *backend;
+  if (!PyArg_ParseTuple(arguments, "ii", &vendor, &place.ordinal)) return NULL;
+  wb_status status = wb_open_backend(vendor, &backend);
+  if (!status) status = backend->describe(&place, &device);
+  if (status) return wb_raise_status(status, NULL), NULL;
+  const bool covered = wb_rank_targets(vendor, &device, order) > 0;
+  return Py_BuildValue("sissiiz", backend->vendor_name, place.ordinal, device.name,
+                       device.architecture, device.warp_size, device.multiprocessors,
+                       covered ? wb_this_library.targets[order[0]].name : NULL);
+}
+
+static PyObject *preload(PyObject *module, PyObject *arguments) {
+  (void)module;
+  wb_queue queue = {0};
+  if (!PyArg_ParseTuple(arguments, "ii", &queue.vendor, &queue.device)) return NULL;
+  wb_current_selection(&queue);
+  PyThreadState *thread = PyEval_SaveThread();
+  const wb_status status = wb_preload(&queue);
+  PyEval_RestoreThread(thread);
+  return !status || wb_raise_status(status, NULL) ? Py_BuildValue("") : NULL;
+}
+
+static PyMethodDef helpers[] = {
+    {"_set_frameworks", set_frameworks, METH_VARARGS, NULL},
+    {"_select", wb_python_select, METH_VARARGS, NULL},
+    {"_plan", WB_METHOD(wb_python_plan), METH_FASTCALL | METH_KEYWORDS, NULL},
+    {"_count_devices", count_devices, METH_VARARGS, NULL},
+    {"_describe_device", describe_device, METH_VARARGS, NULL},
+    {"_preload", preload, METH_VARARGS, NULL},
+    {0},
+};
+
+static PyObject *add_exception(PyObject *module, const char *name, PyObject *base, const char *doc) {
+  char qualified[512];
+  snprintf(qualified, sizeof qualified, "%s.%s", wb_this_library.name, name);
+  PyObject *type = PyErr_NewExceptionWithDoc(qualified, doc, base, NULL);
+  return PyModule_AddObjectRef(module, name, type) ? NULL : type;
+}
+
+__attribute__((visibility("default"))) PyObject *PyInit__native(void) {
+  static PyModuleDef definition = {
+      .m_base.ob_base.ob_refcnt = 1, .m_name = "_native", .m_size = -1, .m_methods = wb_kernel_methods};
+  PyObject *module = PyModule_Create2(&definition, PYTHON_ABI_VERSION);
+  if (module && wb_init_selection() && !PyModule_AddFunctions(module, helpers) &&
+      (no_variant_error = add_exception(module, "NoVariantError", PyExc_ValueError,
+                                        "The arguments are valid, but no variant takes them.")) &&
+      (device_error = add_exception(module, "DeviceError", PyExc_RuntimeError,
+                                    "No code runs on the device, or a driver or simulator failed.")))
+    return module;
+  Py_DecRef(module);
+  return NULL;
+}

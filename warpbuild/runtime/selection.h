@@ -1,0 +1,14 @@
+/* Which targets' code can run on a device, and in which order. selection.py is its twin. */
+#pragma once
+
+#include "backend.h"
+
+typedef struct {
+  int rank;           /* lower is better; WB_NONE if the code cannot run there */
+  const char *reason; /* why it cannot */
+} wb_match;
+
+wb_match wb_match_target(const wb_target *target, const wb_properties *device);
+
+/* Fills `order` with the indices of the targets that can run, best first; returns how many. */
+int wb_rank_targets(wb_vendor vendor, const wb_properties *device, int *order);

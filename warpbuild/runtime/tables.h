@@ -1,0 +1,196 @@
+/* The tables that generated code fills in, and the state of one call. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { WB_MAX_RANK = 8, WB_MAX_ITEMS = 64, WB_NONE = -1 };
+
+/* These three enums and wb_queue mirror the public header's. */
+typedef enum {
+  WB_OK,
+  WB_INVALID_ARGUMENT,
+  WB_NO_VARIANT,
+  WB_NO_CODE,
+  WB_DRIVER_ERROR,
+  WB_SIMULATOR_FAULT,
+} wb_status;
+
+typedef enum {
+  WB_F16 = 1, WB_BF16, WB_F32, WB_F64,
+  WB_I8, WB_U8, WB_I16, WB_I32, WB_U32, WB_I64, WB_U64, WB_BOOL,
+} wb_dtype;
+
+typedef enum { WB_VENDOR_NVIDIA = 1, WB_VENDOR_AMD, WB_VENDOR_SIM } wb_vendor;
+
+typedef struct {
+  int32_t vendor;
+  int32_t device; /* WB_NONE: the stream's, or else the current one */
+  void *stream;
+  const char *target;  /* forces a code object, or names the simulator */
+  const char *variant; /* forces a variant whose label has these words */
+} wb_queue;
+
+typedef struct {
+  const char *name;
+  wb_vendor vendor;
+  const char *vendor_name;
+  int warp_size;
+  int64_t max_shared_bytes;
+  /* NVIDIA */
+  int capability;
+  char suffix;
+  bool ptx, tegra;
+  /* AMD */
+  const char *processors; /* the ones that it runs on, between spaces */
+  bool generic;
+  char sramecc, xnack; /* '+', '-', or 0 for any */
+} wb_target;
+
+/* The first member of each row of a kernel's table of variants. */
+typedef struct {
+  const char *label;
+  const char *symbol;
+  uint64_t choices; /* a bit for each value of each wb_axis that it serves */
+  int case_index;
+  int first_entry; /* its steps' functions are numbered from here */
+} wb_variant;
+
+/* One kernel's code for one target. */
+typedef struct {
+  int warp_size; /* as the kernel's rules mean it: `logical_warp`, else the target's */
+  int variant_count, entry_count;
+  const void *variants;
+  const uint8_t *packed;
+  size_t packed_size, size;
+  void (*const *simulated)(void **params);
+} wb_code;
+
+typedef struct {
+  int32_t dtype;
+  int64_t extents[WB_MAX_RANK];
+} wb_shape;
+
+typedef struct {
+  int64_t grid[3], block[3], shared_bytes;
+  int64_t max_threads;
+  bool skipped;
+} wb_geometry;
+
+typedef struct wb_call {
+  /* What rules read, beside the arguments and the variant. */
+  const wb_target *target;
+  int64_t warp_size, multiprocessors, max_shared_bytes;
+  /* The rule being computed, and the first fault in any. */
+  const char *rule, *fault, *faulty_rule;
+  /* What rules write. */
+  wb_shape shapes[WB_MAX_ITEMS];
+  int64_t lets[WB_MAX_ITEMS];
+  wb_geometry launches[WB_MAX_ITEMS];
+  /* The dispatcher's own. */
+  struct wb_device *device;
+  struct wb_module *module;
+  const wb_variant *variant;
+  uint64_t choices;
+  int64_t bytes[WB_MAX_ITEMS];
+  void *scratch[WB_MAX_ITEMS];
+  size_t workspace_bytes;
+} wb_call;
+
+/* Offsets below are into the kernel's struct of arguments, unless they say otherwise. */
+
+/* A scalar argument or a dimension. */
+typedef struct {
+  const char *name;
+  wb_dtype dtype;
+  int offset;
+  const void *default_value;
+} wb_value;
+
+/* An axis that the arguments choose. A scalar's has one more bit, for any other value. */
+typedef struct {
+  const char *name;
+  wb_dtype scalar_dtype; /* 0 for a dtype axis */
+  int offset, first_bit, count;
+  const int64_t *values;
+} wb_axis;
+
+typedef struct {
+  const char *text;
+  int dimension; /* the wb_value that it binds, or WB_NONE for one that is only checked */
+} wb_extent;
+
+typedef enum { WB_IN, WB_OUT, WB_INOUT, WB_SCRATCH } wb_role;
+
+typedef struct {
+  const char *name, *declaration;
+  wb_role role;
+  bool optional, strided, zeroed, restricted;
+  int axis; /* the wb_axis that its dtype chooses, or WB_NONE */
+  int rank, star;
+  const wb_extent *shape;
+  int offset, stride_offset, given_offset;
+} wb_tensor;
+
+/* Where a parameter of the device function comes from. */
+typedef struct {
+  bool in_call; /* the offset is into wb_call */
+  int offset;
+} wb_parameter;
+
+typedef struct {
+  const char *name, *run_if;
+  bool (*fits)(const void *args, const wb_variant *variant, wb_call *call);
+  /* Returns false if a requirement, left in call->rule, does not hold. */
+  bool (*configure)(const void *args, const wb_variant *variant, wb_call *call);
+  int step_count, parameter_count;
+  const char *const *steps;
+  const wb_parameter *parameters;
+} wb_case;
+
+/* An argument of the Python function. */
+typedef struct {
+  bool is_tensor;
+  int index;
+} wb_argument;
+
+typedef struct {
+  const char *name;
+  int index;
+  size_t args_size, variant_size;
+  int tensor_count, scalar_count, value_count, axis_count, case_count;
+  int argument_count, positional_count;
+  const wb_tensor *tensors;
+  const wb_value *values; /* scalars, then dimensions */
+  const wb_axis *axes;
+  const wb_argument *arguments;
+  void (*compute_shapes)(const void *args, wb_call *call); /* of all but scratch */
+  const wb_case *cases;
+  const wb_code *codes; /* one for each of the library's targets */
+  int workspace_offset; /* of the pointer, which its size follows; or WB_NONE */
+} wb_kernel;
+
+typedef struct {
+  const char *name;
+  int target_count, kernel_count;
+  const wb_target *targets;
+  const wb_kernel *const *kernels;
+  const struct wb_backend *simulator;
+} wb_library;
+
+extern const wb_library wb_this_library;
+extern const struct wb_backend wb_simulator_backend;
+
+static inline int64_t wb_sizeof(int64_t dtype) {
+  static const uint8_t sizes[] = {0, 2, 2, 4, 8, 1, 1, 2, 4, 4, 8, 8, 1};
+  return sizes[dtype];
+}
+
+static inline const char *wb_dtype_name(int64_t dtype) {
+  static const char names[][5] = {"f16", "bf16", "f32", "f64", "i8",  "u8",
+                                  "i16", "i32",  "u32", "i64", "u64", "bool"};
+  return dtype >= WB_F16 && dtype <= WB_BOOL ? names[dtype - WB_F16] : "not a dtype";
+}
+
+#define WB_FIELD(type, args, offset) (*(type *)((char *)(args) + (offset)))
