@@ -316,6 +316,7 @@ def check_half_functions(device):
     for unary in (np.negative, np.abs, *roots, np.exp, np.exp2, np.log, np.log2):
         expected += [unary(a), *unary(ab)]
     expected += [*(ab * ba + ab), *(-ab * ba + ab / ba - ba), 1, 0, 1, 0, 1, 1, 0, 0, -1, 0]
+    expected += [a, a + 2, a + 2, a]
     of_f16, of_bf16 = device.call("half_functions", ab)
     np.testing.assert_allclose(of_f16, expected, rtol=2**-10)
     np.testing.assert_allclose(of_bf16, expected, rtol=2**-7)

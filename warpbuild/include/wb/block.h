@@ -9,6 +9,14 @@ namespace detail {
 
 constexpr int max_warps = 1024 / warp_size;
 
+// Called by an entry whose block is known at build time, to fold away the general paths below.
+WB_INLINE void assume_block_size(unsigned x, unsigned y = 1, unsigned z = 1) {
+  const dim3 size = blockDim;
+  __builtin_assume(size.x == x);
+  __builtin_assume(size.y == y);
+  __builtin_assume(size.z == z);
+}
+
 WB_INLINE int thread_count() { return blockDim.x * blockDim.y * blockDim.z; }
 WB_INLINE int warp_count() { return unsigned(thread_count() + warp_size - 1) / warp_size; }
 

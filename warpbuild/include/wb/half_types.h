@@ -69,6 +69,13 @@ WB_INLINE float round_to_odd(Integer x) {
   return sizeof x <= 2 ? float(x) : round_to_odd(double(x));
 }
 
+template <class T>
+WB_INLINE T replace(T &variable, T value) {
+  const T old = variable;
+  variable = value;
+  return old;
+}
+
 template <class Format>
 struct raw_float16 {
   uint16_t x;
@@ -110,6 +117,10 @@ struct float16 {
   WB_COMPARISON(>=)
 #undef WB_COMPARISON
 
+  friend WB_INLINE float16 &operator++(float16 &a) { return a += 1; }
+  friend WB_INLINE float16 &operator--(float16 &a) { return a -= 1; }
+  friend WB_INLINE float16 operator++(float16 &a, int) { return replace(a, a + float16(1)); }
+  friend WB_INLINE float16 operator--(float16 &a, int) { return replace(a, a - float16(1)); }
   friend WB_INLINE float16 operator+(float16 a) { return a; }
   friend WB_INLINE float16 operator-(float16 a) {
     return raw_float16<Format>{uint16_t(a.bits ^ 0x8000)};

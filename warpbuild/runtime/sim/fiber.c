@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 enum {
-  STACK_BYTES = 576 << 10, /* NVIDIA allows a thread 512 KiB of local memory */
+  STACK_BYTES = 576 << 10, /* the 512 KiB that NVIDIA allows a thread, and the stagger */
   GUARD_BYTES = 64 << 10,  /* the largest page size */
   SLOT_BYTES = GUARD_BYTES + STACK_BYTES,
 };
@@ -16,12 +16,11 @@ enum {
 
 /* Six registers, the resume address, and the return address that `start` expects. */
 enum { FRAME_WORDS = 8, RESUME_WORD = 6 };
-#define SWITCH_INSTRUCTIONS                                      \
-  "push %rbp; push %rbx; push %r12; push %r13; push %r14\n"      \
-  "push %r15\n"                                                  \
-  "mov %rsp, (%rdi)\n"                                           \
-  "mov %rsi, %rsp\n"                                             \
-  "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n" \
+#define SWITCH_INSTRUCTIONS                                            \
+  "push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n" \
+  "mov %rsp, (%rdi)\n"                                                 \
+  "mov %rsi, %rsp\n"                                                   \
+  "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n"       \
   "ret\n"
 
 #elif defined(__aarch64__)

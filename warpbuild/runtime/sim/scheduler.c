@@ -176,6 +176,7 @@ void wb_sim_create_lanes(wb_sim_machine *machine) {
                    .lane = i % warp_size,
                    .geometry = &machine->geometry},
         .warp = warp,
+        .site = {.file = ""}, /* the time limit may strike while the first one is being set */
         .fiber = wb_sim_fiber_create(&machine->stacks, i, lane_main),
     };
   }
