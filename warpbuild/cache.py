@@ -58,7 +58,7 @@ class Cache:
 
     def put(self, key: str, value: object) -> None:
         """A cache that cannot be written costs time, and does not fail the build."""
-        path, payload = self._path(key), msgspec.msgpack.encode(value)
+        path, payload = self._path(key), msgspec.msgpack.encode(value, enc_hook=str)
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=path.parent, prefix="partial-") as folder:

@@ -53,7 +53,7 @@ def _messages(log: str) -> list[_Message]:
 
 
 def read_log(log: str, unit: Unit, root: Path) -> list[Problem]:
-    problems = {}
+    problems: dict[object, Problem] = {}
     for message in _messages(log):
         problem = _problem(message, unit, root)
         problems.setdefault((problem.at, problem.severity), problem)

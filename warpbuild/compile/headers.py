@@ -17,7 +17,8 @@ from ..errors import Location, fail
 __all__ = ["Headers"]
 
 _INCLUDE = re.compile(
-    rb'(?:#[ \t]*include(?:_next)?|__has_include[ \t]*\(|#[ \t]*define[ \t]+\w+)[ \t]*(["<])([^">\n]+)[">]'
+    rb"(?:#[ \t]*include(?:_next)?|__has_include[ \t]*\(|#[ \t]*define[ \t]+\w+)"
+    rb'[ \t]*(["<])([^">\n]+)[">]'
 )
 
 

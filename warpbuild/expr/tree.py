@@ -46,6 +46,7 @@ class Symbol:
     definition: Expression | None = None  # absent for a constant that is given per target
     dtype: DType | None = None  # of a scalar, as the host holds it
     strides: int = 0  # of a strided tensor
+    optional: bool = False  # of a tensor
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Packed:
 
     @property
     def slice(self) -> Slice | None:
-        return self.binary and self.binary.slices[self.code.object.target.name]
+        return self.binary.slices[self.code.object.target.name] if self.binary else None
 
 
 def pack(verified: Sequence[Verified], cache: Cache, workers: Workers) -> list[Packed]:

@@ -133,7 +133,7 @@ class _Writer:
 
     def preamble(self) -> Iterator[str]:
         kernel, target = self.unit.kernel, self.unit.target
-        yield f"// {kernel.name} for {target.name}. Rendered by warpbuild: edit the template instead."
+        yield f"// {kernel.name} for {target.name}, rendered by warpbuild. Edit the template."
         yield f"#line 3 {c_string(self.path)}"
         yield f"#define WB_{target.vendor.upper()} 1"
         yield f"#define WB_HARDWARE_WARP_SIZE {target.warp_size}"
@@ -161,7 +161,7 @@ class _Writer:
         lines += [f"namespace {namespace} {{" + (f"  // {variant.label}" if variant.label else "")]
         lines += [*self.declarations(variant), *_defines(own), *with_directives(body, names)]
         lines += [f"#undef {name}" for name in dict.fromkeys([*own, *self.macros(body)])]
-        # An unclosed brace in the body shows below it: keep such errors on the template's last line.
+        # An unclosed brace shows below the body: keep such errors on the template's last line.
         last = f"#line {max(line.number for line in body if not line.file)} {c_string(names[0])}"
         lines += [last, "}"]
         for entry in variant.entries:
@@ -197,7 +197,8 @@ class _Writer:
         for index, param in enumerate(params):
             value = param.name
             if simulated:
-                value = f"*({_entry_type(param, scope).removesuffix('__restrict__ ')}*)wb_params[{index}]"
+                held_as = _entry_type(param, scope).removesuffix("__restrict__ ")
+                value = f"*({held_as}*)wb_params[{index}]"
             if _entry_type(param, scope) != _body_type(param, scope):
                 value = f"{_body_type(param, scope).strip()}({value})"
             values.append(value)

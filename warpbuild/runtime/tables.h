@@ -140,7 +140,7 @@ typedef struct {
 } wb_parameter;
 
 typedef struct {
-  const char *name, *run_if;
+  const char *run_if;
   bool (*fits)(const void *args, const wb_variant *variant, wb_call *call);
   /* Returns false if a requirement, left in call->rule, does not hold. */
   bool (*configure)(const void *args, const wb_variant *variant, wb_call *call);
@@ -159,7 +159,7 @@ typedef struct {
   const char *name;
   int index;
   size_t args_size, variant_size;
-  int tensor_count, scalar_count, value_count, axis_count, case_count;
+  int tensor_count, value_count, axis_count;
   int argument_count, positional_count;
   const wb_tensor *tensors;
   const wb_value *values; /* scalars, then dimensions */

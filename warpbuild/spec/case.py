@@ -94,7 +94,10 @@ class CaseReader:
             self.names.declare(Text(f"{name}_given", name), f"the C flag for '{name}'")
         if declared.role == "scratch":
             return
-        self.scope.add(Symbol(name, "tensor", Kind.TENSOR, Needs.CALL, strides=strides))
+        optional = declared.default is not None
+        self.scope.add(
+            Symbol(name, "tensor", Kind.TENSOR, Needs.CALL, strides=strides, optional=optional)
+        )
         taken = {*self.declarations, *self.axes, *self.constants, *self.lets, "warp_size"}
         for entry in declared.shape:
             if entry.isidentifier() and entry not in taken and entry not in self.dimensions:
@@ -143,6 +146,7 @@ class CaseReader:
             remedy = "Only the shape of `scratch` may. Others follow from the arguments alone."
             for entry in shape:
                 check_needs(entry, Needs.ARGUMENTS, what, remedy)
+                _check_ignores_memory(entry, what)
         if declared.star is not None and declared.shape[declared.star] not in self.dimensions:
             cause = f"'{declared.shape[declared.star]}' is not a dimension, so it takes no *"
             raise fail(cause, declared.text, "Remove the *, or use a new name.")
@@ -173,7 +177,7 @@ class CaseReader:
                 scope.at_build_time(text, "`build_if`")
                 for text in (*as_list(header.build_if), *as_list(own.build_if))
             ),
-            lets={name: rule for name in self.lets if (rule := scope.resolve(name).definition)},
+            lets={name: scope.expression(name, "a `let` value") for name in self.lets},
             run_if=self._rules([*as_list(header.run_if), *as_list(own.run_if)], "`run_if`"),
             require=self._rules([*header.require, *own.require], "`require`"),
             steps=self._steps(),
@@ -220,6 +224,18 @@ class CaseReader:
             scope.at_build_time(keys.min_blocks, "`min_blocks`") if keys.min_blocks else None,
             scope.expression(keys.condition, "`if`") if keys.condition else None,
         )
+
+
+def _check_ignores_memory(entry: Expression, what: str) -> None:
+    """An output's shape is also computed for tensors that have no memory, under torch.compile."""
+    definitions = (symbol.definition for symbol in entry.dependencies().values())
+    nodes = [rule.root for rule in (entry, *definitions) if rule]
+    while nodes:
+        node = nodes.pop()
+        if node.op in ("aligned", "stride"):
+            remedy = "Only the shape of `scratch` may."
+            raise fail(f"{what} cannot depend on a tensor's address or strides", entry.text, remedy)
+        nodes += node.operands
 
 
 def _check_count(names: Sequence[str], what: str) -> None:

@@ -42,6 +42,9 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
     header_text, body, start = _split(read_text(path), path)
     header = read_yaml(header_text, path, HeaderKeys)
     declarations = [parse_declaration(*item) for item in header.args.items()]
+    if not any(declared.role in ("in", "out", "inout") for declared in declarations):
+        remedy = "Declare one under `args`, such as `y: out f32[n]`."
+        raise fail("the kernel takes no tensor", start, remedy)
     for case in header.cases:
         check_word(case, "a case")
     cases = header.cases or {Text("", start): CaseKeys()}

@@ -70,10 +70,13 @@ class Case:
     constants: tuple[Constant, ...]
     defines: Mapping[str, Expression]
     build_if: tuple[Expression, ...]
-    lets: Mapping[str, Expression]
+    lets: Mapping[str, Expression]  # each is just the name, whose symbol has the definition
     run_if: tuple[Expression, ...]
     require: tuple[Expression, ...]
     steps: tuple[Step, ...]
+
+    def uses(self, name: str) -> bool:
+        return any(name in rule.dependencies() for rule in self.run_time_rules())
 
     def run_time_rules(self) -> Iterator[Expression]:
         """Everything that the host evaluates for a call."""

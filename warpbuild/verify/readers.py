@@ -8,8 +8,8 @@ import struct
 from collections.abc import Iterator
 from typing import Any
 
-import msgpack
 from elftools.elf.elffile import ELFFile
+from msgspec import msgpack
 
 from ..processors import PROCESSORS
 from .facts import Facts, Function
@@ -45,7 +45,7 @@ def read_amd(code: bytes) -> Facts:
         if sign := _AMD_FEATURE_SIGNS.get(flags >> shift & 3):
             target += f":{feature}{sign}"
     notes = [note for section in elf.iter_sections("SHT_NOTE") for note in section.iter_notes()]
-    metadata = next(msgpack.unpackb(n.n_descdata) for n in notes if n.n_type == _AMD_METADATA_NOTE)
+    metadata = next(msgpack.decode(n.n_descdata) for n in notes if n.n_type == _AMD_METADATA_NOTE)
     functions = {
         kernel[".name"]: Function(
             parameters=[

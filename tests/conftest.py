@@ -1,0 +1,16 @@
+"""Helpers for building and importing projects are in projects.py."""
+
+import os
+
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    # Tests share one cache, which is not the user's. Those that need a cold one keep zig's part.
+    cache = config.rootpath / "build" / "test-cache"
+    os.environ["WARPBUILD_CACHE_DIR"] = str(cache)
+    os.environ["ZIG_GLOBAL_CACHE_DIR"] = str(cache / "zig")
+    os.environ.pop("WARPBUILD_TARGET", None)

@@ -1,0 +1,68 @@
+"""Every command and flag."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from pathlib import Path
+
+__all__ = ["make_parser"]
+
+
+def _words(text: str) -> list[str]:
+    words = re.findall(r"[^\s,;]+", text)
+    if not words:
+        raise argparse.ArgumentTypeError("the list is empty")
+    return words
+
+
+def _jobs(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 1 up")
+    return int(text)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *unused: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print("warpbuild", version("warpbuild"))
+        parser.exit()
+
+
+def _add_project(command: argparse.ArgumentParser, out: str) -> None:
+    add = command.add_argument
+    add("project", nargs="?", type=Path, default=Path(), metavar="PROJECT",
+        help="the folder that holds targets.yaml (default: this one)")  # fmt: skip
+    add("--out", type=Path, metavar="DIR", help=f"where to write (default: PROJECT/{out})")
+    add("-j", "--jobs", type=_jobs, metavar="N", help="compilers at once (default: all cores)")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="warpbuild",
+        description="Builds GPU kernels ahead of time, into one library for NVIDIA and AMD.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    build = command("build", "Build a project's library and Python package.")
+    _add_project(build, "build")
+    build.add_argument("--targets", type=_words, action="extend", metavar="LIST",
+                       help="build for these instead of the project's, as in sm_90,gfx942")  # fmt: skip
+    build.add_argument("--kernels", type=_words, action="extend", metavar="LIST",
+                       help="build only these kernels")  # fmt: skip
+
+    command("targets", "List the processors that can be targets.")
+
+    explain = command("explain", "Tell which code object a device would get, and why.")
+    explain.add_argument("build_dir", type=Path, metavar="BUILD_DIR")
+    explain.add_argument("--device", required=True,
+                         help="as in sm_89, gfx1031 or gfx90a:sramecc+:xnack-")  # fmt: skip
+
+    command("doctor", "Report the compilers, drivers and devices of this machine.")
+    return parser

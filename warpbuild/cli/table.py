@@ -1,0 +1,30 @@
+"""Prints a table. No cell is ever cut short or read as markup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+__all__ = ["print_table"]
+
+_UNLIMITED = 1000
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int | None]]) -> None:
+    """A column with numbers is aligned right, and None shows as a dash."""
+    rows = list(rows)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, heading in enumerate(headings):
+        is_text = any(isinstance(row[index], str) for row in rows)
+        table.add_column(heading, justify="left" if is_text else "right")
+    for row in rows:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    Console(width=_UNLIMITED).print(table)
+
+
+def _cell(value: str | int | None) -> str:
+    return "-" if value is None else value if isinstance(value, str) else f"{value:,}"

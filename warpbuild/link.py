@@ -1,0 +1,126 @@
+"""Stage 8: compiles the runtime and the generated C, and links them with the device code."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .cache import Cache, digest, folder_digest
+from .errors import fail
+from .host import PYTHON_SOURCE
+from .pack import Packed
+from .paths import INCLUDE_DIR, PACKAGE_DIR, RUNTIME_DIR
+from .symbols import rename_symbols
+from .toolchains import find_zig
+from .workers import Workers
+
+__all__ = ["Linker"]
+
+_C_FLAGS = ("-std=gnu11", "-ffunction-sections", "-fdata-sections", "-w")
+# Drivers keep pointing into the library, so dlclose must leave it mapped.
+_LINK_FLAGS = ("-shared", "-s", "-Wl,-z,nodelete", "-Wl,--gc-sections", "-lm", "-ldl", "-lpthread")
+
+
+@dataclass(frozen=True)
+class _Tool:
+    """One run of zig: in a folder with these files, it writes the file `output`."""
+
+    purpose: str
+    arguments: Sequence[str]
+    files: Mapping[str, bytes]
+
+
+class Linker:
+    def __init__(
+        self, name: str, host: Mapping[str, str], packed: Sequence[Packed], simulated: bool,
+        machine: str, cache: Cache, workers: Workers,
+    ) -> None:  # fmt: skip
+        self._name = name
+        self._machine = machine
+        self._cache = cache
+        self._workers = workers
+        self._host = {path: text.encode() for path, text in host.items()}
+        self._binaries = {item.binary.path: item.binary.data for item in packed if item.binary}
+        runtime = [
+            path for path in RUNTIME_DIR.glob("*.c") if simulated or path.stem != "simulated"
+        ]
+        runtime += RUNTIME_DIR.glob("sim/*.c") if simulated else []
+        generated = [path for path in host if path.startswith("src/") and path != PYTHON_SOURCE]
+        self._objects = self._compile(runtime, generated)
+        self._objects += [item.code.object.code for item in packed if not item.binary]
+
+    def shared_library(self) -> bytes:
+        flags = (f"-Wl,-soname,lib{self._name}.so", "-Wl,--no-undefined")
+        return self._link("linking the library", self._objects, flags)
+
+    def python_extension(self) -> bytes:
+        binding = self._compile(list(RUNTIME_DIR.glob("python/*.c")), [PYTHON_SOURCE])
+        # Only the module's entry point is exported, so the C API beside it cannot be interposed.
+        script = {"exports.map": b"{ global: PyInit__native; local: *; };"}
+        flags = ("-Wl,--version-script=exports.map", "-Wl,-soname,_native.abi3.so")
+        return self._link("linking the Python extension", self._objects + binding, flags, script)
+
+    def static_library(self) -> bytes:
+        # An archive hides nothing, and a program may link two of them.
+        def rename(symbol: str, defined: bool) -> str:
+            return f"{self._name}_{symbol}" if symbol.startswith("wb_") else symbol
+
+        files = _numbered([rename_symbols(code, rename) for code in self._objects])
+        return self._run(
+            _Tool("making the static library", ["ar", "rcsD", "output", *files], files)
+        )
+
+    def _compile(self, runtime: Sequence[Path], generated: Sequence[str]) -> list[bytes]:
+        header = f"include/{self._name}.h"
+        tools = []
+        for path in sorted(runtime):
+            name = str(path.relative_to(PACKAGE_DIR))
+            tools.append(self._compiler(name, {}))
+        for name in generated:
+            read = self._binaries if name.endswith(".S") else {header: self._host[header]}
+            tools.append(self._compiler(name, {name: self._host[name], **read}))
+        return self._workers.map("Compiling host code", self._run, tools)
+
+    def _compiler(self, source: str, files: Mapping[str, bytes]) -> _Tool:
+        flags = [*find_zig().host_flags(self._machine), *_C_FLAGS]
+        includes = ["-iquote", "include", "-I.", "-Iruntime", "-Idevice"]
+        return _Tool(
+            f"compiling {source}", ["cc", *flags, *includes, "-c", source, "-o", "output"], files
+        )
+
+    def _link(
+        self, purpose: str, objects: Sequence[bytes], flags: Sequence[str],
+        extra_files: Mapping[str, bytes] = {},
+    ) -> bytes:  # fmt: skip
+        files = _numbered(objects)
+        host = find_zig().host_flags(self._machine)
+        arguments = ["cc", *host, *files, *_LINK_FLAGS, *flags, "-o", "output"]
+        linked = self._run(_Tool(purpose, arguments, {**files, **extra_files}))
+        for path, data in self._binaries.items():
+            if data not in linked:
+                raise fail(f"{purpose}: the result does not hold {path}", remedy="Clear the cache.")
+        return linked
+
+    def _run(self, tool: _Tool) -> bytes:
+        own_files = [folder_digest(RUNTIME_DIR), folder_digest(INCLUDE_DIR)]
+        key = digest(tool.arguments, tool.files, own_files, find_zig().version)
+        return self._cache.remember(key, bytes, lambda: _run_in_scratch(tool))
+
+
+def _numbered(objects: Sequence[bytes]) -> dict[str, bytes]:
+    return {f"{index}.o": code for index, code in enumerate(objects)}
+
+
+def _run_in_scratch(tool: _Tool) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="warpbuild-") as name:
+        scratch = Path(name)
+        # Through links, no path of this machine reaches a command line or an output.
+        (scratch / "runtime").symlink_to(RUNTIME_DIR)
+        (scratch / "device").symlink_to(INCLUDE_DIR)
+        for path, content in tool.files.items():
+            (scratch / path).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / path).write_bytes(content)
+        find_zig().run(tool.purpose, tool.arguments, scratch, scratch)
+        return (scratch / "output").read_bytes()

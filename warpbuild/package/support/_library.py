@@ -1,0 +1,116 @@
+"""Choosing where kernels run, and asking what they would do."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from . import _frameworks, _native, targets
+
+_native._set_frameworks(_frameworks)
+
+_VENDORS = {"nvidia": 1, "amd": 2}
+
+
+class _Selections(threading.local):
+    def __init__(self) -> None:
+        self.stack: list[tuple[str | None, str | None]] = [(None, None)]
+
+
+_selections = _Selections()
+
+
+class use:
+    """A context in which this thread's calls run on one target, or as one variant.
+
+    `target` is a simulator, or a code object to force. `variant` holds words of a variant's label,
+    such as "case=warp per_lane=4". Whichever is left out is kept from an enclosing `use`.
+    """
+
+    def __init__(self, target: str | None = None, *, variant: str | None = None) -> None:
+        if target is not None and target not in targets:
+            raise ValueError(
+                f"{__package__} has no target {target!r}. It has: {', '.join(targets)}"
+            )
+        self._target = target
+        self._variant = variant
+
+    def __enter__(self) -> None:
+        target, variant = _selections.stack[-1]
+        selection = self._target or target, variant if self._variant is None else self._variant
+        _native._select(*selection)
+        _selections.stack.append(selection)
+
+    def __exit__(self, *exception: object) -> None:
+        _native._select(*_selections.stack[-2])
+        _selections.stack.pop()
+
+
+class Launch(NamedTuple):
+    step: str
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    shared_bytes: int
+
+
+class Plan(NamedTuple):
+    """What a call would do. Steps that it would skip are left out."""
+
+    target: str
+    warp_size: int
+    variant: str
+    launches: tuple[Launch, ...]
+    workspace_bytes: int
+
+    @property
+    def grid(self) -> tuple[int, int, int] | None:
+        """Of the first launch."""
+        return self.launches[0].grid if self.launches else None
+
+    @property
+    def block(self) -> tuple[int, int, int] | None:
+        """Of the first launch."""
+        return self.launches[0].block if self.launches else None
+
+
+def plan(kernel: Callable[..., object] | str, /, *args: object, **kwargs: object) -> Plan:
+    """Checks and plans the call `kernel(*args, **kwargs)`. Allocates and launches nothing."""
+    name = kernel if isinstance(kernel, str) else getattr(kernel, "__name__", repr(kernel))
+    target, warp_size, variant, launches, workspace = _native._plan(name, *args, **kwargs)
+    return Plan(target, warp_size, variant, tuple(Launch(*item) for item in launches), workspace)
+
+
+class Device(NamedTuple):
+    vendor: str
+    ordinal: int
+    name: str
+    architecture: str
+    warp_size: int
+    multiprocessors: int
+    target: str | None  # the first that would be tried, if any can run
+
+
+def devices() -> list[Device]:
+    """The GPUs of both vendors. A vendor whose driver is absent or unusable has none."""
+    found = []
+    for vendor in _VENDORS.values():
+        try:
+            count = _native._count_devices(vendor)
+        except _native.DeviceError:
+            continue
+        found += [Device(*_native._describe_device(vendor, index)) for index in range(count)]
+    return found
+
+
+def preload(device: Device | int | None = None) -> None:
+    """Loads every kernel now, rather than at its first call: on the current device by default."""
+    if isinstance(device, Device):
+        _native._preload(_VENDORS[device.vendor], device.ordinal)
+        return
+    vendors = {found.vendor for found in devices() if found.target}
+    vendors = vendors or {found.vendor for found in devices()}
+    if not vendors:
+        raise _native.DeviceError("no GPU was found; `warpbuild doctor` tells why")
+    for vendor in sorted(vendors):
+        _native._preload(_VENDORS[vendor], -1 if device is None else device)

@@ -1,0 +1,137 @@
+"""Runs the stages in order. Nothing here writes outside the cache."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .cache import Cache, cache_dir
+from .compile import compile_sources
+from .errors import BuildError, Location, Problem, location_of, merge
+from .host import generate_host
+from .link import Linker
+from .manifest import FORMAT, CodeObjectRecord, FunctionRecord, Manifest
+from .pack import Packed, pack
+from .package import python_package, user_files
+from .plan import Unit, plan
+from .render import render
+from .spec import Project
+from .toolchains import this_machine
+from .verify import verify
+from .workers import Workers
+
+__all__ = ["Build", "build"]
+
+
+@dataclass(frozen=True)
+class Build:
+    manifest: Manifest
+    files: dict[str, bytes]  # by path within the output folder; manifest.json is last
+    inputs: tuple[Path, ...]  # the files read, and the folders in which a new file would matter
+    warnings: tuple[Problem, ...]
+    units: int
+    compiled_units: int
+
+
+def build(
+    project: Project, jobs: int | None = None, *, machine: str | None = None,
+    python: bool = True, static: bool = False,
+) -> Build:  # fmt: skip
+    machine = machine or this_machine()
+    cache, workers = Cache(cache_dir()), Workers(jobs)
+    units = plan(project)
+    warnings = _check_coverage(project, units)
+    sources = render([unit for unit in units if unit.variants], project.root)
+    compiled = compile_sources(sources, project.root, machine, cache, workers)
+    packed = pack(verify(compiled.objects, machine, cache), cache, workers)
+    host = generate_host(project, packed)
+    simulated = any(target.vendor == "sim" for target in project.targets)
+    linker = Linker(project.name, host, packed, simulated, machine, cache, workers)
+
+    texts = {source.path: source.text for source in sources} | host
+    files = {path: text.encode("utf-8", "surrogateescape") for path, text in texts.items()}
+    files |= {item.binary.path: item.binary.data for item in packed if item.binary}
+    files[f"lib/lib{project.name}.so"] = linker.shared_library()
+    if static:
+        files[f"lib/lib{project.name}.a"] = linker.static_library()
+    if python:
+        files |= python_package(project, linker.python_extension())
+    manifest = _manifest(project, packed, machine, sorted(files))
+    files["manifest.json"] = manifest.encode()
+
+    own_python = list(user_files(project).values()) if python else []
+    inputs = [*project.inputs, *compiled.headers, *own_python]
+    inputs += [path for source in sources for path in source.templates]
+    inputs += [folder for kernel in project.kernels for folder in kernel.include_dirs]
+    inputs += [path.parent for path in (*compiled.headers, *own_python)]
+    inputs += [project.python_dir] if project.python_dir and python else []
+    return Build(
+        manifest, files, tuple(sorted(set(inputs))), (*warnings, *compiled.warnings),
+        len(sources), compiled.cache_misses,
+    )  # fmt: skip
+
+
+def _check_coverage(project: Project, units: Sequence[Unit]) -> list[Problem]:
+    """A kernel may leave some targets out, but never without a word, and never all of them."""
+    problems = []
+    for unit in units:
+        if not unit.variants:
+            kernel = unit.kernel
+            nowhere = not any(other.variants for other in units if other.kernel is kernel)
+            at = kernel.cases[0].build_if[0].text
+            problem = Problem(
+                f"`build_if` leaves {kernel.name} no variant", location_of(at) or Location(kernel.path),
+                "Loosen it, or remove the target.", (unit.target.name,),
+                severity="error" if nowhere and len(project.kernels) == 1 else "warning",
+            )  # fmt: skip
+            problems.append(problem)
+    if any(problem.severity == "error" for problem in problems):
+        raise BuildError(problems)
+    return merge(problems)
+
+
+def _most(values: Iterable[int | None]) -> int | None:
+    return max((value for value in values if value is not None), default=None)
+
+
+def _record(packed: Packed) -> CodeObjectRecord:
+    code, found = packed.code.object, packed.code.functions
+    functions = [
+        FunctionRecord(
+            entry.symbol, variant.label, str(entry.step.name), entry.max_threads,
+            found[entry.symbol].registers, found[entry.symbol].shared_bytes,
+            found[entry.symbol].spill_bytes,
+        )
+        for variant in code.unit.variants
+        for entry in variant.entries
+    ]  # fmt: skip
+    return CodeObjectRecord(
+        kernel=str(code.unit.kernel.name),
+        target=code.target.name,
+        warp_size=_most(function.warp_size for function in found.values()) or code.target.warp_size,
+        registers=_most(function.registers for function in functions),
+        shared_bytes=_most(function.shared_bytes for function in functions),
+        spill_bytes=_most(function.spill_bytes for function in functions),
+        size=len(code.code),
+        packed_size=packed.slice.size if packed.slice else None,
+        sha256=hashlib.sha256(code.code).hexdigest(),
+        least_driver=code.least_driver or None,
+        functions=functions,
+    )
+
+
+def _manifest(
+    project: Project, packed: Sequence[Packed], machine: str, files: list[str]
+) -> Manifest:
+    return Manifest(
+        format_version=FORMAT,
+        name=str(project.name),
+        version=str(project.version),
+        machine=machine,
+        targets=[output.name for target in project.targets for output in target.outputs],
+        kernels=[str(kernel.name) for kernel in project.kernels],
+        code_objects=[_record(item) for item in packed],
+        files=files,
+    )
