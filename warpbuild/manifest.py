@@ -1,4 +1,4 @@
-"""manifest.json: what a build holds. Later formats may add keys, and readers ignore unknown ones."""
+"""manifest.json: what a build holds. Keys may be added, so readers ignore unknown ones."""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .cache import Cache, cache_dir
 from .compile import compile_sources
-from .errors import BuildError, Location, Problem, location_of, merge
+from .errors import BuildError, Problem, location_of, merge
 from .host import generate_host
 from .link import Linker
 from .manifest import FORMAT, CodeObjectRecord, FunctionRecord, Manifest
@@ -82,7 +82,7 @@ def _check_coverage(project: Project, units: Sequence[Unit]) -> list[Problem]:
             nowhere = not any(other.variants for other in units if other.kernel is kernel)
             at = kernel.cases[0].build_if[0].text
             problem = Problem(
-                f"`build_if` leaves {kernel.name} no variant", location_of(at) or Location(kernel.path),
+                f"`build_if` leaves {kernel.name} no variant", location_of(at),
                 "Loosen it, or remove the target.", (unit.target.name,),
                 severity="error" if nowhere and len(project.kernels) == 1 else "warning",
             )  # fmt: skip

@@ -23,7 +23,7 @@ def _jobs(text: str) -> int:
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *unused: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *unused: object) -> None:
         from importlib.metadata import version
 
         print("warpbuild", version("warpbuild"))
@@ -53,7 +53,7 @@ def make_parser() -> argparse.ArgumentParser:
     build = command("build", "Build a project's library and Python package.")
     _add_project(build, "build")
     build.add_argument("--targets", type=_words, action="extend", metavar="LIST",
-                       help="build for these instead of the project's, as in sm_90,gfx942")  # fmt: skip
+                       help="instead of the project's, as in sm_90,gfx942")  # fmt: skip
     build.add_argument("--kernels", type=_words, action="extend", metavar="LIST",
                        help="build only these kernels")  # fmt: skip
 

@@ -48,6 +48,7 @@ typedef struct wb_device {
 typedef struct wb_backend {
   wb_vendor vendor;
   const char *vendor_name;
+  const char *driver; /* its file and version, once it is open */
   int64_t max_block_depth;
   bool counts_threads_in_32_bits; /* grid x block must stay below 2^32 on each axis */
 

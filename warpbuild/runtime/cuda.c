@@ -14,6 +14,7 @@ enum { SHARED_WITHOUT_OPT_IN = 48 * 1024, MAX_DEVICES = 256 };
 
 static struct {
   int (*Init)(unsigned flags);
+  int (*DriverGetVersion)(int *version);
   int (*GetErrorString)(int error, const char **text);
   int (*DeviceGetCount)(int *count);
   int (*DeviceGetName)(char *name, int capacity, int device);
@@ -35,9 +36,12 @@ static struct {
                       void *stream, void **params, void **extra);
 } cu;
 
+static char driver[512];
+
 #define SYMBOL(name, version) {"cu" #name version, &cu.name, false}
 static const wb_symbol symbols[] = {
     SYMBOL(Init, ""),
+    SYMBOL(DriverGetVersion, ""),
     SYMBOL(GetErrorString, ""),
     SYMBOL(DeviceGetCount, ""),
     SYMBOL(DeviceGetName, ""),
@@ -81,7 +85,9 @@ static wb_status open_driver(void) {
                    "its libcuda.so.1.",
                    dlerror());
   WB_TRY(wb_bind_symbols(library, path, symbols));
-  const int error = cu.Init(0);
+  int version = 0, error = cu.Init(0);
+  if (!error) error = cu.DriverGetVersion(&version);
+  snprintf(driver, sizeof driver, "CUDA %d.%d (%s)", version / 1000, version % 1000 / 10, path);
   if (!error) return WB_OK;
   if (error == STUB_LIBRARY)
     return wb_fail(WB_DRIVER_ERROR,
@@ -211,6 +217,7 @@ static wb_status launch(const wb_device *device, wb_function *function,
 const wb_backend wb_cuda_backend = {
     .vendor = WB_VENDOR_NVIDIA,
     .vendor_name = "nvidia",
+    .driver = driver,
     .max_block_depth = 64,
     .open = open_driver,
     .count = count_devices,

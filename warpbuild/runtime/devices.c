@@ -148,6 +148,7 @@ static void explain_no_code(const wb_device *device, const char *forced, char *c
     else
       wb_append("\n  %s %s", target->name, reason ? reason : "is not the target that was forced");
   }
+  if (device->backend->driver) wb_append("\nThe driver is %s.", device->backend->driver);
   const int length = (int)strcspn(properties->architecture, ":");
   bool listed = false;
   for (int i = 0; i < library->target_count; i++) {

@@ -20,6 +20,7 @@ enum { ARCHITECTURE_IN_ROCM_5 = 396, ARCHITECTURE_IN_ROCM_6 = 1160, PROPERTIES_C
 static struct {
   const char *(*GetErrorString)(int error);
   int (*GetLastError)(void);
+  int (*RuntimeGetVersion)(int *version);
   int (*GetDeviceCount)(int *count);
   int (*GetDevice)(int *device);
   int (*SetDevice)(int device);
@@ -36,10 +37,13 @@ static struct {
                             unsigned shared_bytes, void *stream, void **params, void **extra);
 } hip;
 
+static char driver[512];
+
 #define SYMBOL(name, optional) {"hip" #name, &hip.name, optional}
 static const wb_symbol symbols[] = {
     SYMBOL(GetErrorString, false),
     SYMBOL(GetLastError, false),
+    SYMBOL(RuntimeGetVersion, false),
     SYMBOL(GetDeviceCount, false),
     SYMBOL(GetDevice, false),
     SYMBOL(SetDevice, false),
@@ -106,8 +110,11 @@ static wb_status open_runtime(void) {
   WB_TRY(wb_bind_symbols(library, path, symbols));
   if (!hip.GetDeviceProperties && !hip.GetDevicePropertiesR0600)
     return wb_fail(WB_DRIVER_ERROR, "%s has no hipGetDeviceProperties that is known here", path);
-  int count;
+  int count, version;
   CALL(GetDeviceCount, &count);
+  CALL(RuntimeGetVersion, &version);
+  snprintf(driver, sizeof driver, "HIP %d.%d (%.400s)", version / 10000000, version / 100000 % 100,
+           path);
   return WB_OK;
 }
 
@@ -206,6 +213,7 @@ static wb_status launch(const wb_device *device, wb_function *function,
 const wb_backend wb_hip_backend = {
     .vendor = WB_VENDOR_AMD,
     .vendor_name = "amd",
+    .driver = driver,
     .max_block_depth = 1024,
     .counts_threads_in_32_bits = true,
     .open = open_runtime,

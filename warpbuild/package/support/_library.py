@@ -96,7 +96,7 @@ def devices() -> list[Device]:
     found = []
     for vendor in _VENDORS.values():
         try:
-            count = _native._count_devices(vendor)
+            count, _ = _native._open_driver(vendor)
         except _native.DeviceError:
             continue
         found += [Device(*_native._describe_device(vendor, index)) for index in range(count)]

@@ -27,14 +27,15 @@ static PyObject *set_frameworks(PyObject *module, PyObject *arguments) {
   return Py_BuildValue("");
 }
 
-static PyObject *count_devices(PyObject *module, PyObject *arguments) {
+/* Gives the number of devices, and the driver's name. */
+static PyObject *open_driver(PyObject *module, PyObject *arguments) {
   (void)module;
   int vendor, count = 0;
   const wb_backend *backend;
   if (!PyArg_ParseTuple(arguments, "i", &vendor)) return NULL;
   wb_status status = wb_open_backend(vendor, &backend);
   if (!status && backend->count) status = backend->count(&count);
-  return !status || wb_raise_status(status, NULL) ? PyLong_FromLongLong(count) : NULL;
+  return !status || wb_raise_status(status, NULL) ? Py_BuildValue("iz", count, backend->driver) : NULL;
 }
 
 /* Makes no context, and loads no code. */
@@ -69,7 +70,7 @@ static PyMethodDef helpers[] = {
     {"_set_frameworks", set_frameworks, METH_VARARGS, NULL},
     {"_select", wb_python_select, METH_VARARGS, NULL},
     {"_plan", WB_METHOD(wb_python_plan), METH_FASTCALL | METH_KEYWORDS, NULL},
-    {"_count_devices", count_devices, METH_VARARGS, NULL},
+    {"_open_driver", open_driver, METH_VARARGS, NULL},
     {"_describe_device", describe_device, METH_VARARGS, NULL},
     {"_preload", preload, METH_VARARGS, NULL},
     {0},

@@ -1,0 +1,60 @@
+"""warpbuild explain"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator, Sequence
+
+from ..manifest import Manifest, read_manifest
+from ..processors import PROCESSORS
+from ..selection import Device, match_target, parse_device, rank_targets
+from ..targets import Target, parse_target
+
+__all__ = ["run"]
+
+
+def run(arguments: argparse.Namespace) -> int:
+    manifest = read_manifest(arguments.build_dir)
+    device = parse_device(arguments.device)
+    targets = [parse_target(name) for name in manifest.targets]
+    with_code = {record.target for record in manifest.code_objects}
+    ranked = [target for target in rank_targets(targets, device) if target.name in with_code]
+    print(ranked[0].name if ranked else "none")
+    for line in _reasons(manifest, device, targets, ranked):
+        print(line)
+    return 0 if ranked else 1
+
+
+def _reasons(
+    manifest: Manifest, device: Device, targets: Sequence[Target], ranked: Sequence[Target]
+) -> Iterator[str]:
+    drivers = {record.target: record.least_driver for record in manifest.code_objects}
+    if ranked:
+        yield f"On {device.name} these are tried in order, until the driver loads one:"
+    for target in ranked:
+        needs = f"; needs {driver}" if (driver := drivers[target.name]) else ""
+        reason = match_target(target, device).reason
+        yield f"  {target.name} {reason} (warp size {target.warp_size}{needs})"
+    if others := [target for target in targets if target not in ranked]:
+        yield f"These do not run on {device.name}:"
+    for target in others:
+        match = match_target(target, device)
+        yield f"  {target.name} {'has no variant of any kernel' if match.rank else match.reason}"
+    if ranked:
+        yield from _exceptions(manifest, device, ranked)
+    elif device.processor in PROCESSORS:
+        yield f"Add it to targets.yaml and build again:\n  targets: [..., {device.processor}]"
+    else:
+        yield "Add +ptx to the newest NVIDIA target in targets.yaml, and build again."
+
+
+def _exceptions(manifest: Manifest, device: Device, ranked: Sequence[Target]) -> Iterator[str]:
+    built = {(record.kernel, record.target) for record in manifest.code_objects}
+    for kernel in manifest.kernels:
+        own = [target.name for target in ranked if (kernel, target.name) in built]
+        if own[:1] != [ranked[0].name]:
+            instead = f"it gets {own[0]}" if own else "it cannot run"
+            yield f"The kernel {kernel} has no variant for {ranked[0].name}: {instead}."
+    processor, first = PROCESSORS.get(device.processor), ranked[0]
+    if processor and processor.tegra and first.processor != processor and not first.is_ptx:
+        yield f"Drivers before CUDA 13.2 refuse other cubins on Tegra. Add {processor.name}."
