@@ -36,6 +36,7 @@ class Entry:
     step: Step
     max_threads: int
     min_blocks: int
+    block: tuple[int, ...]  # empty unless it is known at build time
 
 
 @dataclass(frozen=True)
@@ -192,6 +193,7 @@ class _Values:
     def entry(self, symbol: str, step: Step) -> Entry:
         limit = threads = self.target.processor.max_threads
         rule = step.block[0]
+        extents: list[int] = []
         if all(extent.known_at_build_time for extent in step.block):
             extents = [self.integer(extent) for extent in step.block]
             threads = math.prod(extents) if min(extents) > 0 else min(extents)
@@ -207,4 +209,4 @@ class _Values:
                 cause = f"`shared` is {shared} bytes, and the target has {most}"
                 raise fail(cause, step.shared.text, remedy)
         min_blocks = max(0, self.integer(step.min_blocks)) if step.min_blocks else 0
-        return Entry(symbol, step, threads, min_blocks)
+        return Entry(symbol, step, threads, min_blocks, tuple(extents))

@@ -40,9 +40,8 @@ _COMPILERS: dict[str, tuple[str, Callable[[], str]]] = {
 
 def run(arguments: argparse.Namespace) -> int:
     """Fails if a compiler does not work. A machine that builds needs no driver."""
-    print(
-        f"warpbuild {version('warpbuild')}, Python {platform.python_version()}, {platform.machine()}"
-    )
+    print(f"warpbuild {version('warpbuild')}")
+    print(f"Python {platform.python_version()} on {platform.machine()}")
     print(f"Cache: {cache_dir()}")
     for name, value in sorted(os.environ.items()):
         if name.startswith(_VARIABLES):

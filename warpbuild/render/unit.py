@@ -165,7 +165,7 @@ class _Writer:
         last = f"#line {max(line.number for line in body if not line.file)} {c_string(names[0])}"
         lines += [last, "}"]
         for entry in variant.entries:
-            lines += [last, self.entry(namespace, entry, params)]
+            lines += [last, *self.entry(namespace, entry, params)]
         return lines
 
     def declarations(self, variant: Variant) -> Iterator[str]:
@@ -191,7 +191,7 @@ class _Writer:
             if match and line.starts_in_code and match[1] not in self.shared_defines:
                 yield match[1]
 
-    def entry(self, namespace: str, entry: Entry, params: Sequence[Parameter]) -> str:
+    def entry(self, namespace: str, entry: Entry, params: Sequence[Parameter]) -> list[str]:
         scope, simulated = f"{namespace}::", self.unit.target.vendor == "sim"
         values = []
         for index, param in enumerate(params):
@@ -203,11 +203,14 @@ class _Writer:
                 value = f"{_body_type(param, scope).strip()}({value})"
             values.append(value)
         declared = ", ".join(f"{_entry_type(param, scope)}{param.name}" for param in params)
-        return (
-            f"WB_ENTRY({entry.max_threads}, {entry.min_blocks}) "
-            f"void {entry.symbol}({'void **wb_params' if simulated else declared}) "
-            f"{{ {scope}{_body_name(entry)}({', '.join(values)}); }}"
-        )
+        head = f"WB_ENTRY({entry.max_threads}, {entry.min_blocks})"
+        statements = [f"{scope}{_body_name(entry)}({', '.join(values)});"]
+        if entry.block:
+            statements.insert(
+                0, f"wb::detail::assume_block_size({', '.join(map(str, entry.block))});"
+            )
+        signature = f"void {entry.symbol}({'void **wb_params' if simulated else declared})"
+        return [f"{head} {signature} {{", *(f"  {statement}" for statement in statements), "}"]
 
 
 def _defines(defines: Mapping[str, Value]) -> list[str]:

@@ -80,6 +80,15 @@ static int copy_path_if_hip(struct dl_phdr_info *object, size_t size, void *path
   return 1;
 }
 
+/* A later failure is reported only if it says more than that the file is missing. */
+static void *try_open(const char *path, bool first) {
+  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  const char *cause = library ? NULL : dlerror();
+  if (cause && (first || strncmp(cause, path, strlen(path))))
+    wb_fail(WB_DRIVER_ERROR, "no HIP runtime was found: %s", cause);
+  return library;
+}
+
 /* A copy that is already loaded comes first: another would not share torch's streams. */
 static void *find_runtime(char *path) {
   static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5",
@@ -87,13 +96,13 @@ static void *find_runtime(char *path) {
   const char *chosen = getenv("WARPBUILD_HIP_RUNTIME");
   if (chosen && *chosen) snprintf(path, PATH_MAX, "%s", chosen);
   if ((chosen && *chosen) || dl_iterate_phdr(copy_path_if_hip, path))
-    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    return try_open(path, true);
 
   const char *const roots[] = {"", getenv("ROCM_PATH"), "/opt/rocm"};
   for (size_t root = 0; root < sizeof roots / sizeof *roots; root++)
     for (size_t name = 0; roots[root] && name < sizeof names / sizeof *names; name++) {
       snprintf(path, PATH_MAX, "%s%s%s", roots[root], *roots[root] ? "/lib/" : "", names[name]);
-      void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+      void *library = try_open(path, root == 0 && name == 0);
       if (library) return library;
     }
   return NULL;
@@ -102,11 +111,10 @@ static void *find_runtime(char *path) {
 static wb_status open_runtime(void) {
   char path[PATH_MAX];
   void *library = find_runtime(path);
-  if (!library)
-    return wb_fail(WB_DRIVER_ERROR,
-                   "no HIP runtime was found: %s. Install ROCm 5.7 or later, or set "
-                   "WARPBUILD_HIP_RUNTIME to its libamdhip64.so.",
-                   dlerror());
+  if (!library) {
+    wb_append(". Install ROCm 5.7 or later, or set WARPBUILD_HIP_RUNTIME to its libamdhip64.so.");
+    return WB_DRIVER_ERROR;
+  }
   WB_TRY(wb_bind_symbols(library, path, symbols));
   if (!hip.GetDeviceProperties && !hip.GetDevicePropertiesR0600)
     return wb_fail(WB_DRIVER_ERROR, "%s has no hipGetDeviceProperties that is known here", path);

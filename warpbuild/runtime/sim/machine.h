@@ -1,6 +1,7 @@
 /* The simulator's state. Each calling thread has one machine, which it reuses for every launch. */
 #pragma once
 
+#include <pthread.h>
 #include <signal.h>
 #include <wb/sim_abi.h>
 
@@ -87,7 +88,12 @@ struct wb_sim_machine {
   wb_sim_shared_memory shared;
 };
 
-extern _Thread_local wb_sim_machine *wb_sim_this_machine;
+extern pthread_key_t wb_sim_machine_key;
+
+/* Not _Thread_local, which would make the library depend on the dynamic loader by name. */
+static inline wb_sim_machine *wb_sim_this_machine(void) {
+  return pthread_getspecific(wb_sim_machine_key);
+}
 
 /* scheduler.c */
 void wb_sim_create_lanes(wb_sim_machine *machine);

@@ -73,7 +73,7 @@ void wb_sim_report_threads(wb_sim_machine *machine) {
 }
 
 void wb_sim_trap(const char *why, wb_sim_site site) {
-  wb_sim_machine *machine = wb_sim_this_machine;
+  wb_sim_machine *machine = wb_sim_this_machine();
   const wb_sim_thread *self = wb_sim_self();
   wb_sim_report(machine, "%s:%d: %s, in thread (%u, %u, %u) of ", site.file, site.line, why,
                 self->index[0], self->index[1], self->index[2]);
@@ -82,7 +82,7 @@ void wb_sim_trap(const char *why, wb_sim_site site) {
 }
 
 int wb_sim_printf(const char *format, ...) {
-  wb_sim_machine *machine = wb_sim_this_machine;
+  wb_sim_machine *machine = wb_sim_this_machine();
   /* A lane abandoned inside stdio would keep its lock. */
   machine->interruptible = false;
   va_list args;

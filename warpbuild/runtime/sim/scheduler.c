@@ -9,7 +9,7 @@ enum { PASSES_PER_TURN = 64 };
 
 static uint64_t bit(unsigned lane) { return (uint64_t)1 << lane; }
 
-static wb_sim_lane *current_lane(void) { return wb_sim_this_machine->current; }
+static wb_sim_lane *current_lane(void) { return wb_sim_this_machine()->current; }
 
 static wb_sim_lane *first_of(const wb_sim_warp *warp, uint64_t lanes) {
   return &warp->lanes[__builtin_ctzll(lanes)];
@@ -153,7 +153,7 @@ static void retire(wb_sim_lane *lane) {
 
 /* One fiber serves the same thread of every block. */
 static void lane_main(void) {
-  wb_sim_machine *machine = wb_sim_this_machine;
+  wb_sim_machine *machine = wb_sim_this_machine();
   wb_sim_lane *lane = machine->current;
   for (;;) {
     machine->interruptible = true;

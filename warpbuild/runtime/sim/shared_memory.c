@@ -61,7 +61,7 @@ static char *place(wb_sim_machine *machine, const wb_sim_variable *variable) {
 }
 
 void *wb_sim_shared(const wb_sim_variable *variable) {
-  wb_sim_machine *machine = wb_sim_this_machine;
+  wb_sim_machine *machine = wb_sim_this_machine();
   wb_sim_shared_memory *memory = &machine->shared;
   if (variable == &wb_sim_dynamic_shared) return memory->arena + memory->half_bytes;
   for (size_t i = 0; i < memory->variable_count; i++)

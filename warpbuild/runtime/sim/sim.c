@@ -14,34 +14,29 @@
 #define TIMEOUT_VARIABLE "WARPBUILD_SIM_TIMEOUT"
 enum { DEFAULT_TIMEOUT_SECONDS = 60, MAX_TIMEOUT_SECONDS = 1000000000 };
 
-_Thread_local wb_sim_machine *wb_sim_this_machine;
-
-static pthread_key_t cleanup_key;
-static int cleanup_key_error;
+pthread_key_t wb_sim_machine_key;
+static int key_error;
 
 static void free_machine(void *pointer) {
   wb_sim_machine *machine = pointer;
   wb_sim_stacks_free(&machine->stacks);
   wb_sim_shared_free(&machine->shared);
   free(machine);
-  wb_sim_this_machine = NULL;
 }
 
-static void create_cleanup_key(void) {
-  cleanup_key_error = pthread_key_create(&cleanup_key, free_machine);
+static void create_key(void) {
+  key_error = pthread_key_create(&wb_sim_machine_key, free_machine);
 }
 
 static wb_sim_machine *get_machine(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (wb_sim_this_machine) return wb_sim_this_machine;
-  pthread_once(&once, create_cleanup_key);
-  if (cleanup_key_error) return NULL;
-  wb_sim_machine *machine = calloc(1, sizeof *machine);
-  if (machine && pthread_setspecific(cleanup_key, machine) == 0)
-    wb_sim_this_machine = machine;
-  else
-    free(machine);
-  return wb_sim_this_machine;
+  pthread_once(&once, create_key);
+  if (key_error) return NULL;
+  if (!wb_sim_this_machine()) {
+    wb_sim_machine *machine = calloc(1, sizeof *machine);
+    if (pthread_setspecific(wb_sim_machine_key, machine)) free(machine);
+  }
+  return wb_sim_this_machine();
 }
 
 static bool read_timeout(wb_sim_machine *machine, double *seconds) {

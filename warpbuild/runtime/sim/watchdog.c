@@ -17,7 +17,7 @@ static struct sigaction previous_action;
 
 static void on_signal(int number, siginfo_t *info, void *context) {
   if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &previous_action) {
-    wb_sim_machine *machine = wb_sim_this_machine;
+    wb_sim_machine *machine = wb_sim_this_machine();
     machine->out_of_time = true;
     if (machine->interruptible) wb_sim_abandon(machine, WB_SIM_TIMED_OUT);
   } else if (previous_action.sa_handler != SIG_DFL && previous_action.sa_handler != SIG_IGN) {

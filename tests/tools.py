@@ -1,0 +1,41 @@
+"""Programs that some tests need, beyond what pip installs."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from warpbuild.toolchains import find_zig
+
+
+def missing(what):
+    if os.environ.get("WARPBUILD_TESTS_NEED_TOOLS"):
+        pytest.fail(f"{what} is missing")
+    pytest.skip(f"needs {what}")
+
+
+def program(*names):
+    """The first of these that is installed."""
+    folders = [Path(sys.executable).parent, Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin")]
+    path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
+    return next(filter(None, (shutil.which(name, path=path) for name in names)), None) or missing(
+        names[0]
+    )
+
+
+def run(*command, **options):
+    """Returns the output of a command that must succeed."""
+    words = [str(word) for word in command]
+    process = subprocess.run(words, capture_output=True, text=True, check=False, **options)
+    assert process.returncode == 0, f"{words}\n{process.stdout}\n{process.stderr}"
+    return process.stdout
+
+
+def cc(*arguments, **options):
+    """A C compiler that is always there."""
+    flags = ("-target", f"{os.uname().machine}-linux-gnu", "-O1", "-Wall", "-Wextra", "-Werror")
+    return run(find_zig().executable, "cc", *flags, *arguments, **options)
