@@ -62,15 +62,16 @@ class Linker:
         flags = ("-Wl,--version-script=exports.map", "-Wl,-soname,_native.abi3.so")
         return self._link("linking the Python extension", self._objects + binding, flags, script)
 
-    def static_library(self) -> bytes:
+    def relocatable_object(self) -> bytes:
+        """The whole library, for another toolchain to link or archive."""
+
         # An archive hides nothing, and a program may link two of them.
         def rename(symbol: str, defined: bool) -> str:
             return f"{self._name}_{symbol}" if symbol.startswith("wb_") else symbol
 
         files = _numbered([rename_symbols(code, rename) for code in self._objects])
-        return self._run(
-            _Tool("making the static library", ["ar", "rcsD", "output", *files], files)
-        )
+        arguments = ["ld.lld", "--relocatable", *files, "-o", "output"]
+        return self._run(_Tool("merging the library's objects", arguments, files))
 
     def _compile(self, runtime: Sequence[Path], generated: Sequence[str]) -> list[bytes]:
         header = f"include/{self._name}.h"

@@ -37,7 +37,7 @@ class Build:
 
 def build(
     project: Project, jobs: int | None = None, *, machine: str | None = None,
-    python: bool = True, static: bool = False,
+    python: bool = True, relocatable: bool = False,
 ) -> Build:  # fmt: skip
     machine = machine or this_machine()
     cache, workers = Cache(cache_dir()), Workers(jobs)
@@ -53,9 +53,10 @@ def build(
     texts = {source.path: source.text for source in sources} | host
     files = {path: text.encode("utf-8", "surrogateescape") for path, text in texts.items()}
     files |= {item.binary.path: item.binary.data for item in packed if item.binary}
-    files[f"lib/lib{project.name}.so"] = linker.shared_library()
-    if static:
-        files[f"lib/lib{project.name}.a"] = linker.static_library()
+    if relocatable:
+        files[f"lib/{project.name}.o"] = linker.relocatable_object()
+    else:
+        files[f"lib/lib{project.name}.so"] = linker.shared_library()
     if python:
         files |= python_package(project, linker.python_extension())
     manifest = _manifest(project, packed, machine, sorted(files))
