@@ -1,0 +1,75 @@
+// The softmax family, as operations for rowwise.cuh.
+#pragma once
+
+#include <cfloat>
+
+namespace softmax_ops {
+
+// __expf, less the three instructions that NVIDIA spends on results under 2^-126.
+__device__ inline float fast_exp(float x) {
+#ifdef WB_NVIDIA
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * 1.44269504f));
+  return x;
+#else
+  return __expf(x);
+#endif
+}
+
+template <bool Log>
+struct Forward {
+  static constexpr int inputs = 1;
+  // Not -inf, which would turn a thread that sees only -inf into NaN. The edge rules then need no
+  // code: a row of -inf has a sum of 0, and one with NaN or +inf has a sum of NaN.
+  float top = -FLT_MAX;
+  float sum = 0;  // of exp(x - top)
+
+  template <class Slice>
+  __device__ void add(const Slice &x) {
+    float new_top = top;
+#pragma unroll
+    for (int k = 0; k < Slice::columns; k++) new_top = fmaxf(new_top, x(0, k));
+    raise_top(new_top);
+#pragma unroll
+    for (int k = 0; k < Slice::columns; k++) sum += fast_exp(x(0, k) - top);
+  }
+
+  template <class Group>
+  __device__ void combine(Group group) {
+    raise_top(group.max(top));
+    sum = group.sum(sum);
+  }
+
+  __device__ auto mapping() const {
+    return [top = top, norm = Log ? logf(sum) : __fdividef(1, sum)](float x) {
+      return Log ? x - top - norm : fast_exp(x - top) * norm;
+    };
+  }
+
+  __device__ void raise_top(float new_top) {
+    sum *= fast_exp(top - new_top);
+    top = new_top;
+  }
+};
+
+template <bool Log>
+struct Backward {
+  static constexpr int inputs = 2;  // dy, y
+  float sum = 0;
+
+  template <class Slice>
+  __device__ void add(const Slice &in) {
+#pragma unroll
+    for (int k = 0; k < Slice::columns; k++) sum += Log ? in(0, k) : in(0, k) * in(1, k);
+  }
+
+  template <class Group>
+  __device__ void combine(Group group) {
+    sum = group.sum(sum);
+  }
+
+  __device__ auto mapping() const {
+    return [sum = sum](float dy, float y) { return Log ? dy - fast_exp(y) * sum : y * (dy - sum); };
+  }
+};
+
+}  // namespace softmax_ops
