@@ -3,21 +3,27 @@
 //
 // An operation is a struct of the statistics, which starts as those of no elements:
 //   inputs          how many tensors it reads
-//   add(slice)      takes in a few columns
+//   add(columns)    takes in a float[inputs][N]
 //   combine(group)  turns each thread's statistics into the whole group's
 //   mapping()       a function from one element of each input to the output's
 #pragma once
 
 namespace rowwise {
 
-// N consecutive columns of each input. They stay packed, as floats would take twice the registers.
-template <class T, int N, int Inputs>
-struct Slice {
-  static constexpr int columns = N;
-  wb::vec<T, N> of[Inputs];
+// 16 bytes of a tensor. Held as words, because compilers give each 16-bit value a whole register.
+using Words = wb::vec<uint32_t, 4>;
 
-  __device__ float operator()(int input, int k) const { return float(of[input][k]); }
-};
+__device__ inline float unpack(const Words &words, int k, const float *) {
+  return __uint_as_float(words[k]);
+}
+
+__device__ inline float unpack(const Words &words, int k, const wb::f16 *) {
+  return __ushort_as_half(words[k / 2] >> k % 2 * 16);
+}
+
+__device__ inline float unpack(const Words &words, int k, const wb::bf16 *) {
+  return __uint_as_float(k % 2 ? words[k / 2] & 0xffff0000 : words[k / 2] << 16);
+}
 
 template <class T, int Inputs>
 struct Tensors {
@@ -29,26 +35,6 @@ struct Tensors {
     for (auto &input : moved.in) input += offset;
     moved.out += offset;
     return moved;
-  }
-
-  template <int N>
-  __device__ Slice<T, N, Inputs> load(int column) const {
-    Slice<T, N, Inputs> slice;
-    for (int i = 0; i < Inputs; i++) slice.of[i] = wb::load<N>(in[i] + column);
-    return slice;
-  }
-
-  template <class Map, int N>
-  __device__ void store(int column, Map map, const Slice<T, N, Inputs> &slice) const {
-    wb::vec<T, N> result;
-#pragma unroll
-    for (int k = 0; k < N; k++) {
-      if constexpr (Inputs == 1)
-        result[k] = T(map(slice(0, k)));
-      else
-        result[k] = T(map(slice(0, k), slice(1, k)));
-    }
-    wb::store(out + column, result);
   }
 };
 
@@ -76,11 +62,11 @@ struct Block {
 // An element is read and written by the same thread, so the output may be one of the inputs.
 template <class Op, class T, class Group, int PerThread>
 class Row {
-  static constexpr int width = 16 / sizeof(T), tile = Group::size * PerThread;
-  using Vector = Slice<T, width, Op::inputs>;
+  static constexpr int inputs = Op::inputs, width = 16 / sizeof(T), tile = Group::size * PerThread;
+  using Vector = Words[inputs];
 
  public:
-  __device__ Row(Tensors<T, Op::inputs> tensors, int length, int cached = 0)
+  __device__ Row(Tensors<T, inputs> tensors, int length, int cached = 0)
       : tensors(tensors), cached(cached), first_cached(max(tile, length / width - cached)) {
     head = min(length, columns_to_boundary(tensors.out));
     // Tensors that are aligned differently have no vectors in common.
@@ -95,14 +81,14 @@ class Row {
     // Backwards, to end with a full tile in registers.
     for (int start = last_tile(); start >= 0; start -= tile) {
       // Loading a whole tile before using any of it keeps many requests in flight.
-      each_vector(start, [&](Vector &vector, int i) { vector = load(i); });
+      each_vector(start, [&](Vector &vector, int i) { load(vector, i); });
       each_vector(start, [&](Vector &vector, int i) {
-        op.add(vector);
         if (is_cached(i))
-          for (int k = 0; k < Op::inputs; k++) slot(k, i) = vector.of[k];
+          for (int n = 0; n < inputs; n++) slot(n, i) = vector[n];
+        op.add(columns_of(vector).of);
       });
     }
-    each_loose([&](int column) { op.add(tensors.template load<1>(column)); });
+    each_loose([&](int column) { op.add(columns_at(column).of); });
     op.combine(Group());
     return op;
   }
@@ -110,34 +96,24 @@ class Row {
   __device__ __forceinline__ void write(const Op &op, bool after_read = true) {
     const auto map = op.mapping();
     for (int start = 0; start <= last_tile(); start += tile) {
-      if (start > 0 || !after_read)
-        each_vector(start, [&](Vector &vector, int i) {
-          if (is_cached(i))
-            for (int k = 0; k < Op::inputs; k++) vector.of[k] = slot(k, i);
-          else
-            vector = load(i);
-        });
-      each_vector(start, [&](Vector &vector, int i) { tensors.store(head + i * width, map, vector); });
+      if (start > 0 || !after_read) each_vector(start, [&](Vector &v, int i) { recall(v, i); });
+      each_vector(start, [&](Vector &v, int i) { store(i, apply(map, columns_of(v))); });
     }
-    each_loose([&](int column) { tensors.store(column, map, tensors.template load<1>(column)); });
+    each_loose([&](int column) { tensors.out[column] = apply(map, columns_at(column))[0]; });
   }
 
  private:
+  template <int N>
+  struct Columns {
+    float of[inputs][N];
+  };
+
   static __device__ int columns_to_boundary(const T *address) {
     return (0 - reinterpret_cast<uintptr_t>(address)) % 16 / sizeof(T);
   }
 
   __device__ int last_tile() const {
     return Group::takes_long_rows ? max(vectors - 1, 0) / tile * tile : 0;
-  }
-
-  __device__ Vector load(int i) const { return tensors.template load<width>(head + i * width); }
-  __device__ bool is_cached(int i) const { return Group::takes_long_rows && i >= first_cached; }
-
-  // A slot belongs to the same thread in every row, so the cache needs no barrier.
-  __device__ wb::vec<T, width> &slot(int input, int i) const {
-    extern __shared__ uint4 cache[];
-    return reinterpret_cast<wb::vec<T, width> *>(cache)[input * cached + i - first_cached];
   }
 
   template <class Visit>
@@ -154,7 +130,57 @@ class Row {
     for (int i = threadIdx.x; i < loose; i += Group::size) visit(i < head ? i : i + vectors * width);
   }
 
-  Tensors<T, Op::inputs> tensors;
+  __device__ void load(Vector &vector, int i) const {
+    for (int n = 0; n < inputs; n++)
+      vector[n] = wb::load<4>(reinterpret_cast<const uint32_t *>(tensors.in[n] + head) + 4 * i);
+  }
+
+  // Not wb::store, which NVRTC 13.0 splits here into four stores of 4 bytes.
+  __device__ void store(int i, const wb::vec<T, width> &values) const {
+    Words words;
+    memcpy(&words, &values, sizeof words);
+    reinterpret_cast<Words *>(tensors.out + head)[i] = words;
+  }
+
+  __device__ bool is_cached(int i) const { return Group::takes_long_rows && i >= first_cached; }
+
+  // A slot belongs to the same thread in every row, so the cache needs no barrier.
+  __device__ Words &slot(int input, int i) const {
+    extern __shared__ Words cache[];
+    return cache[input * cached + i - first_cached];
+  }
+
+  __device__ void recall(Vector &vector, int i) const {
+    if (!is_cached(i)) return load(vector, i);
+    for (int n = 0; n < inputs; n++) vector[n] = slot(n, i);
+  }
+
+  __device__ Columns<width> columns_of(const Vector &vector) const {
+    Columns<width> columns;
+    for (int n = 0; n < inputs; n++)
+      for (int k = 0; k < width; k++) columns.of[n][k] = unpack(vector[n], k, tensors.out);
+    return columns;
+  }
+
+  __device__ Columns<1> columns_at(int column) const {
+    Columns<1> columns;
+    for (int n = 0; n < inputs; n++) columns.of[n][0] = tensors.in[n][column];
+    return columns;
+  }
+
+  template <class Map, int N>
+  static __device__ wb::vec<T, N> apply(Map map, const Columns<N> &columns) {
+    wb::vec<T, N> result;
+    for (int k = 0; k < N; k++) {
+      if constexpr (inputs == 1)
+        result[k] = T(map(columns.of[0][k]));
+      else
+        result[k] = T(map(columns.of[0][k], columns.of[1][k]));
+    }
+    return result;
+  }
+
+  Tensors<T, inputs> tensors;
   int cached, first_cached, head, vectors, loose;
   Vector held[PerThread];
 };

@@ -23,14 +23,12 @@ struct Forward {
   float top = -FLT_MAX;
   float sum = 0;  // of exp(x - top)
 
-  template <class Slice>
-  __device__ void add(const Slice &x) {
+  template <int N>
+  __device__ void add(const float (&columns)[inputs][N]) {
     float new_top = top;
-#pragma unroll
-    for (int k = 0; k < Slice::columns; k++) new_top = fmaxf(new_top, x(0, k));
+    for (float x : columns[0]) new_top = fmaxf(new_top, x);
     raise_top(new_top);
-#pragma unroll
-    for (int k = 0; k < Slice::columns; k++) sum += fast_exp(x(0, k) - top);
+    for (float x : columns[0]) sum += fast_exp(x - top);
   }
 
   template <class Group>
@@ -56,10 +54,10 @@ struct Backward {
   static constexpr int inputs = 2;  // dy, y
   float sum = 0;
 
-  template <class Slice>
-  __device__ void add(const Slice &in) {
-#pragma unroll
-    for (int k = 0; k < Slice::columns; k++) sum += Log ? in(0, k) : in(0, k) * in(1, k);
+  template <int N>
+  __device__ void add(const float (&columns)[inputs][N]) {
+    const float *dy = columns[0], *y = columns[1];
+    for (int k = 0; k < N; k++) sum += Log ? dy[k] : dy[k] * y[k];
   }
 
   template <class Group>
