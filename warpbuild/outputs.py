@@ -12,7 +12,7 @@ from pathlib import Path
 from .errors import BuildError, Location, fail
 from .manifest import read_manifest
 
-__all__ = ["write_outputs"]
+__all__ = ["locked", "write_outputs"]
 
 _STAGING = ".warpbuild-staging"
 
@@ -21,7 +21,7 @@ def write_outputs(files: Mapping[str, bytes], folder: Path) -> None:
     """A file whose content is unchanged keeps its time, so that nothing downstream is rebuilt."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with _locked(folder):
+        with locked(folder):
             stale = _previous_files(folder) - files.keys()
             _replace(
                 {name: data for name, data in files.items() if _differs(folder / name, data)},
@@ -36,7 +36,7 @@ def write_outputs(files: Mapping[str, bytes], folder: Path) -> None:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     """The kernel drops this lock when its holder dies."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:

@@ -6,6 +6,8 @@ import argparse
 import re
 from pathlib import Path
 
+from ..paths import CMAKE_DIR
+
 __all__ = ["make_parser"]
 
 
@@ -30,6 +32,12 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+class _CMakeDir(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *unused: object) -> None:
+        print(CMAKE_DIR)
+        parser.exit()
+
+
 def _add_project(command: argparse.ArgumentParser, out: str) -> None:
     add = command.add_argument
     add("project", nargs="?", type=Path, default=Path(), metavar="PROJECT",
@@ -45,10 +53,15 @@ def make_parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    parser.add_argument("--cmake-dir", action=_CMakeDir, nargs=0,
+                        help="print the folder for CMake's -Dwarpbuild_DIR")  # fmt: skip
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    init = command("init", "Start a project that builds, installs and passes its test.")
+    init.add_argument("folder", type=Path, metavar="DIR", help="its name also names the library")
 
     build = command("build", "Build a project's library and Python package.")
     _add_project(build, "build")
@@ -56,6 +69,8 @@ def make_parser() -> argparse.ArgumentParser:
                        help="instead of the project's, as in sm_90,gfx942")  # fmt: skip
     build.add_argument("--kernels", type=_words, action="extend", metavar="LIST",
                        help="build only these kernels")  # fmt: skip
+
+    _add_project(command("release", "Make wheels and C SDKs, as targets.yaml describes."), "dist")
 
     command("targets", "List the processors that can be targets.")
 

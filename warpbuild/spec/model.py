@@ -9,11 +9,24 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
-__all__ = ["CaseKeys", "Flags", "HeaderKeys", "LaunchKeys", "ProjectKeys", "StepKeys", "as_list"]
+__all__ = [
+    "CaseKeys",
+    "Flags",
+    "HeaderKeys",
+    "LaunchKeys",
+    "ProfileKeys",
+    "ProjectKeys",
+    "ReleaseKeys",
+    "StepKeys",
+    "as_list",
+]
 
 Scalar = Annotated[str, Meta(extra_json_schema={"type": ["string", "number", "boolean"]})]
 Scalars = Scalar | list[Scalar]
 Flags = list[str] | dict[str, list[str]]
+_RequiredDevices = Annotated[
+    list[Scalar], Meta(description="GPUs that must be able to run it, as in sm_89 or gfx942.")
+]
 
 
 def as_list(value: str | list[str] | None) -> list[str]:
@@ -22,6 +35,38 @@ def as_list(value: str | list[str] | None) -> list[str]:
 
 class _Keys(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
+
+
+class ProfileKeys(_Keys, frozen=True, kw_only=True):
+    """A smaller release, under the name <library>-<profile>."""
+
+    targets: Annotated[list[Scalar], Meta(description="What this profile holds.")]
+    required_devices: _RequiredDevices = []
+    max_size: Annotated[
+        Scalar | None, Meta(description="The most for one artifact; by default, the release's.")
+    ] = None
+
+
+class ReleaseKeys(_Keys, frozen=True, kw_only=True):
+    """What `warpbuild release` makes."""
+
+    targets: Annotated[
+        list[Scalar] | None, Meta(description="What it holds; by default, the project's targets.")
+    ] = None
+    required_devices: _RequiredDevices = []
+    max_size: Annotated[
+        Scalar, Meta(description="The most for one artifact, as in 20 MB or 512 KiB.")
+    ] = "100 MB"
+    machines: Annotated[list[str], Meta(description="Host processors: x86_64, aarch64.")] = field(
+        default_factory=lambda: ["x86_64", "aarch64"]
+    )
+    profiles: Annotated[dict[str, ProfileKeys], Meta(description="Smaller releases, by name.")] = {}
+    description: Annotated[str | None, Meta(description="One line about the library.")] = None
+    readme: Annotated[str | None, Meta(description="A file for the wheel's page.")] = None
+    homepage: Annotated[str | None, Meta(description="The project's URL.")] = None
+    license: Annotated[str | None, Meta(description="An SPDX expression, as in MIT.")] = None
+    license_files: Annotated[list[str], Meta(description="Files to put in every artifact.")] = []
+    dependencies: Annotated[list[str], Meta(description="What pip installs with the wheel.")] = []
 
 
 class ProjectKeys(_Keys, frozen=True, kw_only=True):
@@ -45,6 +90,7 @@ class ProjectKeys(_Keys, frozen=True, kw_only=True):
     flags: Annotated[
         Flags, Meta(description="Device compiler flags: a list, or one each for nvidia, amd, sim.")
     ] = []
+    release: ReleaseKeys = field(default_factory=ReleaseKeys)
 
 
 class LaunchKeys(_Keys, frozen=True, kw_only=True):

@@ -17,7 +17,7 @@ from .template import find_folder, kernel_name, read_template
 from .types import Kernel, Project
 from .yaml_reader import read_text, read_yaml
 
-__all__ = ["load_project"]
+__all__ = ["check_library_name", "load_project", "split_words"]
 
 # What the generated C header and Python package define beside the kernels.
 _LIBRARY_NAMES = (
@@ -41,7 +41,7 @@ def load_project(
     if not keys.targets:
         remedy = "List at least one, as in `targets: [sm_90, gfx942, sim32, sim64]`."
         raise fail("`targets` is empty", Location(file, _line_of("targets", file)), remedy)
-    listed = parse_targets(_words(keys.targets))
+    listed = parse_targets(split_words(keys.targets))
     templates = _find_templates(file, keys.kernels)
     for name in kernels or ():
         if name not in templates:
@@ -58,7 +58,7 @@ def load_project(
     )
 
 
-def _words(texts: Sequence[str]) -> list[str]:
+def split_words(texts: Sequence[str]) -> list[str]:
     """Also takes `targets: sm_90, gfx942`, which YAML reads as one value."""
     return [Text(word, text) for text in texts for word in re.findall(r"[^\s,;]+", text) or [""]]
 
@@ -68,11 +68,15 @@ def _line_of(key: str, file: Path) -> int:
     return next((number for number, line in enumerate(lines, 1) if line.startswith(key)), 1)
 
 
+def check_library_name(name: str) -> None:
+    check_identifier(name, "the library")
+    if name in sys.stdlib_module_names or name.lower() in ("wb", "c", "m", "dl", "cuda"):
+        cause = f"'{name}' cannot name the library: it would hide a standard one"
+        raise fail(cause, name, "Choose another name.")
+
+
 def _check_name_and_version(keys: ProjectKeys) -> None:
-    check_identifier(keys.name, "the library")
-    if keys.name in sys.stdlib_module_names or keys.name.lower() in ("wb", "c", "m", "dl", "cuda"):
-        cause = f"'{keys.name}' cannot name the library: it would hide a standard one"
-        raise fail(cause, keys.name, "Choose another name.")
+    check_library_name(keys.name)
     if not re.fullmatch(r"[0-9][0-9A-Za-z.+!-]*", keys.version):
         raise fail(f"'{keys.version}' is not a version", keys.version, "Write one such as 1.2.0.")
 

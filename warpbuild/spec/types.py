@@ -143,5 +143,10 @@ class Project:
         return self.keys.name
 
     @property
+    def file(self) -> Path:
+        """Its targets.yaml."""
+        return self.inputs[0]
+
+    @property
     def version(self) -> str:
         return self.keys.version

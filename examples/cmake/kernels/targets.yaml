@@ -1,0 +1,3 @@
+name: stats
+version: 1.0.0
+targets: [sm_90, gfx942, gfx1100, sim32, sim64]

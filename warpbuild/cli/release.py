@@ -1,0 +1,30 @@
+"""warpbuild release"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+
+from ..errors import Location
+from ..release import make_release, publish
+from ..spec import load_project
+from .table import print_table
+
+__all__ = ["run"]
+
+
+def run(arguments: argparse.Namespace) -> int:
+    start = time.monotonic()
+    project = load_project(arguments.project)
+    release = make_release(project, arguments.jobs)
+    out = arguments.out or project.root / "dist"
+    publish(release.files, out)
+    for warning in release.warnings:
+        print(warning, file=sys.stderr)
+    print_table(("file", "bytes"), ((name, len(data)) for name, data in release.files.items()))
+    print(
+        f"Released {project.name} {project.version} in {Location(out.absolute())}: compiled "
+        f"{release.compiled_units} units, {time.monotonic() - start:.1f} s."
+    )
+    return 0

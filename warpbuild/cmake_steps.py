@@ -1,0 +1,111 @@
+"""What the files in cmake/ run, as `python -m warpbuild.cmake_steps`. Not for users."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from .errors import BuildError, fail
+from .outputs import write_outputs
+from .paths import PACKAGE_DIR
+from .pipeline import build
+from .spec import Project, load_project
+from .toolchains import find_cuda, find_zig
+
+__all__ = ["main"]
+
+_MACHINES = {
+    "linux-x86_64": "x86_64",
+    "linux-amd64": "x86_64",
+    "linux-aarch64": "aarch64",
+    "linux-arm64": "aarch64",
+}
+
+
+def _probe(arguments: argparse.Namespace) -> None:
+    """Fails unless this Python has a checkout's requirements, or else the same warpbuild."""
+    for text in arguments.requirements or [f"warpbuild=={arguments.version}"]:
+        requirement = Requirement(text)
+        try:
+            version = metadata.version(requirement.name)
+        except metadata.PackageNotFoundError:
+            raise fail(f"it lacks {text}") from None
+        if not requirement.specifier.contains(version, prereleases=True):
+            raise fail(f"it has {requirement.name} {version}, and not {text}")
+
+
+def _load(arguments: argparse.Namespace) -> tuple[Project, str]:
+    machine = _MACHINES.get(arguments.platform.lower())
+    if machine is None:
+        remedy = "Set CMAKE_SYSTEM_NAME to Linux, and CMAKE_SYSTEM_PROCESSOR to x86_64 or aarch64."
+        raise fail(f"cannot build for {arguments.platform}", remedy=remedy)
+    return load_project(arguments.project, re.findall(r"[^\s,]+", arguments.targets)), machine
+
+
+def _name(arguments: argparse.Namespace) -> None:
+    print(_load(arguments)[0].name)
+
+
+def _build(arguments: argparse.Namespace) -> None:
+    out: Path = arguments.out
+    # The stamp gets the time of the start, so that an edit made meanwhile is built next time.
+    out.mkdir(parents=True, exist_ok=True)
+    (started := out / "started").touch()
+    project, machine = _load(arguments)
+    result = build(project, machine=machine, python=arguments.python, relocatable=True)
+    write_outputs(result.files, out)
+    for warning in result.warnings:
+        print(warning, file=sys.stderr)
+    (out / "stamp.d").write_bytes(_depfile(out / "stamp", [*result.inputs, *_own_files()]))
+    started.replace(out / "stamp")
+    print(f"{project.name}: compiled {result.compiled_units} of {result.units} units")
+
+
+def _own_files() -> list[Path]:
+    """So that an upgrade of warpbuild, or of a compiler, builds again."""
+    files = (path for path in PACKAGE_DIR.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    return [*sorted(files), find_zig().executable, find_cuda().nvrtc.path]
+
+
+def _depfile(output: Path, inputs: Iterable[Path]) -> bytes:
+    def escape(path: Path) -> bytes:
+        return re.sub(rb"([ #])", rb"\\\1", os.fsencode(path)).replace(b"$", b"$$")
+
+    return b" \\\n  ".join([escape(output) + b":", *map(escape, inputs)]) + b"\n"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser()
+    steps = parser.add_subparsers(required=True)
+    probe = steps.add_parser("probe")
+    probe.set_defaults(run=_probe)
+    probe.add_argument("version")
+    probe.add_argument("requirements", nargs="*")
+    for name, run in (("name", _name), ("build", _build)):
+        step = steps.add_parser(name)
+        step.set_defaults(run=run)
+        step.add_argument("project", type=Path)
+        step.add_argument("--platform", required=True)
+        step.add_argument("--targets", default="")
+        step.add_argument("--python", action="store_true")
+        step.add_argument("--out", type=Path)
+    arguments = parser.parse_args()
+    try:
+        arguments.run(arguments)
+    except (BuildError, OSError) as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,133 @@
+"""Reads what to release, and refuses what would be wrong, before anything is compiled."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from packaging.utils import canonicalize_name
+
+from ..errors import BuildError, Location, Problem, fail, location_of, unknown
+from ..plan import plan
+from ..selection import parse_device
+from ..spec import Project
+from ..spec.project import split_words
+from ..targets import Target, parse_targets
+from ..toolchains.zig import MACHINES
+from .coverage import covering_target
+
+__all__ = ["Edition", "read_editions", "read_machines"]
+
+_UNITS = {"B": 1, "kB": 10**3, "MB": 10**6, "GB": 10**9, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
+
+
+@dataclass(frozen=True)
+class Edition:
+    """The whole release, or one profile of it."""
+
+    profile: str  # empty for the whole release
+    project: Project  # with this edition's targets
+    required_devices: Sequence[str]
+    max_size: str
+    max_bytes: int
+
+    @property
+    def distribution(self) -> str:
+        """What pip calls it. Every edition is imported under the library's name."""
+        return "-".join(filter(None, (self.project.name, self.profile)))
+
+    @property
+    def title(self) -> str:
+        return f"the profile '{self.profile}'" if self.profile else "the release"
+
+    @property
+    def folder(self) -> str:
+        return f"{self.profile}/" if self.profile else ""
+
+
+def read_machines(project: Project) -> list[str]:
+    machines = split_words(project.keys.release.machines)
+    if not machines:
+        remedy = f"List one or more of: {', '.join(MACHINES)}."
+        raise fail("`machines` is empty", Location(project.file), remedy)
+    for machine in machines:
+        if machine not in MACHINES:
+            raise unknown("machine", machine, MACHINES)
+    return list(dict.fromkeys(map(str, machines)))
+
+
+def read_editions(project: Project) -> list[Edition]:
+    keys = project.keys.release
+    _check_profile_names(list(keys.profiles))
+    listed = project.keys.targets if keys.targets is None else keys.targets
+    editions = [_edition(project, "", listed, keys.required_devices, keys.max_size)]
+    editions += [
+        _edition(project, name, own.targets, own.required_devices, own.max_size or keys.max_size)
+        for name, own in keys.profiles.items()
+    ]
+    problems = [problem for edition in editions for problem in _uncovered_devices(edition)]
+    targets = dict.fromkeys(target for edition in editions for target in edition.project.targets)
+    problems += _missing_variants(project, tuple(targets))
+    if problems:
+        raise BuildError(problems)
+    return editions
+
+
+def _edition(
+    project: Project, profile: str, targets: Sequence[str], devices: Sequence[str], max_size: str
+) -> Edition:
+    if not targets:
+        at = location_of(profile) or Location(project.file)
+        raise fail("`targets` is empty", at, "List at least one, as in `targets: [sm_90]`.")
+    narrowed = replace(project, targets=parse_targets(split_words(targets)))
+    return Edition(profile, narrowed, split_words(devices), max_size, _parse_size(max_size))
+
+
+def _check_profile_names(names: Sequence[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        if not re.fullmatch(r"[a-z0-9]+([-_][a-z0-9]+)*", name):
+            remedy = "Use lower-case letters and digits, joined by - or _."
+            raise fail(f"'{name}' cannot name a profile", name, remedy)
+        if (first := seen.setdefault(canonicalize_name(name), name)) != name:
+            raise fail(f"to pip, '{name}' is the same as '{first}'", name, "Rename one of them.")
+
+
+def _parse_size(text: str) -> int:
+    units = {unit.lower(): size for unit, size in _UNITS.items()}
+    match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) *([a-z]+)", text.lower())
+    if not match or match[2] not in units:
+        remedy = f"Write a number and one of {', '.join(_UNITS)}, as in 20 MB."
+        raise fail(f"'{text}' is not a size", text, remedy)
+    return int(Decimal(match[1]) * units[match[2]])
+
+
+def _uncovered_devices(edition: Edition) -> Iterator[Problem]:
+    targets = edition.project.targets
+    for text in edition.required_devices:
+        try:
+            device = parse_device(text)
+        except BuildError as error:
+            yield from error.problems
+            continue
+        if not covering_target(targets, device):
+            yield Problem(
+                f"{edition.title} has no code for the required device {device.name}",
+                location_of(text),
+                f"Add {device.name} to its `targets`, or remove it from `required_devices`.",
+                details=f"It has: {', '.join(target.spelling for target in targets)}.",
+            )
+
+
+def _missing_variants(project: Project, targets: tuple[Target, ...]) -> Iterator[Problem]:
+    for unit in plan(replace(project, targets=targets)):
+        if not unit.variants:
+            kernel = unit.kernel
+            yield Problem(
+                f"`build_if` leaves {kernel.name} no variant, and a release needs one",
+                location_of(kernel.cases[0].build_if[0].text) or Location(kernel.path),
+                "Loosen it, add a case, or remove the target from the release.",
+                (unit.target.name,),
+            )

@@ -1,0 +1,76 @@
+"""Builds every edition for every machine, in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from ..errors import BuildError, Location, Problem, location_of, merge
+from ..pipeline import Build, build
+from ..spec import Project
+from .checksums import CHECKSUMS, encode_checksums
+from .editions import Edition, read_editions, read_machines
+from .metadata import Metadata, read_metadata
+from .report import describe_gpus, make_report
+from .sdk import make_sdk
+from .wheel import make_wheel
+
+__all__ = ["Release", "make_release"]
+
+
+@dataclass(frozen=True)
+class Release:
+    files: dict[str, bytes]  # by path within the output folder; SHA256SUMS is last
+    warnings: tuple[Problem, ...]
+    compiled_units: int
+
+
+def make_release(project: Project, jobs: int | None = None) -> Release:
+    metadata, machines = read_metadata(project), read_machines(project)
+    files: dict[str, bytes] = {}
+    warnings: list[Problem] = []
+    compiled_units = 0
+    for edition in read_editions(project):
+        builds = [build(edition.project, jobs, machine=machine) for machine in machines]
+        own = _package(edition, builds, metadata)
+        if edition.profile:
+            own[CHECKSUMS] = encode_checksums(own)
+        files |= {edition.folder + name: data for name, data in own.items()}
+        warnings += [warning for result in builds for warning in result.warnings]
+        compiled_units += sum(result.compiled_units for result in builds)
+    files[CHECKSUMS] = encode_checksums(files)
+    return Release(files, tuple(merge(warnings)), compiled_units)
+
+
+def _package(edition: Edition, builds: Sequence[Build], metadata: Metadata) -> dict[str, bytes]:
+    name = edition.distribution
+    title = f"{name} {metadata.version}"
+    # Device code is the same for every machine, so any build can speak for all.
+    gpus = describe_gpus(edition.project.targets, builds[0].manifest)
+    artifacts: dict[str, bytes] = {}
+    manifests = {}
+    for result in builds:
+        wheel = make_wheel(result, name, metadata, default_readme=f"# {title}\n\n{gpus}")
+        own = dict([wheel, make_sdk(result, name, metadata)])
+        manifest = msgspec.structs.replace(result.manifest, files=sorted(own))
+        manifests[f"manifest-{manifest.machine}.json"] = manifest.encode()
+        artifacts |= own
+    _check_sizes(edition, artifacts)
+    report = make_report(title, gpus, builds[0].manifest, artifacts)
+    return {**artifacts, **manifests, "report.md": report.encode()}
+
+
+def _check_sizes(edition: Edition, artifacts: Mapping[str, bytes]) -> None:
+    problems = [
+        Problem(
+            f"{name} has {len(data):,} bytes, over the budget of {edition.max_size}",
+            location_of(edition.max_size) or Location(edition.project.file),
+            f"Give {edition.title} fewer targets or variants, or raise `max_size`.",
+        )
+        for name, data in artifacts.items()
+        if len(data) > edition.max_bytes
+    ]
+    if problems:
+        raise BuildError(problems)
