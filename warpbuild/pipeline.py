@@ -37,11 +37,12 @@ class Build:
 
 def build(
     project: Project, jobs: int | None = None, *, machine: str | None = None,
-    python: bool = True, relocatable: bool = False,
+    python: bool = True, relocatable: bool = False, units: Sequence[Unit] | None = None,
 ) -> Build:  # fmt: skip
+    """`units` narrows the project's plan."""
     machine = machine or this_machine()
     cache, workers = Cache(cache_dir()), Workers(jobs)
-    units = plan(project)
+    units = plan(project) if units is None else units
     warnings = _check_coverage(project, units)
     sources = render([unit for unit in units if unit.variants], project.root)
     compiled = compile_sources(sources, project.root, machine, cache, workers)

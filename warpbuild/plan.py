@@ -136,7 +136,8 @@ class _Values:
         self, kernel: Kernel, case: Case, target: Target, axes: Mapping[str, Value]
     ) -> None:
         self.case = case
-        self.target = target
+        self.own_name = target.name
+        self.target = target = target.real
         self.constants = {constant.name: constant for constant in case.constants}
         self.known: dict[str, Value] = {
             "warp_size": kernel.logical_warp or target.warp_size,
@@ -172,7 +173,8 @@ class _Values:
     def constant(self, name: str) -> Value:
         constant, target = self.constants[name], self.target
         cubin = target.processor.name + target.suffix
-        for key in (target.name, cubin, target.processor.name, target.vendor, "default"):
+        names = (self.own_name, target.name, cubin, target.processor.name)
+        for key in (*names, target.vendor, "default"):
             if key in constant.by_target:
                 self.known[name] = self.of(constant.by_target[key])
                 return self.known[name]

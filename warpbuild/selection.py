@@ -39,6 +39,8 @@ def parse_device(text: str) -> Device:
         return Device("nvidia", f"sm_{capability}", capability)
     target = parse_target(text)
     processor = target.processor
+    if target.stands_in:
+        return Device("sim", target.name)
     if target.vendor == "nvidia" or processor.members:
         example = (processor.members or (processor,))[0].name
         raise fail(

@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from .errors import BuildError, Problem, fail, suggest
+from .errors import BuildError, Problem, Text, fail, suggest
 from .processors import PROCESSORS, Processor
 
 __all__ = ["VENDORS", "Target", "parse_target", "parse_targets"]
 
 VENDORS = ("nvidia", "amd", "sim")
 
+_STAND_IN = "sim:"
 _NVIDIA = re.compile(
     r"(?:(?P<form>sm|compute)_(?P<whole>\d+)|(?P<dotted>\d+\.\d))(?P<suffix>[af]?)"
 )
@@ -25,9 +26,13 @@ class Target:
     features: tuple[str, ...] = ()  # sorted, such as ("sramecc+", "xnack-")
     is_ptx: bool = False
     with_ptx: bool = False  # one compilation gives both the cubin and its PTX
+    stands_in: bool = False  # a simulator with this processor's constants, branches and limits
+    checked: bool = False  # a simulator that checks every access, as `warpbuild test` builds it
 
     @property
     def name(self) -> str:
+        if self.stands_in:
+            return _STAND_IN + self.real.name
         if self.is_ptx:
             return f"compute_{self.processor.capability}{self.suffix}"
         return ":".join((self.processor.name + self.suffix, *self.features))
@@ -38,7 +43,12 @@ class Target:
 
     @property
     def vendor(self) -> str:
-        return self.processor.vendor
+        return "sim" if self.stands_in else self.processor.vendor
+
+    @property
+    def real(self) -> Target:
+        """The target that templates and rules see."""
+        return replace(self, stands_in=False)
 
     @property
     def warp_size(self) -> int:
@@ -48,6 +58,11 @@ class Target:
     def file_stem(self) -> str:
         """The name without colons, which Make and some file systems cannot take."""
         return self.name.replace(":", "_")
+
+    @property
+    def identifier(self) -> str:
+        """The name as part of a C name."""
+        return self.name.translate(str.maketrans(":+-", "_pm"))
 
     @property
     def outputs(self) -> tuple[Target, ...]:
@@ -61,6 +76,11 @@ class Target:
 
 
 def parse_target(text: str) -> Target:
+    if text.lower().startswith(_STAND_IN):
+        real = parse_target(Text(text[len(_STAND_IN) :], text))
+        if real.vendor == "sim":
+            raise fail(f"'{real.name}' is already a simulator", text, f"Write '{real.name}'.")
+        return replace(real, with_ptx=False, stands_in=True)
     name = text.lower().removesuffix("+ptx")
     with_ptx = len(name) != len(text)
     if match := _NVIDIA.fullmatch(name):
@@ -124,6 +144,8 @@ def _unknown_target(text: str, name: str) -> BuildError:
 def _check_features_agree(target: Target, text: str, earlier: Iterable[Target]) -> None:
     stated = [feature[:-1] for feature in target.features]
     for other in earlier:
+        if target.stands_in or other.stands_in:
+            continue
         if other.processor == target.processor and [f[:-1] for f in other.features] != stated:
             raise fail(
                 f"'{target.name}' cannot share a fat binary with '{other.name}'",

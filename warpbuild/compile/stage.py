@@ -16,7 +16,8 @@ from ..render import Source
 from ..targets import Target
 from ..toolchains import ToolFailure
 from ..workers import Workers
-from .compilers import Compiler, Workspace, compiler_for
+from .base import Compiler, Workspace
+from .compilers import compiler_for
 from .diagnostics import read_log
 from .headers import Headers
 

@@ -19,7 +19,7 @@ _INFIX = ("not", "if", "and", "or", "&", "==", "!=", "<", "<=", ">", ">=")
 _BUILTINS = {
     "warp_size": "call->warp_size",
     "case": "case_name",
-    "target.name": "call->target->name",
+    "target.name": "call->target->real_name",
     "target.vendor": "call->target->vendor_name",
     "target.max_shared_bytes": "call->target->max_shared_bytes",
     "device.multiprocessors": "call->multiprocessors",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..compile.compilers import simulator_prefix
+from ..compile.simulator import simulator_prefix
 from ..ctext import c_string
 from ..expr import Kind
 from ..pack import Packed

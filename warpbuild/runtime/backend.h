@@ -45,6 +45,9 @@ typedef struct wb_device {
   _Atomic(wb_module *) chosen[]; /* by kernel */
 } wb_device;
 
+/* Clears a call's tensors and launches its steps. */
+typedef wb_status (*wb_enqueue)(const wb_kernel *kernel, const void *args, void *stream, wb_call *call);
+
 typedef struct wb_backend {
   wb_vendor vendor;
   const char *vendor_name;
@@ -69,6 +72,8 @@ typedef struct wb_backend {
   wb_status (*zero)(void *pointer, size_t bytes, void *stream);
   wb_status (*launch)(const wb_device *device, wb_function *function, const wb_geometry *geometry,
                       void **params, void *stream);
+  /* Optional, for a backend that must see the whole call: it runs `enqueue` on a stream of its own. */
+  wb_status (*supervise)(const wb_kernel *kernel, const void *args, wb_call *call, wb_enqueue enqueue);
 } wb_backend;
 
 extern const wb_backend wb_cuda_backend, wb_hip_backend;

@@ -139,7 +139,10 @@ WB_COLD static wb_status beyond(const wb_call *call, const char *step, const cha
 
 wb_status wb_check_geometry(const wb_call *call, const char *step, const wb_geometry *geometry,
                             const wb_function *function) {
-  const wb_backend *backend = call->device->backend;
+  const wb_vendor vendor = call->target->real_vendor;
+  const wb_backend *backend = vendor == WB_VENDOR_NVIDIA ? &wb_cuda_backend
+                              : vendor == WB_VENDOR_AMD  ? &wb_hip_backend
+                                                         : call->device->backend;
   const int64_t *grid = geometry->grid, *block = geometry->block;
   for (int axis = 0; axis < 3; axis++) {
     const int64_t most_blocks = axis == 0 ? INT32_MAX : UINT16_MAX;

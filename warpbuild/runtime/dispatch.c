@@ -164,7 +164,8 @@ wb_status wb_launch(const wb_kernel *kernel, const void *args, const wb_queue *q
   const wb_backend *backend = call->device->backend;
   int previous;
   WB_TRY(backend->enter(call->device, &previous));
-  const wb_status status = enqueue(kernel, args, queue->stream, call);
+  const wb_status status = backend->supervise ? backend->supervise(kernel, args, call, enqueue)
+                                              : enqueue(kernel, args, queue->stream, call);
   if (previous != WB_NONE) backend->leave(previous);
   return status;
 }

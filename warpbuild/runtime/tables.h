@@ -35,9 +35,12 @@ typedef struct {
 typedef struct {
   const char *name;
   wb_vendor vendor;
-  const char *vendor_name;
+  /* What rules see, and whose limits hold: for sim:gfx942, those of gfx942. */
+  const char *real_name, *vendor_name;
+  wb_vendor real_vendor;
   int warp_size;
   int64_t max_shared_bytes;
+  bool checked; /* a simulator whose code reports every access */
   /* NVIDIA */
   int capability;
   char suffix;

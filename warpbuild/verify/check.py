@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..cache import Cache, digest, folder_digest
 from ..compile import CodeObject
-from ..compile.compilers import simulator_prefix
+from ..compile.simulator import simulator_prefix
 from ..errors import BuildError, Location, Problem
 from ..paths import PACKAGE_DIR
 from ..plan import Entry, Parameter, Variant, parameters

@@ -1,0 +1,77 @@
+"""What the compilers of all vendors have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..paths import INCLUDE_DIR
+from ..plan import Unit
+from ..targets import Target
+from ..toolchains import find_zig
+
+__all__ = ["CLANG_FLAGS", "Clang", "Compiler", "Workspace", "search_path"]
+
+_COMPAT = INCLUDE_DIR / "compat"
+CLANG_FLAGS = (
+    "-std=c++17", "-nostdinc", "-fno-strict-aliasing", "-fno-color-diagnostics",
+    "-fno-caret-diagnostics", "-ferror-limit=8", "-Wno-pass-failed",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A temporary copy of the project, with the source and the headers that it may read."""
+
+    scratch: Path
+    root: Path  # the copy of the project's folder: where the compiler runs
+    source: Path
+    include_dirs: Sequence[str]  # relative to `root`
+
+
+class Compiler(ABC):
+    def __init__(self, unit: Unit, machine: str) -> None:
+        self.unit = unit
+        self.target = unit.target
+        self.machine = machine
+        self.purpose = f"compiling {unit.kernel.name} for {unit.target.name}"
+
+    @property
+    def flags(self) -> list[str]:
+        return [*self.own_flags(), *self.unit.kernel.flags[self.target.vendor]]
+
+    @abstractmethod
+    def own_flags(self) -> list[str]: ...
+
+    @abstractmethod
+    def identity(self) -> list[str]:
+        """The versions of everything that it runs or reads."""
+
+    @abstractmethod
+    def least_driver(self, target: Target) -> str: ...
+
+    @abstractmethod
+    def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
+        """A code object for each of the target's outputs, and the compiler's log."""
+
+
+def search_path(workspace: Workspace, compat: str) -> list[str]:
+    folders = [INCLUDE_DIR, *workspace.include_dirs, _COMPAT / "common", _COMPAT / compat]
+    return [f"-I{folder}" for folder in folders]
+
+
+class Clang(Compiler):
+    def identity(self) -> list[str]:
+        return [find_zig().version]
+
+    def zig(self, workspace: Workspace, *arguments: str | Path) -> str:
+        return find_zig().run(self.purpose, arguments, workspace.root, workspace.scratch)
+
+    def compile(self, workspace: Workspace, *command: str) -> tuple[Path, str]:
+        output = workspace.scratch / "unit.o"
+        system = [f"-isystem{folder}" for folder in find_zig().include_dirs]
+        includes = [*search_path(workspace, "clang"), *system]
+        name = workspace.source.name
+        return output, self.zig(workspace, *command, *self.flags, *includes, name, "-o", output)
