@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -14,3 +15,10 @@ def pytest_configure(config):
     os.environ["WARPBUILD_CACHE_DIR"] = str(cache)
     os.environ["ZIG_GLOBAL_CACHE_DIR"] = str(cache / "zig")
     os.environ.pop("WARPBUILD_TARGET", None)
+
+
+@pytest.fixture(scope="session")
+def wheelhouse(tmp_path_factory):
+    from environments import Wheelhouse
+
+    return Wheelhouse.make(tmp_path_factory.mktemp("wheelhouse"))

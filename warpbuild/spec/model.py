@@ -21,7 +21,7 @@ __all__ = [
     "as_list",
 ]
 
-Scalar = Annotated[str, Meta(extra_json_schema={"type": ["string", "number", "boolean"]})]
+Scalar = str  # may look like a number or a bool
 Scalars = Scalar | list[Scalar]
 Flags = list[str] | dict[str, list[str]]
 _RequiredDevices = Annotated[

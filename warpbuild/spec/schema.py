@@ -13,24 +13,26 @@ from .model import ProjectKeys
 __all__ = ["SCHEMA_FILE", "make_schema"]
 
 SCHEMA_FILE = Path(__file__).with_name("targets.schema.json")
+_SCALARS = ["string", "number", "boolean"]
 
 
 def make_schema() -> str:
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    schema |= _allow_single_values(msgspec.json.schema(ProjectKeys))
+    schema |= _widen(msgspec.json.schema(ProjectKeys))
     return json.dumps(schema, indent=2) + "\n"
 
 
-def _allow_single_values(node: Any) -> Any:
-    """The reader takes `key: value` for `key: [value]`, so editors should too."""
+def _widen(node: Any) -> Any:
+    """The reader takes any scalar as text, and a single value for a list. So should editors."""
     if isinstance(node, list):
-        return [_allow_single_values(item) for item in node]
+        return [_widen(item) for item in node]
     if not isinstance(node, dict):
         return node
-    schema = {key: _allow_single_values(value) for key, value in node.items()}
-    if schema.get("type") == "array":
-        single = schema["items"]["type"]
-        schema["type"] = ["array", *([single] if isinstance(single, str) else single)]
+    schema = {key: _widen(value) for key, value in node.items()}
+    if schema.get("type") == "string":
+        schema["type"] = _SCALARS
+    elif schema.get("type") == "array":
+        schema["type"] = ["array", *_SCALARS]
     return schema
 
 

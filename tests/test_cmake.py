@@ -1,0 +1,277 @@
+"""warpbuild_add_library(), on copies of examples/cmake."""
+
+import re
+import shutil
+import sys
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+from environments import copy_example, run
+from projects import REPOSITORY, write_files
+
+FIND = "find_package(warpbuild CONFIG REQUIRED)"
+ADD = "warpbuild_add_library(stats PROJECT kernels)"
+SUBDIRECTORY = 'add_subdirectory("${CHECKOUT}" warpbuild)'
+FETCH = """
+include(FetchContent)
+FetchContent_Declare(warpbuild GIT_REPOSITORY "${CHECKOUT}" GIT_TAG HEAD)
+FetchContent_MakeAvailable(warpbuild)
+"""
+OUTPUT = "sim32: 5050\nsim64: 5050\n"
+GENERATORS = ("Ninja", "Unix Makefiles")
+
+
+@dataclass
+class Example:
+    source: Path
+    cmake: str = "cmake"
+
+    @property
+    def binary(self):
+        return self.source / "build"
+
+    def edit(self, name, old, new):
+        text = (self.source / name).read_text()
+        assert old in text
+        (self.source / name).write_text(text.replace(old, new))
+
+    def configure(self, *words, python=sys.executable, **options):
+        places = (f"-Dwarpbuild_DIR={REPOSITORY / 'cmake'}", f"-DCHECKOUT={REPOSITORY}")
+        return run(
+            self.cmake, "-S", self.source, "-B", self.binary, "--no-warn-unused-cli", *places,
+            f"-DPython_EXECUTABLE={python}", *words, **options,
+        )  # fmt: skip
+
+    def refusal(self, *words, **options):
+        """CMake's message, with its line breaks undone."""
+        log = self.configure(*words, ok=False, **options)
+        assert "Traceback" not in log
+        return " ".join(log.split())
+
+    def build(self, **options):
+        return run(self.cmake, "--build", self.binary, "-j2", **options)
+
+    def steps(self):
+        """Builds, and tells what that did."""
+        return set(re.findall(r"compiled \d+ of \d+|Building C|Linking C", self.build()))
+
+    def run(self):
+        return run(self.binary / "app")
+
+
+@pytest.fixture
+def example(tmp_path):
+    return Example(copy_example("cmake", tmp_path))
+
+
+@pytest.fixture(scope="session")
+def newest_cmake(wheelhouse, tmp_path_factory):
+    venv = wheelhouse.venv(tmp_path_factory.mktemp("cmake"))
+    venv.pip("install", "cmake")
+    return venv.folder / "bin/cmake"
+
+
+def check_rebuilds(example, generator):
+    example.edit("kernels/targets.yaml", "sm_90, gfx942, gfx1100, ", "")
+    templates = example.source / "kernels/templates"
+    assert "Warning" not in example.configure("-G", generator)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WARPBUILD_CACHE_DIR", str(example.source.parent / "cache"))
+        assert example.steps() == {"compiled 2 of 2", "Building C", "Linking C"}
+        assert example.run() == OUTPUT
+        assert example.steps() == set()
+
+        (templates / "row_sum.cu.j2").touch()
+        assert example.steps() == {"compiled 0 of 2"}
+
+        example.edit("kernels/templates/strided_sum.cuh", "return sum", "return 2 * sum")
+        assert example.steps() == {"compiled 2 of 2", "Linking C"}
+        assert example.run() == OUTPUT.replace("5050", "10100")
+
+        shutil.copy(templates / "row_sum.cu.j2", templates / "twin.cu.j2")
+        assert example.steps() == {"compiled 2 of 4", "Building C", "Linking C"}
+        assert "stats_twin" in run("nm", "-D", example.binary / "libstats.so")
+
+        (templates / "twin.cu.j2").unlink()
+        assert example.steps() == {"compiled 0 of 2", "Building C", "Linking C"}
+        assert "stats_twin" not in run("nm", "-D", example.binary / "libstats.so")
+        assert example.steps() == set()
+
+        (templates / "strided_sum.cuh").rename(templates / "moved.cuh")
+        assert "row_sum.cu.j2:" in example.build(ok=False)
+        example.edit("kernels/templates/row_sum.cu.j2", "strided_sum.cuh", "moved.cuh")
+        assert "compiled 2 of 2" in example.steps()
+        assert example.steps() == set()
+
+
+def check_exports(example, language):
+    """Another project uses the installed library, after the build tree has gone."""
+    prefix = example.source.parent / "prefix"
+    run(example.cmake, "--install", example.binary, "--prefix", prefix)
+    shutil.rmtree(example.binary)
+    main = "main.c" if language == "C" else "main.cpp"
+    lists = f"""
+        cmake_minimum_required(VERSION 3.25)
+        project(user LANGUAGES {language})
+        find_package(stats CONFIG REQUIRED)
+        add_executable(app {main})
+        target_link_libraries(app PRIVATE stats::stats)
+    """
+    files = {"CMakeLists.txt": lists, main: (REPOSITORY / "examples/cmake/main.c").read_text()}
+    user = Example(write_files(example.source.parent / "user", files), example.cmake)
+    user.configure(f"-DCMAKE_PREFIX_PATH={prefix}")
+    user.build()
+    assert user.run() == OUTPUT
+    return {str(path.relative_to(prefix)) for path in prefix.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "generator", ["Ninja", pytest.param(GENERATORS[1], marks=pytest.mark.slow)]
+)
+def test_rebuilds_only_what_it_must(example, generator):
+    check_rebuilds(example, generator)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_the_newest_cmake(example, newest_cmake, generator):
+    example.cmake = newest_cmake
+    check_rebuilds(example, generator)
+    example.edit("kernels/templates/moved.cuh", "2 * sum", "sum")
+    example.build()
+    check_exports(example, "C")
+
+
+def test_a_subdirectory_gives_a_shared_library_and_leaves_the_parent_alone(example):
+    watch = """
+        get_cmake_property(before VARIABLES)
+        list(FILTER before INCLUDE REGEX "^CMAKE_.*FLAGS")
+        foreach(name IN LISTS before)
+          set(old_${name} "${${name}}")
+        endforeach()
+    """
+    compare = """
+        foreach(name IN LISTS before)
+          if(NOT "${old_${name}}" STREQUAL "${${name}}")
+            message(FATAL_ERROR "${name} changed")
+          endif()
+        endforeach()
+        get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+        list(REMOVE_ITEM languages NONE)
+        message("languages: ${languages}.")
+    """
+    example.edit("CMakeLists.txt", FIND, watch + SUBDIRECTORY)
+    example.edit("CMakeLists.txt", ADD, ADD + compare)
+    assert "languages: C." in example.configure("-G", "Unix Makefiles")
+    example.build()
+    assert not (example.binary / "warpbuild-venv").exists()
+    exported = run(
+        "nm", "-D", "--defined-only", "--format=just-symbols", example.binary / "libstats.so"
+    )
+    assert {symbol.partition("_")[0] for symbol in exported.split()} == {"stats"}
+    assert check_exports(example, "CXX") == {
+        "include/stats.h",
+        "lib/libstats.so",
+        "lib/cmake/stats/stats-config.cmake",
+        "lib/cmake/stats/stats-config-noconfig.cmake",
+    }
+
+
+def test_two_static_libraries_in_one_cxx_program(example):
+    shutil.copytree(example.source / "kernels", example.source / "second")
+    example.edit("second/targets.yaml", "name: stats", "name: other")
+    example.edit("second/templates/strided_sum.cuh", "return sum", "return -sum")
+    both = """
+        warpbuild_add_library(stats PROJECT kernels STATIC TARGETS sim32 sim64)
+        warpbuild_add_library(second PROJECT second STATIC TARGETS sim64)
+    """
+    call = """
+        float z;
+        other_row_sum_args args = {x, &z, 1, COLS};
+        if (other_row_sum(&args, other_sim("sim64")) || z != -5050) return 2;
+        if (other_row_sum(&args, other_sim("sim32")) == OTHER_OK) return 3;
+        return 0;
+    """
+    example.edit("CMakeLists.txt", ADD, both)
+    example.edit("CMakeLists.txt", "LANGUAGES C", "LANGUAGES CXX")
+    example.edit("CMakeLists.txt", "main.c", "main.cpp")
+    example.edit("CMakeLists.txt", "PRIVATE stats", "PRIVATE stats second")
+    example.edit("main.c", '#include "stats.h"', '#include "stats.h"\n#include "other.h"')
+    example.edit("main.c", "return 0;", call)
+    (example.source / "main.c").rename(example.source / "main.cpp")
+    example.configure("-G", "Ninja")
+    example.build()
+    assert example.run() == OUTPUT
+    assert "lib/libstats.a" in check_exports(example, "C")
+
+
+def test_python_alone_needs_no_compiler(tmp_path):
+    example = Example(copy_example("wheel", tmp_path))
+    example.edit("CMakeLists.txt", "PYTHON", "PYTHON TARGETS sim64")
+    example.configure()
+    example.build()
+    code = "import norms; print(norms.targets, norms.l2_norm.__name__)"
+    env = {"PYTHONPATH": str(example.binary / "norms-warpbuild/python")}
+    assert run(sys.executable, "-c", code, env=env) == "('sim64',) l2_norm\n"
+    assert "Installing" not in run("cmake", "--install", example.binary, "--prefix", tmp_path / "p")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("stats SHARED", "Unknown arguments: SHARED"),
+        ("stats PYTHON PROJECT", "No value after: PROJECT"),
+        ("stats PROJECT kernels", "stats needs a linker"),
+        ("stats PYTHON", "targets.yaml: error: there is no such file"),
+        ("stats PYTHON PROJECT kernels TARGETS gfx9420", "Did you mean 'gfx942'?"),
+    ],
+)
+def test_a_mistaken_call(example, call, message):
+    example.edit("CMakeLists.txt", "LANGUAGES C", "LANGUAGES NONE")
+    example.edit("CMakeLists.txt", "stats PROJECT kernels", call)
+    assert message in example.refusal()
+
+
+def test_a_chosen_python_is_never_replaced(example):
+    run(sys.executable, "-m", "venv", "--without-pip", example.source / "bare")
+    refusal = example.refusal(f"-DWARPBUILD_PYTHON={example.source}/bare/bin/python")
+    assert "bare/bin/python: ModuleNotFoundError: No module named" in refusal
+    assert not (example.binary / "warpbuild-venv").exists()
+
+
+def test_the_package_states_the_version_of_warpbuild(example):
+    example.edit("CMakeLists.txt", "LANGUAGES C", "LANGUAGES NONE")
+    report = 'find_package(warpbuild 0.1 CONFIG REQUIRED)\nmessage("got ${warpbuild_VERSION}.")\n'
+    example.edit("CMakeLists.txt", FIND, report + "find_package(warpbuild 99 CONFIG REQUIRED)")
+    refusal = example.refusal()
+    assert f"got {version('warpbuild')}." in refusal
+    assert 'requested version "99"' in refusal
+
+
+@pytest.mark.slow
+def test_fetch_content_makes_its_own_venv(example, wheelhouse, tmp_path):
+    bare = wheelhouse.venv(tmp_path / "bare")
+    before = sorted(bare.folder.rglob("*.dist-info"))
+    example.edit("CMakeLists.txt", FIND, FETCH)
+    words = (f"-DCHECKOUT={wheelhouse.checkout}", "-G", "Ninja")
+    env = wheelhouse.env | {
+        "PATH": f"{bare.folder}/bin:{Path(shutil.which('cmake')).parent}:/usr/bin:/bin"
+    }
+    options = {"python": bare.python, "env": env}
+
+    refusal = example.refusal(*words, "-DWARPBUILD_CREATE_VENV=OFF", **options)
+    assert "No Python can run warpbuild" in refusal
+    assert not (example.binary / "warpbuild-venv").exists()
+
+    assert "installing" in example.configure(*words, "-DWARPBUILD_CREATE_VENV=ON", **options)
+    assert "installing" not in example.configure(*words, **options)
+    example.build()
+    assert example.run() == OUTPUT
+    assert sorted(bare.folder.rglob("*.dist-info")) == before
+    assert (
+        run("git", "status", "--short", "--ignored", cwd=example.binary / "_deps/warpbuild-src")
+        == ""
+    )
+    check_exports(example, "C")
