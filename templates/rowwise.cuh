@@ -3,7 +3,8 @@
 //
 // An operation is a struct of the statistics, which starts as those of no elements:
 //   inputs          how many tensors it reads
-//   add(columns)    takes in a float[inputs][N]
+//   reduced         how many of those, from the first, the statistics depend on
+//   add(columns)    takes in N columns, as a float[reduced][N]
 //   combine(group)  turns each thread's statistics into the whole group's
 //   mapping()       a function from one element of each input to the output's
 #pragma once
@@ -38,7 +39,7 @@ struct Tensors {
   }
 };
 
-// The threads that share a row: part or all of a warp, or a block.
+// The threads that share a row, numbered by threadIdx.x: part or all of a warp, or a block.
 template <int Size>
 struct Lanes {
   static constexpr int size = Size;
@@ -62,7 +63,8 @@ struct Block {
 // An element is read and written by the same thread, so the output may be one of the inputs.
 template <class Op, class T, class Group, int PerThread>
 class Row {
-  static constexpr int inputs = Op::inputs, width = 16 / sizeof(T), tile = Group::size * PerThread;
+  static constexpr int inputs = Op::inputs, reduced = Op::reduced;
+  static constexpr int width = 16 / sizeof(T), tile = Group::size * PerThread;
   using Vector = Words[inputs];
 
  public:
@@ -81,31 +83,44 @@ class Row {
     // Backwards, to end with a full tile in registers.
     for (int start = last_tile(); start >= 0; start -= tile) {
       // Loading a whole tile before using any of it keeps many requests in flight.
-      each_vector(start, [&](Vector &vector, int i) { load(vector, i); });
+      each_vector(start, [&](Vector &vector, int i) {
+        for (int n = 0; n < inputs; n++)
+          if (n < reduced || start == 0) vector[n] = load(n, i);
+      });
       each_vector(start, [&](Vector &vector, int i) {
         if (is_cached(i))
-          for (int n = 0; n < inputs; n++) slot(n, i) = vector[n];
-        op.add(columns_of(vector).of);
+          for (int n = 0; n < reduced; n++) slot(n, i) = vector[n];
+        op.add(columns_of<reduced>(vector).of);
       });
     }
-    each_loose([&](int column) { op.add(columns_at(column).of); });
+    each_loose([&](int column) { op.add(columns_at<reduced>(column).of); });
     op.combine(Group());
     return op;
   }
 
+  // Pass false if the statistics come from an earlier launch, so that nothing is on the chip.
   __device__ __forceinline__ void write(const Op &op, bool after_read = true) {
     const auto map = op.mapping();
     for (int start = 0; start <= last_tile(); start += tile) {
-      if (start > 0 || !after_read) each_vector(start, [&](Vector &v, int i) { recall(v, i); });
-      each_vector(start, [&](Vector &v, int i) { store(i, apply(map, columns_of(v))); });
+      if (start > 0 || !after_read)
+        each_vector(start, [&](Vector &vector, int i) {
+          for (int n = 0; n < inputs; n++) {
+            if (n < reduced && is_cached(i))
+              vector[n] = slot(n, i);
+            else
+              vector[n] = load(n, i);
+          }
+        });
+      each_vector(start, [&](Vector &vector, int i) { store(i, apply(map, columns_of(vector))); });
     }
     each_loose([&](int column) { tensors.out[column] = apply(map, columns_at(column))[0]; });
   }
 
  private:
-  template <int N>
+  // N columns of the first Count inputs.
+  template <int Count, int N>
   struct Columns {
-    float of[inputs][N];
+    float of[Count][N];
   };
 
   static __device__ int columns_to_boundary(const T *address) {
@@ -127,12 +142,12 @@ class Row {
   template <class Visit>
   __device__ __forceinline__ void each_loose(Visit visit) const {
 #pragma unroll 1
-    for (int i = threadIdx.x; i < loose; i += Group::size) visit(i < head ? i : i + vectors * width);
+    for (int i = threadIdx.x; i < loose; i += Group::size)
+      visit(i < head ? i : i + vectors * width);
   }
 
-  __device__ void load(Vector &vector, int i) const {
-    for (int n = 0; n < inputs; n++)
-      vector[n] = wb::load<4>(reinterpret_cast<const uint32_t *>(tensors.in[n] + head) + 4 * i);
+  __device__ Words load(int input, int i) const {
+    return wb::load<4>(reinterpret_cast<const uint32_t *>(tensors.in[input] + head) + 4 * i);
   }
 
   // Not wb::store, which NVRTC 13.0 splits here into four stores of 4 bytes.
@@ -150,26 +165,23 @@ class Row {
     return cache[input * cached + i - first_cached];
   }
 
-  __device__ void recall(Vector &vector, int i) const {
-    if (!is_cached(i)) return load(vector, i);
-    for (int n = 0; n < inputs; n++) vector[n] = slot(n, i);
-  }
-
-  __device__ Columns<width> columns_of(const Vector &vector) const {
-    Columns<width> columns;
-    for (int n = 0; n < inputs; n++)
+  template <int Count = inputs>
+  __device__ Columns<Count, width> columns_of(const Vector &vector) const {
+    Columns<Count, width> columns;
+    for (int n = 0; n < Count; n++)
       for (int k = 0; k < width; k++) columns.of[n][k] = unpack(vector[n], k, tensors.out);
     return columns;
   }
 
-  __device__ Columns<1> columns_at(int column) const {
-    Columns<1> columns;
-    for (int n = 0; n < inputs; n++) columns.of[n][0] = tensors.in[n][column];
+  template <int Count = inputs>
+  __device__ Columns<Count, 1> columns_at(int column) const {
+    Columns<Count, 1> columns;
+    for (int n = 0; n < Count; n++) columns.of[n][0] = tensors.in[n][column];
     return columns;
   }
 
   template <class Map, int N>
-  static __device__ wb::vec<T, N> apply(Map map, const Columns<N> &columns) {
+  static __device__ wb::vec<T, N> apply(Map map, const Columns<inputs, N> &columns) {
     wb::vec<T, N> result;
     for (int k = 0; k < N; k++) {
       if constexpr (inputs == 1)

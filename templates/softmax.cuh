@@ -5,7 +5,7 @@
 
 namespace softmax_ops {
 
-// __expf, less the three instructions that NVIDIA spends on results under 2^-126.
+// __expf, less the instructions that NVIDIA spends on results under 2^-126.
 __device__ inline float fast_exp(float x) {
 #ifdef WB_NVIDIA
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * 1.44269504f));
@@ -17,14 +17,14 @@ __device__ inline float fast_exp(float x) {
 
 template <bool Log>
 struct Forward {
-  static constexpr int inputs = 1;
+  static constexpr int inputs = 1, reduced = 1;
   // Not -inf, which would turn a thread that sees only -inf into NaN. The edge rules then need no
   // code: a row of -inf has a sum of 0, and one with NaN or +inf has a sum of NaN.
   float top = -FLT_MAX;
   float sum = 0;  // of exp(x - top)
 
   template <int N>
-  __device__ void add(const float (&columns)[inputs][N]) {
+  __device__ void add(const float (&columns)[reduced][N]) {
     float new_top = top;
     for (float x : columns[0]) new_top = fmaxf(new_top, x);
     raise_top(new_top);
@@ -49,15 +49,20 @@ struct Forward {
   }
 };
 
+// Its inputs are dy and y.
 template <bool Log>
 struct Backward {
-  static constexpr int inputs = 2;  // dy, y
-  float sum = 0;
+  static constexpr int inputs = 2, reduced = Log ? 1 : 2;
+  float sum = 0;  // of dy, or of dy * y
 
   template <int N>
-  __device__ void add(const float (&columns)[inputs][N]) {
-    const float *dy = columns[0], *y = columns[1];
-    for (int k = 0; k < N; k++) sum += Log ? dy[k] : dy[k] * y[k];
+  __device__ void add(const float (&columns)[reduced][N]) {
+    for (int k = 0; k < N; k++) {
+      if constexpr (Log)
+        sum += columns[0][k];
+      else
+        sum += columns[0][k] * columns[1][k];
+    }
   }
 
   template <class Group>

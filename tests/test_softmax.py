@@ -47,6 +47,7 @@ class Machine:
         self.library = library
         self.device = "cuda" if GPU_BUILD else "cpu"
         self.multiprocessors = library.devices()[0].multiprocessors if GPU_BUILD else 4
+        self.enough_rows = -(-self.multiprocessors // 2)  # for long rows not to be split
         self.generator = torch.Generator(self.device).manual_seed(0)
 
     def random(self, shape):
@@ -66,7 +67,7 @@ class Machine:
 
     def shapes_of_each_case(self):
         """Odd lengths, so that rows differ in alignment. The third is too long to keep on chip."""
-        return [(5, 77), (3, 3001), (self.multiprocessors, 200_003), (1, 200_003)]
+        return [(5, 77), (3, 3001), (self.enough_rows, 200_003), (1, 70_001)]
 
 
 @pytest.fixture(params=["gpu"] if GPU_BUILD else ["sim32", "sim64"])
@@ -118,9 +119,9 @@ def guarded(tensor, offset):
 def test_every_variant(machine, built, kernel, dtype):
     short = [1, 2, 7, 8, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 500, 1000, 1025, 2048]
     long = [4096, 4105, 8192, 12_001, 32_768, 50_257, 131_072]
-    shapes = [(37, cols) for cols in short] + [(machine.multiprocessors, cols) for cols in long]
+    shapes = [(35, cols) for cols in short] + [(machine.enough_rows, cols) for cols in long]
     reached = set()
-    for shape in [*shapes, (1, 70_000)]:
+    for shape in [*shapes, (1, 70_001)]:
         inputs = machine.inputs(kernel, shape, dtype)
         plan = machine.library.plan(kernel, *inputs)
         reached.add(plan.variant)
@@ -199,9 +200,10 @@ def test_millions_of_columns(machine, kernel):
     assert_right(kernel, inputs, machine.call(kernel, inputs))
 
 
-def test_more_rows_than_the_grid_has_room_for(machine):
-    rows = 33 * 1024 * machine.multiprocessors
-    inputs = machine.inputs("softmax", (rows, 3), torch.float32)
+@pytest.mark.parametrize(("cols", "rows_per_block"), [(3, 32), (1101, 1)])
+def test_more_rows_than_the_grid_has_room_for(machine, cols, rows_per_block):
+    rows = 1100 * rows_per_block * machine.multiprocessors
+    inputs = machine.inputs("softmax", (rows, cols), torch.float32)
     plan = machine.library.plan("softmax", *inputs)
     assert plan.grid[0] * plan.block[1] < rows
     assert_right("softmax", inputs, machine.call("softmax", inputs))
