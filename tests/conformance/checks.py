@@ -84,7 +84,8 @@ def compose_offsets(earlier, later):
 
 
 def check_geometry(device):
-    table = device.call("geometry").reshape(-1, 18)
+    table = np.zeros((12, 105, 18), np.int32)
+    device.call("geometry", table)
     bz, by, bx, tz, ty, tx = np.indices((2, 3, 2, 7, 3, 5))
     warp, lane = np.divmod(tx + 5 * (ty + 3 * tz), device.warp_size)
     columns = {"threadIdx.x": tx, "threadIdx.y": ty, "threadIdx.z": tz}
@@ -93,7 +94,7 @@ def check_geometry(device):
     columns |= {"gridDim.x": 2, "gridDim.y": 3, "gridDim.z": 2}
     columns |= {"lane_id": lane, "__lane_id": lane, "warp_id": warp}
     columns |= dict.fromkeys(["warp_size", "warpSize", "bits of lane_mask"], device.warp_size)
-    expect_columns(table, columns)
+    expect_columns(table.reshape(-1, 18), columns)
 
 
 def shuffled(x, width, source_of):
@@ -230,23 +231,48 @@ def check_block_operations(device):
 
 
 def check_atomics(device):
-    for dtype, scale in [(np.int32, 1), (np.int64, 2**33), (np.float32, 1), (np.float64, 2**33)]:
-        x, cells = integers(288, dtype) * dtype(scale), np.zeros(6, dtype)
-        tickets = device.call("atomics", x, cells)
-        columns = {"Add": x.sum(), "Sub": -x.sum(), "Min": x.min(), "Max": x.max(), "CAS": 2 * 288}
-        expect_columns(np.delete(cells, 4)[None], columns, f"on {x.dtype}")
+    scales = {np.int32: 1, np.int64: 2**33, np.float32: 1, np.float64: 2**33}
+    for dtype, (in_shared, count) in itertools.product(scales, [(False, 288), (True, 96)]):
+        x, cells = integers(count, dtype) * dtype(scales[dtype]), np.zeros(6, dtype)
+        tickets, context = device.call("atomics", x, cells, in_shared), f"on {x.dtype}, {in_shared=}"
+        columns = {"Add": x.sum(), "Sub": -x.sum(), "Min": x.min(), "Max": x.max()}
+        expect_columns(np.delete(cells, 4)[None], columns | {"CAS": 2 * count}, context)
         exchanged = np.sort(np.append(tickets, cells[4]))
-        np.testing.assert_array_equal(exchanged, np.arange(289), f"Exch on {x.dtype}")
+        np.testing.assert_array_equal(exchanged, np.arange(count + 1), f"Exch {context}")
 
 
 def check_small_atomics(device):
     x = integers(128) & ~4
-    bits = np.bitwise_or.reduce(1 << (x & 15))
-    columns = {"And": ~bits, "Or": bits, "Xor": np.bitwise_xor.reduce(x)}
-    columns |= {"Inc": 128 % 10, "Dec": -128 % 10, "Add of long": x.sum()}
+    bits, parity = np.bitwise_or.reduce(1 << (x & 15)), np.bitwise_xor.reduce(x)
+    columns = {"And": ~bits, "Or": bits, "Xor": parity, "Inc": 128 % 10, "Dec": -128 % 10}
+    columns |= {"Max of unsigned": x[x < 0].max(), "Add of long": x.sum(), "Xor of u64": parity}
     columns |= {"Add of f16": 128, "Max of f16": x.max(), "Add of bf16": 128, "beside it": -256}
-    columns |= {"Add of half2": 128, "its second half": 384, "handover": x[127]}
-    expect_columns(device.call("small_atomics", x)[None], columns)
+    columns |= {"Add of half2": 128, "its second half": 384}
+    columns |= {"Add of bfloat162": 256, "its second bfloat16": -128}
+    expect_columns(device.call("small_atomics", x), columns)
+
+
+def check_handover(device):
+    x = integers((5, 128))
+    mirrored, last, total = device.call("handover", x)
+    np.testing.assert_array_equal(mirrored, x[:, ::-1])
+    np.testing.assert_array_equal(last, x[:, -1])
+    np.testing.assert_array_equal(total, x[:, -1].sum())
+
+
+@np.errstate(all="ignore")
+def check_floats(device):
+    """`x` and the results of expf and exp2f reach the denormals, which instructions flush."""
+    x = np.geomspace(1e-44, 1e38, 200).astype(np.float32)
+    small = np.linspace(-3.1, 2.8, 200).astype(np.float32)
+    table, a, s = device.call("floats", x, small).T, x.astype(float), small.astype(float)
+    precise = [np.sqrt(a), a**-0.5, np.log(a), np.log2(a), np.log10(a), small / x]
+    precise += [np.exp((30 * small).astype(float)), np.exp2((45 * small).astype(float))]
+    np.testing.assert_allclose(table[:8], precise, rtol=3 * 2**-23, atol=2**-148)
+    fast = [np.exp(s), 1 / s, np.log(a), np.sin(s), np.cos(s)]
+    np.testing.assert_allclose(table[8:13], fast, rtol=1e-6, atol=1e-6)
+    np.testing.assert_array_equal(table[13], small * small - 1, "__fmul_rn is not fused")
+    np.testing.assert_array_equal(table[14], (s * s - 1).astype(np.float32), "fmaf is")
 
 
 def round_to_f16(x):
