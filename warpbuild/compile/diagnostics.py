@@ -22,7 +22,7 @@ _MESSAGES = (
 _UNPLACED = re.compile(r"(?:[\w.-]+:? +)?(?:fatal |command-line )?(?:error|fatal) *: (?P<text>.*)")
 _INSTANTIATED = re.compile(r'.* at line (?P<line>\d+)(?: of "?(?P<file>.+?)"?)?$')
 _VARIANT = re.compile(r"(?P<path>.*) \((?P<label>\w+=[\w= -]+)\)")
-_UNDECLARED = re.compile(r"""identifier ["'](\w+)["']""")
+_UNDECLARED = re.compile(r"""(?:identifier|no member|no member named) ["'](\w+)["']""")
 _MOST_SHOWN = 5
 
 

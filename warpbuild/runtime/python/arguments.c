@@ -52,7 +52,7 @@ static bool store_integer(const wb_kernel *kernel, const wb_value *scalar, PyObj
 
 static bool store_bool(const wb_kernel *kernel, const wb_value *scalar, PyObject *object, void *args) {
   if (object != Py_True && object != Py_False) {
-    PyObject *known = PyObject_CallMethod(wb_frameworks_module, "is_numpy_bool", "(O)", object);
+    PyObject *known = WB_CALL_METHOD(wb_frameworks_module, "is_numpy_bool", object);
     Py_DecRef(known);
     if (known != Py_True) return refuse_scalar(PyExc_TypeError, kernel, scalar, object);
   }
@@ -64,7 +64,7 @@ static bool store_scalar(const wb_kernel *kernel, const wb_value *scalar, PyObje
   if (scalar->dtype == WB_BOOL) return store_bool(kernel, scalar, object, args);
   /* A tensor would convert itself to a number, and wait for its device to do so. */
   if (object->ob_type != &PyFloat_Type && object->ob_type != &PyLong_Type &&
-      PyObject_HasAttrString(object, "__dlpack__"))
+      PyObject_HasAttr(object, WB_NAME("__dlpack__")))
     return refuse_scalar(PyExc_TypeError, kernel, scalar, object);
   return scalar->dtype <= WB_F64 ? store_float(kernel, scalar, object, args)
                                  : store_integer(kernel, scalar, object, args);

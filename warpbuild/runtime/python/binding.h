@@ -83,4 +83,9 @@ WB_COLD bool wb_raise_status(wb_status status, const wb_kernel *kernel);
 
 #define WB_REFUSE(type, kernel, ...) \
   (wb_fail(WB_INVALID_ARGUMENT, __VA_ARGS__), wb_raise(PyExc_##type, kernel))
+/* An interned string, made once: attribute lookups are quickest by those. */
+#define WB_NAME(text) \
+  ({ static PyObject *name; name ? name : (name = PyUnicode_InternFromString(text)); })
+#define WB_CALL_METHOD(object, text, ...) \
+  PyObject_CallMethodObjArgs(object, WB_NAME(text), __VA_ARGS__, NULL)
 #define WB_METHOD(function) ((PyCFunction)(void (*)(void))(function))

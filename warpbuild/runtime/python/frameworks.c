@@ -7,7 +7,6 @@
 PyObject *wb_frameworks_module;
 
 static wb_framework *frameworks; /* guarded by the GIL, and never freed */
-static PyObject *requires_grad_name;
 
 /* A new reference; or null, with no exception, for None. */
 static PyObject *optional_attribute(PyObject *object, const char *name) {
@@ -17,14 +16,13 @@ static PyObject *optional_attribute(PyObject *object, const char *name) {
 }
 
 WB_COLD static const wb_framework *add_framework(PyObject *object) {
-  PyObject *adapter = PyObject_CallMethod(wb_frameworks_module, "adapter_for", "(O)", object);
+  PyObject *adapter = WB_CALL_METHOD(wb_frameworks_module, "adapter_for", object);
   wb_framework *framework = adapter ? calloc(1, sizeof *framework) : NULL;
   if (!framework) {
     if (adapter) PyErr_NoMemory();
     Py_DecRef(adapter);
     return NULL;
   }
-  if (!requires_grad_name) requires_grad_name = PyUnicode_InternFromString("requires_grad");
   PyObject *capsule = optional_attribute(adapter, "exchange");
   if (capsule && PyCapsule_IsValid(capsule, "dlpack_exchange_api")) {
     const dl_exchange *exchange = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
@@ -127,7 +125,7 @@ static bool read_view(wb_view *view) {
     dl_tensor tensor;
     return exchange->borrow(view->object, &tensor) == 0 && read_dlpack(&tensor, view);
   }
-  PyObject *result = PyObject_CallMethod(view->framework->adapter, "view", "(O)", view->object);
+  PyObject *result = WB_CALL_METHOD(view->framework->adapter, "view", view->object);
   if (!result) return false;
   if (result->ob_type == &PyTuple_Type) {
     const bool read = read_description(result, view);
@@ -175,7 +173,7 @@ bool wb_check_torch(const wb_kernel *kernel, const char *name, const wb_view *vi
     return WB_REFUSE(ValueError, kernel,
                      "'%s' is a negated view, whose memory has the other sign. Pass %s.resolve_neg().",
                      name, name);
-  int tracked = negated ? -1 : truth(PyObject_GetAttr(view->object, requires_grad_name));
+  int tracked = negated ? -1 : truth(PyObject_GetAttr(view->object, WB_NAME("requires_grad")));
   if (tracked > 0) tracked = truth(PyObject_CallFunctionObjArgs(torch->is_grad_enabled, NULL));
   if (tracked > 0)
     return WB_REFUSE(ValueError, kernel,
@@ -188,7 +186,9 @@ bool wb_check_torch(const wb_kernel *kernel, const char *name, const wb_view *vi
 bool wb_current_stream(const wb_view *view, void **stream) {
   const dl_exchange *exchange = view->framework->exchange;
   if (exchange) return exchange->current_stream(view->device_type, view->device_id, stream) == 0;
-  PyObject *handle = PyObject_CallMethod(view->framework->adapter, "stream", "(i)", view->device_id);
+  PyObject *device = PyLong_FromLongLong(view->device_id);
+  PyObject *handle = device ? WB_CALL_METHOD(view->framework->adapter, "stream", device) : NULL;
+  Py_DecRef(device);
   if (!handle) return false;
   *stream = PyLong_AsVoidPtr(handle);
   Py_DecRef(handle);
@@ -210,11 +210,12 @@ static const wb_view *find_twin(const wb_binding *binding, int dtype, int rank, 
 static PyObject *new_tensor(const wb_view *lead, int dtype, int rank, const int64_t *shape) {
   PyObject *extents = PyTuple_New(rank);
   for (int d = 0; extents && d < rank; d++) PyTuple_SetItem(extents, d, PyLong_FromLongLong(shape[d]));
-  PyObject *result = NULL;
-  if (extents && lead)
-    result = PyObject_CallMethod(lead->framework->adapter, "empty", "OOi", lead->object, extents, dtype);
-  else if (extents)
-    result = PyObject_CallMethod(wb_frameworks_module, "host_empty", "Oi", extents, dtype);
+  PyObject *number = extents ? PyLong_FromLongLong(dtype) : NULL, *result = NULL;
+  if (number && lead)
+    result = WB_CALL_METHOD(lead->framework->adapter, "empty", lead->object, extents, number);
+  else if (number)
+    result = WB_CALL_METHOD(wb_frameworks_module, "host_empty", extents, number);
+  Py_DecRef(number);
   Py_DecRef(extents);
   return result;
 }

@@ -72,9 +72,8 @@ PyObject *PyErr_NewExceptionWithDoc(const char *, const char *, PyObject *, PyOb
 
 PyObject *PyObject_GetAttr(PyObject *, PyObject *);
 PyObject *PyObject_GetAttrString(PyObject *, const char *);
-int PyObject_HasAttrString(PyObject *, const char *);
+int PyObject_HasAttr(PyObject *, PyObject *);
 PyObject *PyObject_CallFunctionObjArgs(PyObject *, ...);
-PyObject *PyObject_CallMethod(PyObject *, const char *, const char *, ...);
 PyObject *PyObject_CallMethodObjArgs(PyObject *, PyObject *, ...);
 int PyObject_IsTrue(PyObject *);
 

@@ -66,7 +66,7 @@ WB_COLD static bool refuse_dtype(const wb_binding *binding, int index, int expec
       wb_append(", like '%s'", kernel->tensors[i].name);
       break;
     }
-  PyObject *own_name = view->dtype ? NULL : PyObject_GetAttrString(view->object, "dtype");
+  PyObject *own_name = view->dtype ? NULL : PyObject_GetAttr(view->object, WB_NAME("dtype"));
   PyErr_Clear();
   PyErr_Format(PyExc_TypeError, own_name ? "%s: '%s' has the dtype %S; %s" : "%s: '%s' has the dtype %s; %s",
                kernel->name, tensor->name,
