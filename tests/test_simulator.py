@@ -348,7 +348,8 @@ static void spin(void **params) {
 int main(void) {
   double sum = 0;
   char message[40] = "";
-  wb_sim_launch launch = {rotate, (void **)&sum, {3, 1, 1}, {128, 1, 1}, 64, 0, 0};
+  wb_sim_launch launch = {.entry = rotate, .params = (void **)&sum, .grid = {3, 1, 1},
+                          .block = {128, 1, 1}, .warp_size = 64};
   if (!wb_sim_run(&launch, message, sizeof message)) return 1;
   launch.entry = spin;
   if (wb_sim_run(&launch, message, sizeof message)) return 1;

@@ -50,6 +50,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     kernels: list[str]
     code_objects: list[CodeObjectRecord]
     files: list[str]  # all that the build wrote, and so all that a later one may delete
+    checked: bool = False  # whether its simulators check every access
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"

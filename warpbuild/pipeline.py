@@ -136,4 +136,5 @@ def _manifest(
         kernels=[str(kernel.name) for kernel in project.kernels],
         code_objects=[_record(item) for item in packed],
         files=files,
+        checked=any(target.checked for target in project.targets),
     )

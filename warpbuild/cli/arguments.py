@@ -24,6 +24,12 @@ def _jobs(text: str) -> int:
     return int(text)
 
 
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 0 up")
+    return int(text)
+
+
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *unused: object) -> None:
         from importlib.metadata import version
@@ -69,6 +75,15 @@ def make_parser() -> argparse.ArgumentParser:
                        help="instead of the project's, as in sm_90,gfx942")  # fmt: skip
     build.add_argument("--kernels", type=_words, action="extend", metavar="LIST",
                        help="build only these kernels")  # fmt: skip
+
+    test = command("test", "Run every kernel at both warp sizes, on a simulator that checks it.")
+    _add_project(test, "build/test")
+    test.add_argument("--kernels", type=_words, action="extend", metavar="LIST",
+                      help="test only these kernels")  # fmt: skip
+    test.add_argument("--seed", type=_seed, default=0, metavar="N",
+                      help="for the inputs and the order of threads (default: 0)")  # fmt: skip
+    test.add_argument("--device", action="store_true", help="also compare with this machine's GPU")
+    test.add_argument("--built", type=Path, metavar="DIR", help="use this build; compile nothing")
 
     _add_project(command("release", "Make wheels and C SDKs, as targets.yaml describes."), "dist")
 

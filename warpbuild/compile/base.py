@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..paths import INCLUDE_DIR
 from ..plan import Unit
+from ..render import Source
 from ..targets import Target
 from ..toolchains import find_zig
 
@@ -41,6 +42,14 @@ class Compiler(ABC):
     @property
     def flags(self) -> list[str]:
         return [*self.own_flags(), *self.unit.kernel.flags[self.target.vendor]]
+
+    def what_it_compiles(self, source: Source) -> list[str]:
+        """Units that agree in this, and in flags and headers, share one compilation."""
+        return [source.text, self.target.spelling]
+
+    def finish(self, code: bytes) -> bytes:
+        """Makes a compilation, which may be shared, this unit's own."""
+        return code
 
     @abstractmethod
     def own_flags(self) -> list[str]: ...

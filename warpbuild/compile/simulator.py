@@ -3,38 +3,81 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
 from ..plan import Unit
+from ..render import Source
 from ..symbols import rename_symbols
 from ..targets import Target
 from ..toolchains import find_zig
 from .base import CLANG_FLAGS, Clang, Workspace
+from .instrument import instrument
 
-__all__ = ["SimulatorClang", "simulator_prefix"]
+__all__ = ["SimulatorClang", "simulator_prefix", "without_target_name"]
+
+_LANGUAGE_FLAGS = (
+    "-x", "c++", "-fno-exceptions", "-fno-rtti", "-fdeclspec", "-fno-finite-loops",
+    "-femulated-tls", "-ffp-contract=off", "-fno-threadsafe-statics", "-fstack-clash-protection",
+    *CLANG_FLAGS,
+)  # fmt: skip
+_SANITIZERS = "shift-exponent,integer-divide-by-zero,local-bounds,return,unreachable"
+_CHECK_FLAGS = (
+    "-O1", "-DNDEBUG", "-fvisibility=hidden",
+    # Every instruction keeps a line, and the whole chain of calls that leads to it.
+    "-gline-tables-only", "-fdebug-compilation-dir=.", "-mllvm", "-pick-merged-source-locations",
+    "-mllvm", "-inline-threshold=20000",
+    # Or a __shared__ variable that nothing writes would read as zero.
+    "-fkeep-persistent-storage-variables",
+    f"-fsanitize={_SANITIZERS}", f"-fno-sanitize-trap={_SANITIZERS}", "-fsanitize-minimal-runtime",
+    "-fno-sanitize-recover=all", "-fno-sanitize-merge",
+)  # fmt: skip
 
 
 def simulator_prefix(unit: Unit) -> str:
     return f"wb_{unit.target.identifier}_{len(unit.kernel.name)}{unit.kernel.name}_"
 
 
+def without_target_name(source: Source) -> str:
+    """The text, less the comment and the file name by which alone many stand-ins differ."""
+    return source.text.partition("\n")[2].replace(source.path, source.unit.kernel.name)
+
+
 class SimulatorClang(Clang):
     def own_flags(self) -> list[str]:
-        real_flags = (
-            self.unit.kernel.flags[self.target.real.vendor] if self.target.stands_in else ()
-        )
-        return [
-            *(flag for flag in real_flags if re.match(r"-[DU]\w", flag)),
-            *find_zig().host_flags(self.machine),
-            *("-x", "c++", "-fno-exceptions", "-fno-rtti", "-fdeclspec", "-fno-finite-loops"),
-            *("-femulated-tls", "-ffp-contract=off", "-fno-threadsafe-statics", *CLANG_FLAGS),
-        ]
+        real = self.target.real
+        real_flags = self.unit.kernel.flags[real.vendor] if self.target.stands_in else ()
+        macros = [flag for flag in real_flags if re.match(r"-[DU]\w", flag)]
+        if self.target.checked:
+            return [*self._code_flags(), *_CHECK_FLAGS, *_LANGUAGE_FLAGS, *macros]
+        return [*find_zig().host_flags(self.machine), *_LANGUAGE_FLAGS, *macros]
 
     def least_driver(self, target: Target) -> str:
         return ""
 
     def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
-        output, log = self.compile(workspace, "c++", "-c")
-        return [rename_symbols(output.read_bytes(), self._rename)], log
+        if self.target.checked:
+            output, log = self._compile_with_checks(workspace)
+        else:
+            output, log = self.compile(workspace, "c++", "-c")
+        return [output.read_bytes()], log
+
+    def what_it_compiles(self, source: Source) -> list[str]:
+        return [without_target_name(source), "simulator"]
+
+    def finish(self, code: bytes) -> bytes:
+        return rename_symbols(code, self._rename)
+
+    def _code_flags(self) -> list[str]:
+        return [f"--target={self.machine}-linux-gnu", "-fPIC", "-femulated-tls"]
+
+    def _compile_with_checks(self, workspace: Workspace) -> tuple[Path, str]:
+        output, log = self.compile(workspace, "clang", "-S", "-emit-llvm")
+        module = output.with_suffix(".ll")
+        entries = {entry.symbol for entry in self.unit.entries}
+        module.write_text(instrument(output.read_text(), entries))
+        # Not optimised again: the checks take most of the time, and this compiles in a fraction.
+        log += self.zig(workspace, "clang", *self._code_flags(), "-O0", "-c", module, "-o", output)
+        return output, log
 
     def _rename(self, name: str, defined: bool) -> str:
         # Under one name, the linker would merge a 32-lane helper with its 64-lane twin.

@@ -59,7 +59,7 @@ class _Job:
         own_code = [folder_digest(PACKAGE_DIR / name, "*.py") for name in ("compile", "toolchains")]
         compiler = self.compiler
         return digest(
-            self.source.text, self.headers, self.include_dirs, compiler.target.spelling,
+            compiler.what_it_compiles(self.source), self.headers, self.include_dirs,
             compiler.flags, compiler.identity(), folder_digest(INCLUDE_DIR), own_code,
         )  # fmt: skip
 
@@ -83,8 +83,8 @@ def compile_sources(
         unit, output = job.source.unit, outputs[key]
         warnings += read_log(output.log, unit, root)
         for target, code in zip(unit.target.outputs, output.codes, strict=True):
-            least_driver = job.compiler.least_driver(target)
-            objects.append(CodeObject(unit, target, code, output.log, least_driver))
+            finished, least_driver = job.compiler.finish(code), job.compiler.least_driver(target)
+            objects.append(CodeObject(unit, target, finished, output.log, least_driver))
     return Compiled(tuple(objects), tuple(merge(warnings)), tuple(headers.contents), len(missing))
 
 

@@ -1,5 +1,7 @@
-/* The simulators, as a backend with one device for each. It has both vendors' limits. */
+/* The simulators, as a backend with one device for each.
+ * sim32 and sim64 have both vendors' limits. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "backend.h"
@@ -8,6 +10,19 @@
 
 /* Few, so that a loop over the device's multiprocessors goes round more than once. */
 enum { MULTIPROCESSORS = 4 };
+
+/* Around a checked call's scratch, so that an index out of range finds no other tensor. */
+enum { SCRATCH_MARGIN = 4096 };
+
+/* Regions of the dispatcher's own: the arguments, the call, and the pointers into those. */
+enum { OWN_REGIONS = 3 };
+
+/* What `launch` gets for a stream. */
+typedef struct {
+  wb_sim_trial trial;
+  size_t parameter_count, region_count;
+  wb_sim_region regions[WB_MAX_ITEMS + OWN_REGIONS];
+} supervision;
 
 static wb_status open_simulator(void) { return WB_OK; }
 
@@ -62,7 +77,9 @@ static wb_status zero(void *pointer, size_t bytes, void *stream) {
 
 static wb_status launch(const wb_device *device, wb_function *function,
                         const wb_geometry *geometry, void **params, void *stream) {
-  (void)stream;
+  supervision *call = stream;
+  call->regions[call->region_count] =
+      (wb_sim_region){.start = (char *)params, .bytes = call->parameter_count * sizeof *params};
   const int64_t *grid = geometry->grid, *block = geometry->block;
   void *entry = function->handle;
   const wb_sim_launch simulated = {
@@ -73,10 +90,74 @@ static wb_status launch(const wb_device *device, wb_function *function,
       .warp_size = device->properties.warp_size,
       .dynamic_shared_bytes = geometry->shared_bytes,
       .max_shared_bytes = device->properties.max_shared_bytes,
+      .trial = call->trial,
+      .regions = call->regions,
+      .region_count = call->region_count + 1,
   };
   char message[8192];
   if (wb_sim_run(&simulated, message, sizeof message)) return WB_OK;
   return wb_fail(WB_SIMULATOR_FAULT, "on %s, %s", device->properties.architecture, message);
+}
+
+/* From a tensor's lowest element to its highest. */
+static wb_sim_region region_of(const wb_kernel *kernel, int index, const void *args,
+                               const wb_call *call) {
+  const wb_tensor *tensor = &kernel->tensors[index];
+  const bool scratch = tensor->role == WB_SCRATCH;
+  wb_sim_region region = {
+      .name = tensor->name,
+      .start = scratch ? call->scratch[index] : WB_FIELD(void *const, args, tensor->offset),
+      .bytes = call->bytes[index],
+      .writable = tensor->role != WB_IN,
+  };
+  if (!tensor->zeroed && (scratch || tensor->role == WB_OUT))
+    region.undefined = scratch ? WB_SIM_FRESH_SCRATCH : WB_SIM_FRESH_OUTPUT;
+  if (!tensor->strided || !region.start || !region.bytes) return region;
+  const wb_shape *shape = &call->shapes[index];
+  region.bytes = wb_sizeof(shape->dtype);
+  for (int d = 0; d < tensor->rank; d++) {
+    const int64_t stride = (&WB_FIELD(const int64_t, args, tensor->stride_offset))[d];
+    const int64_t reach = (shape->extents[d] - 1) * stride * wb_sizeof(shape->dtype);
+    if (reach < 0) region.start += reach;
+    region.bytes += llabs(reach);
+  }
+  return region;
+}
+
+/* In the caller's workspace, each scratch tensor starts where the last one ends. */
+static wb_status spread_scratch(const wb_kernel *kernel, wb_call *call, void **memory) {
+  const size_t margins = 2 * (kernel->tensor_count + 1) * SCRATCH_MARGIN;
+  if (posix_memalign(memory, SCRATCH_MARGIN, call->workspace_bytes + margins))
+    return wb_fail(WB_SIMULATOR_FAULT, "cannot allocate %zu bytes of scratch", call->workspace_bytes);
+  char *next = (char *)*memory + SCRATCH_MARGIN;
+  for (int i = 0; i < kernel->tensor_count; i++) {
+    if (kernel->tensors[i].role != WB_SCRATCH || !call->bytes[i]) continue;
+    call->scratch[i] = next;
+    next += (call->bytes[i] / SCRATCH_MARGIN + 2) * SCRATCH_MARGIN;
+  }
+  return WB_OK;
+}
+
+static wb_status supervise(const wb_kernel *kernel, const void *args, wb_call *call,
+                           wb_enqueue enqueue) {
+  void *scratch = NULL;
+  if (call->target->checked && call->workspace_bytes) WB_TRY(spread_scratch(kernel, call, &scratch));
+  supervision stream = {
+      .trial = wb_sim_current_trial(),
+      .parameter_count = kernel->cases[call->variant->case_index].parameter_count,
+  };
+  for (int i = 0; i < kernel->tensor_count; i++) {
+    const wb_sim_region region = region_of(kernel, i, args, call);
+    if (!region.start) continue;
+    stream.regions[stream.region_count++] = region;
+    if (region.undefined == WB_SIM_FRESH_SCRATCH)
+      memset(call->scratch[i], wb_sim_poison(&stream.trial, region.undefined), region.bytes);
+  }
+  stream.regions[stream.region_count++] = (wb_sim_region){.start = args, .bytes = kernel->args_size};
+  stream.regions[stream.region_count++] = (wb_sim_region){.start = (char *)call, .bytes = sizeof *call};
+  const wb_status status = enqueue(kernel, args, &stream, call);
+  free(scratch);
+  return status;
 }
 
 const wb_backend wb_simulator_backend = {
@@ -92,4 +173,5 @@ const wb_backend wb_simulator_backend = {
     .find_function = find_function,
     .zero = zero,
     .launch = launch,
+    .supervise = supervise,
 };

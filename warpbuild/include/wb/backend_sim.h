@@ -49,7 +49,8 @@ struct reduction {
           other = of(partner).value;
           of(partner).value = of(partner).op(other, own);
         } else {
-          memset(static_cast<void *>(&other), WB_SIM_POISON, sizeof other);
+          memset(static_cast<void *>(&other), wb_sim_self()->geometry->absent_lane_byte,
+                 sizeof other);
         }
         of(lane).value = of(lane).op(own, other);
         rest &= ~(1ull << lane | 1ull << partner);

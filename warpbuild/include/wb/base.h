@@ -35,7 +35,7 @@
 #define __host__
 #define __shared__ thread_local  // see runtime/sim/shared_memory.h
 #define __constant__
-#define __noinline__ __attribute__((noinline))
+#define __noinline__  // inlined, a checked kernel knows each chain of calls
 #endif
 #define __forceinline__ inline __attribute__((always_inline))
 #define __align__(bytes) __attribute__((aligned(bytes)))

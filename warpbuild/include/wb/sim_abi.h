@@ -6,9 +6,6 @@
 extern "C" {
 #endif
 
-/* Every byte of a value that a GPU leaves undefined: NaN as any float, -1 as any integer. */
-enum { WB_SIM_POISON = 0xff };
-
 typedef struct {
   const char *file;
   int line;
@@ -18,6 +15,7 @@ typedef struct {
   unsigned block_index[3];
   unsigned block_size[3];
   unsigned grid_size[3];
+  unsigned char absent_lane_byte; /* every byte of what a lane that is not there gives */
 } wb_sim_geometry;
 
 typedef struct {
@@ -29,6 +27,10 @@ typedef struct {
 /* Constant because a lane never resumes another lane's stack or registers. */
 __attribute__((const)) const wb_sim_thread *wb_sim_self(void);
 
+/* Merged by the optimiser, calls from two branches would seem to come from one place. */
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((nomerge)), apply_to = function)
+#endif
 /* Masks and lane numbers are those of the simulated hardware warp. */
 unsigned wb_sim_shuffle(unsigned long long mask, unsigned word, unsigned source, wb_sim_site site);
 unsigned long long wb_sim_ballot(unsigned long long mask, int vote, wb_sim_site site);
@@ -41,7 +43,17 @@ void wb_sim_sync_warp(unsigned long long mask, wb_sim_site site);
 void wb_sim_sync_block(wb_sim_site site);
 void wb_sim_yield(void);
 __attribute__((noreturn)) void wb_sim_trap(const char *why, wb_sim_site site);
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 __attribute__((format(printf, 1, 2))) int wb_sim_printf(const char *format, ...);
+
+/* Only compile/instrument.py calls these. Each `place` has an address of its own. */
+enum { WB_SIM_READS = 1, WB_SIM_WRITES = 2, WB_SIM_VOLATILE = 4 };
+void wb_sim_access(const void *address, __SIZE_TYPE__ bytes, unsigned alignment, unsigned kind,
+                   const char *place);
+void wb_sim_at(const char *place);
+__attribute__((noreturn)) void wb_sim_fail(const char *why);
 
 #ifdef __cplusplus
 }

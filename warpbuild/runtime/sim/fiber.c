@@ -2,6 +2,7 @@
 #include "fiber.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -69,6 +70,10 @@ __asm__(
 void wb_sim_stacks_free(wb_sim_stacks *stacks) {
   if (stacks->mapping) munmap(stacks->mapping, stacks->count * SLOT_BYTES);
   *stacks = (wb_sim_stacks){0};
+}
+
+bool wb_sim_stacks_hold(const wb_sim_stacks *stacks, const void *address) {
+  return (uintptr_t)address - (uintptr_t)stacks->mapping < stacks->count * SLOT_BYTES;
 }
 
 bool wb_sim_stacks_reserve(wb_sim_stacks *stacks, size_t count) {

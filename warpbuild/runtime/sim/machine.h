@@ -5,7 +5,9 @@
 #include <signal.h>
 #include <wb/sim_abi.h>
 
+#include "crashes.h"
 #include "fiber.h"
+#include "order.h"
 #include "shared_memory.h"
 #include "sim.h"
 
@@ -39,6 +41,7 @@ typedef struct {
   wb_sim_thread thread;
   wb_sim_warp *warp;
   void *fiber;
+  const char *place; /* in a checked kernel, of its latest access or operation; else NULL */
   /* What the lane waits in, while it is live and not runnable. */
   wb_sim_operation operation;
   wb_sim_site site;
@@ -73,8 +76,11 @@ struct wb_sim_machine {
   unsigned passes_left; /* over the current warp, before the next one gets a turn */
   void *caller;         /* the fiber of wb_sim_run */
   wb_sim_outcome outcome;
+  wb_sim_order order;
+  wb_sim_tour warp_tour;
 
-  /* Shared with the timer's signal handler. */
+  /* Shared with signal handlers. */
+  volatile sig_atomic_t in_kernel;
   volatile sig_atomic_t interruptible;
   volatile sig_atomic_t out_of_time;
 
@@ -86,6 +92,7 @@ struct wb_sim_machine {
   wb_sim_warp warps[WB_SIM_MAX_WARPS];
   wb_sim_lane lanes[WB_SIM_MAX_THREADS];
   wb_sim_shared_memory shared;
+  wb_sim_crash_guard crash_guard;
 };
 
 extern pthread_key_t wb_sim_machine_key;
@@ -100,11 +107,20 @@ void wb_sim_create_lanes(wb_sim_machine *machine);
 wb_sim_outcome wb_sim_run_block(wb_sim_machine *machine);
 /* Leaves a lane for good, and makes wb_sim_run_block return. */
 _Noreturn void wb_sim_abandon(wb_sim_machine *machine, wb_sim_outcome outcome);
+/* Lets the others run, as a lane must that waits for memory to change. */
+void wb_sim_poll(wb_sim_machine *machine);
+/* In a shuffled order, may switch to any other lane: between a read and a write, for instance. */
+void wb_sim_preempt(wb_sim_machine *machine);
 
 /* report.c: each appends to the launch's message. */
 __attribute__((format(printf, 2, 3))) void wb_sim_report(wb_sim_machine *machine,
                                                          const char *format, ...);
+void wb_sim_report_place(wb_sim_machine *machine, const wb_sim_lane *lane);
+void wb_sim_report_culprit(wb_sim_machine *machine, const wb_sim_lane *lane);
 void wb_sim_report_block(wb_sim_machine *machine);
 void wb_sim_report_threads(wb_sim_machine *machine);
+/* These two also end the launch. */
+_Noreturn void wb_sim_fault(wb_sim_machine *machine, const wb_sim_lane *lane, const char *why);
+_Noreturn void wb_sim_diverged(wb_sim_machine *machine, const wb_sim_lane *a, const wb_sim_lane *b);
 
 #pragma GCC visibility pop

@@ -1,6 +1,6 @@
 /* Runs one block. A lane runs until it waits, and then switches straight to the next lane.
  *
- * Lanes take turns in ascending order. A warp keeps the processor for several passes, so that its
+ * Lanes take turns (see order.h). A warp keeps the processor for several passes, so that its
  * stacks stay in cache, but not forever, so that a lane may spin on another warp's progress.
  */
 #include "machine.h"
@@ -21,7 +21,8 @@ static void release_pollers(wb_sim_warp *warp) {
     lane->result = 0;
     for (uint64_t others = warp->polling; others; others &= others - 1) {
       const wb_sim_lane *other = first_of(warp, others);
-      if (other->site.line == lane->site.line && other->site.file == lane->site.file)
+      if (other->place == lane->place && other->site.line == lane->site.line &&
+          other->site.file == lane->site.file)
         lane->result |= bit(other->thread.lane);
     }
   }
@@ -29,34 +30,57 @@ static void release_pollers(wb_sim_warp *warp) {
   warp->polling = 0;
 }
 
-/* The first runnable lane from warp number `start` on, wrapping around; NULL if there is none. */
-static wb_sim_lane *begin_turn(wb_sim_machine *machine, unsigned start) {
+static wb_sim_lane *runnable_from(const wb_sim_warp *warp, unsigned turn) {
+  int lane = wb_sim_lane_from(&warp->machine->order, warp->runnable, turn);
+  return lane < 0 ? NULL : &warp->lanes[lane];
+}
+
+/* The first runnable lane of the next warp that has one; NULL if there is none. */
+static wb_sim_lane *begin_turn(wb_sim_machine *machine) {
   machine->passes_left = PASSES_PER_TURN;
   for (unsigned i = 0; i < machine->warp_count; i++) {
-    wb_sim_warp *warp = &machine->warps[(start + i) % machine->warp_count];
-    if (warp->runnable) return first_of(warp, warp->runnable);
+    wb_sim_warp *warp = &machine->warps[wb_sim_tour_step(&machine->warp_tour)];
+    if (warp->runnable) return runnable_from(warp, 0);
   }
   return NULL;
+}
+
+/* At the start of a block, and after each of its barriers. */
+static wb_sim_lane *release_block(wb_sim_machine *machine) {
+  machine->barrier_count = 0;
+  for (unsigned i = 0; i < machine->warp_count; i++)
+    machine->warps[i].runnable = machine->warps[i].live;
+  machine->warp_tour = wb_sim_plan_tour(&machine->order, machine->warp_count);
+  wb_sim_reorder_lanes(&machine->order);
+  return begin_turn(machine);
+}
+
+static void check_barrier_is_one(wb_sim_machine *machine) {
+  const wb_sim_lane *first = NULL;
+  for (unsigned i = 0; i < machine->thread_count; i++) {
+    const wb_sim_lane *lane = &machine->lanes[i];
+    if (!(lane->warp->live & bit(lane->thread.lane))) continue;
+    if (!first) first = lane;
+    if (!first->place) return; /* the kernel is not checked */
+    if (lane->place != first->place) wb_sim_diverged(machine, first, lane);
+  }
 }
 
 static wb_sim_lane *begin_pass(wb_sim_warp *warp) {
   wb_sim_machine *machine = warp->machine;
   if (warp->runnable && machine->passes_left) {
     machine->passes_left--;
-    return first_of(warp, warp->runnable);
+    return runnable_from(warp, 0);
   }
   release_pollers(warp);
-  if (machine->barrier_count && machine->barrier_count == machine->live_count) {
-    machine->barrier_count = 0;
-    for (unsigned i = 0; i < machine->warp_count; i++)
-      machine->warps[i].runnable = machine->warps[i].live;
-    return begin_turn(machine, 0);
-  }
-  return begin_turn(machine, (unsigned)(warp - machine->warps) + 1);
+  if (!machine->barrier_count || machine->barrier_count != machine->live_count)
+    return begin_turn(machine);
+  check_barrier_is_one(machine);
+  return release_block(machine);
 }
 
 static void return_to_caller(wb_sim_machine *machine, void **fiber, wb_sim_outcome outcome) {
-  machine->interruptible = false;
+  machine->interruptible = machine->in_kernel = false;
   machine->outcome = outcome;
   wb_sim_fiber_switch(fiber, machine->caller);
 }
@@ -67,21 +91,29 @@ void wb_sim_abandon(wb_sim_machine *machine, wb_sim_outcome outcome) {
   __builtin_unreachable();
 }
 
-static inline void suspend(wb_sim_lane *lane) {
-  wb_sim_warp *warp = lane->warp;
-  wb_sim_machine *machine = warp->machine;
+static inline wb_sim_lane *later_in_pass(wb_sim_lane *lane) {
+  const wb_sim_warp *warp = lane->warp;
+  unsigned key = warp->machine->order.lane_key;
+  if (key) return runnable_from(warp, (lane->thread.lane ^ key) + 1);
   uint64_t later = warp->runnable & (~(uint64_t)1 << lane->thread.lane);
   /* The first case only lets the processor guess the next lane instead of waiting for it. */
-  wb_sim_lane *next = later >> lane->thread.lane & 2 ? lane + 1
-                      : later                        ? first_of(warp, later)
-                                                     : begin_pass(warp);
-  if (!next) {
+  return later >> lane->thread.lane & 2 ? lane + 1 : later ? first_of(warp, later) : NULL;
+}
+
+static inline void switch_lanes(wb_sim_lane *from, wb_sim_lane *to) {
+  if (to == from) return;
+  from->warp->machine->current = to;
+  wb_sim_fiber_switch(&from->fiber, to->fiber);
+}
+
+static inline void suspend(wb_sim_lane *lane) {
+  wb_sim_machine *machine = lane->warp->machine;
+  wb_sim_lane *next = later_in_pass(lane);
+  if (next || (next = begin_pass(lane->warp)))
+    switch_lanes(lane, next);
+  else
     return_to_caller(machine, &lane->fiber,
                      machine->live_count ? WB_SIM_DEADLOCKED : WB_SIM_FINISHED);
-  } else if (next != lane) {
-    machine->current = next;
-    wb_sim_fiber_switch(&lane->fiber, next->fiber);
-  }
 }
 
 static void wait_in(wb_sim_lane *lane, wb_sim_operation operation, wb_sim_site site) {
@@ -99,12 +131,26 @@ static bool same_operation(const wb_sim_lane *a, const wb_sim_lane *b) {
          (a->operation != WB_SIM_REDUCE || a->combine == b->combine);
 }
 
+static uint32_t read_absent_lane(const wb_sim_lane *reader) {
+  wb_sim_machine *machine = reader->warp->machine;
+  if (machine->launch->trial.trapped & WB_SIM_ABSENT_LANE)
+    wb_sim_fault(machine, reader,
+                 "a warp operation reads a lane that has exited, is outside its mask, or that the "
+                 "block is too small to have");
+  return machine->geometry.absent_lane_byte * 0x01010101u;
+}
+
 static void deliver_shuffle(const wb_sim_warp *warp, uint64_t partners) {
   for (uint64_t rest = partners; rest; rest &= rest - 1) {
     wb_sim_lane *lane = first_of(warp, rest);
     bool has_source = partners & bit(lane->source);
-    lane->result = has_source ? warp->lanes[lane->source].operand : WB_SIM_POISON * 0x01010101u;
+    lane->result = has_source ? warp->lanes[lane->source].operand : read_absent_lane(lane);
   }
+}
+
+static void deliver_reduction(const wb_sim_lane *lane, uint64_t partners) {
+  if (partners != lane->mask) read_absent_lane(lane);
+  lane->combine(lane->warp->records, partners);
 }
 
 static void deliver_ballot(const wb_sim_warp *warp, uint64_t partners) {
@@ -120,9 +166,12 @@ static void complete(const wb_sim_lane *lane) {
   uint64_t partners = lane->mask & warp->live;
   for (uint64_t rest = partners; rest; rest &= rest - 1)
     if (!same_operation(lane, first_of(warp, rest))) return;
+  for (uint64_t rest = lane->place ? partners : 0; rest; rest &= rest - 1)
+    if (first_of(warp, rest)->place != first_of(warp, partners)->place)
+      wb_sim_diverged(warp->machine, first_of(warp, partners), first_of(warp, rest));
   if (lane->operation == WB_SIM_SHUFFLE) deliver_shuffle(warp, partners);
   if (lane->operation == WB_SIM_BALLOT) deliver_ballot(warp, partners);
-  if (lane->operation == WB_SIM_REDUCE) lane->combine(warp->records, partners);
+  if (lane->operation == WB_SIM_REDUCE) deliver_reduction(lane, partners);
   warp->meeting &= ~partners;
   warp->runnable |= partners;
 }
@@ -184,11 +233,11 @@ void wb_sim_create_lanes(wb_sim_machine *machine) {
 
 wb_sim_outcome wb_sim_run_block(wb_sim_machine *machine) {
   for (unsigned i = 0; i < machine->warp_count; i++)
-    machine->warps[i].live = machine->warps[i].runnable = machine->warps[i].present;
+    machine->warps[i].live = machine->warps[i].present;
   machine->live_count = machine->thread_count;
-  machine->barrier_count = 0;
-  machine->current = begin_turn(machine, 0);
+  machine->current = release_block(machine);
   if (machine->out_of_time) return WB_SIM_TIMED_OUT;
+  machine->in_kernel = true;
   wb_sim_fiber_switch(&machine->caller, machine->current->fiber);
   return machine->outcome;
 }
@@ -232,8 +281,25 @@ void wb_sim_sync_block(wb_sim_site site) {
   suspend(lane);
 }
 
+/* False while it combines a reduction for its partners, which nothing may interrupt. */
+static bool is_runnable(const wb_sim_lane *lane) {
+  return lane->warp->runnable & bit(lane->thread.lane);
+}
+
 void wb_sim_yield(void) {
-  wb_sim_lane *lane = current_lane();
-  lane->warp->machine->passes_left = 0;
-  suspend(lane);
+  wb_sim_machine *machine = wb_sim_this_machine();
+  machine->passes_left = 0;
+  wb_sim_poll(machine);
+}
+
+void wb_sim_poll(wb_sim_machine *machine) {
+  if (is_runnable(machine->current)) suspend(machine->current);
+}
+
+void wb_sim_preempt(wb_sim_machine *machine) {
+  if (machine->order.kind <= WB_SIM_REVERSE || !is_runnable(machine->current)) return;
+  uint32_t choice = wb_sim_random(&machine->order);
+  wb_sim_lane *other = &machine->lanes[choice % machine->thread_count];
+  if (!is_runnable(other)) other = runnable_from(other->warp, 0);
+  if (other) switch_lanes(machine->current, other);
 }

@@ -1,11 +1,13 @@
+#define _GNU_SOURCE
 #include "shared_memory.h"
 
-#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "machine.h"
 
-enum { ARENA_ALIGNMENT = 4096 };
+/* Around each variable, so that an index out of range finds no other. Odd, to spread cache sets. */
+enum { GAP_BYTES = (32 << 10) + 320, MAX_ALIGNMENT = 4096 };
 
 wb_sim_variable wb_sim_dynamic_shared;
 
@@ -14,57 +16,72 @@ static size_t round_up(size_t value, size_t multiple) {
 }
 
 void wb_sim_shared_free(wb_sim_shared_memory *memory) {
-  free(memory->arena);
+  if (memory->arena) munmap(memory->arena, memory->arena_bytes);
   memory->arena = NULL;
-  memory->half_bytes = 0;
+  memory->arena_bytes = 0;
 }
 
-bool wb_sim_shared_begin_launch(wb_sim_shared_memory *memory, size_t dynamic_bytes, size_t limit) {
-  size_t half_bytes = round_up(limit + 1, ARENA_ALIGNMENT);
-  if (half_bytes > memory->half_bytes) {
+static wb_sim_region *add_region(wb_sim_shared_memory *memory, const wb_sim_variable *variable,
+                                 const char *name, size_t bytes, size_t alignment) {
+  size_t offset = round_up(memory->used_bytes + GAP_BYTES, alignment);
+  memory->used_bytes = offset + bytes;
+  memory->variables[memory->region_count] = variable;
+  wb_sim_region *region = &memory->regions[memory->region_count++];
+  *region = (wb_sim_region){name, memory->arena + offset, bytes, true, WB_SIM_FRESH_SHARED};
+  return region;
+}
+
+static void *poison(const wb_sim_shared_memory *memory, const wb_sim_region *region) {
+  return memset((char *)region->start, memory->poison, region->bytes);
+}
+
+bool wb_sim_shared_begin_launch(wb_sim_shared_memory *memory, const wb_sim_launch *launch) {
+  size_t bytes =
+      launch->max_shared_bytes + (WB_SIM_MAX_SHARED_VARIABLES + 1) * (GAP_BYTES + MAX_ALIGNMENT);
+  if (bytes > memory->arena_bytes) {
     wb_sim_shared_free(memory);
-    memory->arena = aligned_alloc(ARENA_ALIGNMENT, 2 * half_bytes);
-    if (!memory->arena) return false;
-    memory->half_bytes = half_bytes;
+    void *arena = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (arena == MAP_FAILED) return false;
+    memory->arena = arena;
+    memory->arena_bytes = bytes;
   }
-  memory->static_bytes = 0;
-  memory->dynamic_bytes = dynamic_bytes;
-  memory->variable_count = 0;
+  memory->used_bytes = memory->static_bytes = memory->region_count = 0;
+  memory->poison = wb_sim_poison(&launch->trial, WB_SIM_FRESH_SHARED);
+  add_region(memory, &wb_sim_dynamic_shared, "dynamic shared memory", launch->dynamic_shared_bytes,
+             MAX_ALIGNMENT);
   return true;
 }
 
 void wb_sim_shared_begin_block(wb_sim_shared_memory *memory) {
-  memset(memory->arena, WB_SIM_POISON, memory->static_bytes);
-  memset(memory->arena + memory->half_bytes, WB_SIM_POISON, memory->dynamic_bytes);
+  for (size_t i = 0; i < memory->region_count; i++) poison(memory, &memory->regions[i]);
 }
 
-static char *place(wb_sim_machine *machine, const wb_sim_variable *variable) {
+static void *place(wb_sim_machine *machine, const wb_sim_variable *variable) {
   wb_sim_shared_memory *memory = &machine->shared;
-  size_t offset = round_up(memory->static_bytes, variable->alignment);
-  size_t end = offset + variable->size;
-  if (end + memory->dynamic_bytes > machine->launch->max_shared_bytes) {
+  const wb_sim_launch *launch = machine->launch;
+  size_t end = round_up(memory->static_bytes, variable->alignment) + variable->size;
+  if (end + launch->dynamic_shared_bytes > launch->max_shared_bytes) {
     wb_sim_report(machine,
                   "the block needs at least %zu bytes of static and %zu of dynamic shared memory, "
                   "but the target has %zu in all",
-                  end, memory->dynamic_bytes, machine->launch->max_shared_bytes);
+                  end, launch->dynamic_shared_bytes, launch->max_shared_bytes);
     wb_sim_abandon(machine, WB_SIM_FAULTED);
   }
-  if (memory->variable_count == WB_SIM_MAX_SHARED_VARIABLES) {
-    wb_sim_report(machine, "the kernel has more than %d __shared__ variables",
+  if (memory->region_count == WB_SIM_MAX_SHARED_VARIABLES) {
+    wb_sim_report(machine, "the kernel has %d or more __shared__ variables",
                   WB_SIM_MAX_SHARED_VARIABLES);
     wb_sim_abandon(machine, WB_SIM_FAULTED);
   }
   memory->static_bytes = end;
-  memory->variables[memory->variable_count].variable = variable;
-  memory->variables[memory->variable_count++].address = memory->arena + offset;
-  return memset(memory->arena + offset, WB_SIM_POISON, variable->size);
+  return poison(memory, add_region(memory, variable, "a __shared__ variable", variable->size,
+                                   variable->alignment));
 }
 
 void *wb_sim_shared(const wb_sim_variable *variable) {
   wb_sim_machine *machine = wb_sim_this_machine();
-  wb_sim_shared_memory *memory = &machine->shared;
-  if (variable == &wb_sim_dynamic_shared) return memory->arena + memory->half_bytes;
-  for (size_t i = 0; i < memory->variable_count; i++)
-    if (memory->variables[i].variable == variable) return memory->variables[i].address;
+  const wb_sim_shared_memory *memory = &machine->shared;
+  for (size_t i = 0; i < memory->region_count; i++)
+    if (memory->variables[i] == variable) return (char *)memory->regions[i].start;
   return place(machine, variable);
 }

@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "sim.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -24,18 +23,17 @@ void *wb_sim_shared(const wb_sim_variable *variable);
 enum { WB_SIM_MAX_SHARED_VARIABLES = 1024 };
 
 typedef struct {
-  char *arena; /* static variables from the start, the dynamic array in the second half */
-  size_t half_bytes;
-  size_t static_bytes;
-  size_t dynamic_bytes;
-  size_t variable_count;
-  struct {
-    const wb_sim_variable *variable;
-    char *address;
-  } variables[WB_SIM_MAX_SHARED_VARIABLES];
+  char *arena;
+  size_t arena_bytes, used_bytes;
+  size_t static_bytes; /* as a GPU would pack them */
+  uint8_t poison;
+  /* The dynamic array, and then each variable that a thread has reached. */
+  size_t region_count;
+  const wb_sim_variable *variables[WB_SIM_MAX_SHARED_VARIABLES];
+  wb_sim_region regions[WB_SIM_MAX_SHARED_VARIABLES];
 } wb_sim_shared_memory;
 
-bool wb_sim_shared_begin_launch(wb_sim_shared_memory *memory, size_t dynamic_bytes, size_t limit);
+bool wb_sim_shared_begin_launch(wb_sim_shared_memory *memory, const wb_sim_launch *launch);
 void wb_sim_shared_begin_block(wb_sim_shared_memory *memory);
 void wb_sim_shared_free(wb_sim_shared_memory *memory);
 

@@ -1,4 +1,4 @@
-/* One launch: checks it, prepares the calling thread's machine, and runs the blocks in order. */
+/* One launch: checks it, prepares the calling thread's machine, and runs the blocks. */
 #include "sim.h"
 
 #include <errno.h>
@@ -78,14 +78,15 @@ static bool prepare(wb_sim_machine *machine) {
   const wb_sim_launch *launch = machine->launch;
   machine->thread_count = launch->block[0] * launch->block[1] * launch->block[2];
   if (!wb_sim_stacks_reserve(&machine->stacks, machine->thread_count) ||
-      !wb_sim_shared_begin_launch(&machine->shared, launch->dynamic_shared_bytes,
-                                  launch->max_shared_bytes)) {
+      !wb_sim_shared_begin_launch(&machine->shared, launch)) {
     wb_sim_report(machine, "cannot allocate a block of %u threads: %s", machine->thread_count,
                   strerror(errno));
     return false;
   }
   memcpy(machine->geometry.block_size, launch->block, sizeof launch->block);
   memcpy(machine->geometry.grid_size, launch->grid, sizeof launch->grid);
+  machine->geometry.absent_lane_byte = wb_sim_poison(&launch->trial, WB_SIM_ABSENT_LANE);
+  machine->order = wb_sim_order_create(launch->trial.order);
   machine->out_of_time = false;
   wb_sim_create_lanes(machine);
   return true;
@@ -94,14 +95,13 @@ static bool prepare(wb_sim_machine *machine) {
 static wb_sim_outcome run_grid(wb_sim_machine *machine) {
   const uint32_t *grid = machine->launch->grid;
   unsigned *index = machine->geometry.block_index;
-  for (index[2] = 0; index[2] < grid[2]; index[2]++) {
-    for (index[1] = 0; index[1] < grid[1]; index[1]++) {
-      for (index[0] = 0; index[0] < grid[0]; index[0]++) {
-        wb_sim_shared_begin_block(&machine->shared);
-        wb_sim_outcome outcome = wb_sim_run_block(machine);
-        if (outcome != WB_SIM_FINISHED) return outcome;
-      }
-    }
+  wb_sim_tour tour = wb_sim_plan_tour(&machine->order, (uint64_t)grid[0] * grid[1] * grid[2]);
+  for (uint64_t i = 0; i < tour.count; i++) {
+    uint64_t block = wb_sim_tour_step(&tour);
+    for (int axis = 0; axis < 3; block /= grid[axis++]) index[axis] = (unsigned)(block % grid[axis]);
+    wb_sim_shared_begin_block(&machine->shared);
+    wb_sim_outcome outcome = wb_sim_run_block(machine);
+    if (outcome != WB_SIM_FINISHED) return outcome;
   }
   return WB_SIM_FINISHED;
 }
@@ -118,7 +118,9 @@ static bool run_with_timeout(wb_sim_machine *machine, double seconds) {
   fenv_t caller_environment;
   fegetenv(&caller_environment);
   fesetenv(FE_DFL_ENV);
+  wb_sim_crash_guard_start(&machine->crash_guard);
   wb_sim_outcome outcome = run_grid(machine);
+  wb_sim_crash_guard_stop(&machine->crash_guard);
   fesetenv(&caller_environment);
   if (seconds > 0) wb_sim_watchdog_stop(&watchdog);
 

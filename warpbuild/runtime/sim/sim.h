@@ -5,7 +5,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "trial.h"
+
 typedef void (*wb_sim_entry)(void **params);
+
+/* Memory that a checked kernel may touch. */
+typedef struct {
+  const char *name; /* NULL for the dispatcher's own, which holds the arguments */
+  const char *start;
+  size_t bytes;
+  bool writable;
+  wb_sim_undefined undefined; /* what it holds until it is written; 0 for data */
+} wb_sim_region;
 
 typedef struct {
   wb_sim_entry entry;
@@ -15,6 +26,9 @@ typedef struct {
   uint32_t warp_size;
   size_t dynamic_shared_bytes;
   size_t max_shared_bytes; /* static and dynamic together */
+  wb_sim_trial trial;
+  const wb_sim_region *regions;
+  size_t region_count;
 } wb_sim_launch;
 
 /* Runs every block on the calling thread. On a fault, returns false and describes it. */

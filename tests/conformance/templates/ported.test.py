@@ -1,0 +1,2 @@
+values = {"blocks": [1, 2, 5]}  # the first block writes `limits`
+depends_on_width = ["limits"]

@@ -1,0 +1,42 @@
+"""Builds a project with checked simulators, and with code for a GPU if one is to be tested."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import fail
+from ..outputs import write_outputs
+from ..pipeline import build
+from ..plan import plan
+from ..selection import parse_device, rank_targets
+from ..spec import Project
+from ..targets import Target
+from .configurations import Configurations, choose_configurations, keep_simulable, simulators_for
+
+__all__ = ["build_for_testing", "targets_for_gpu"]
+
+
+def targets_for_gpu(project: Project, architecture: str) -> list[Target]:
+    """The one of the project's targets that this GPU would be given, if any."""
+    return rank_targets(project.targets, parse_device(architecture))[:1]
+
+
+def build_for_testing(
+    project: Project, out: Path, jobs: int | None, architecture: str | None
+) -> Configurations:
+    gpus = targets_for_gpu(project, architecture) if architecture else []
+    if architecture and not gpus:
+        raise fail(
+            f"none of the project's targets runs on this GPU, which is {architecture}",
+            remedy=f"Add {architecture.partition(':')[0]} to `targets`.",
+        )
+    chosen = keep_simulable(project, choose_configurations(project), jobs)
+    units = [source.unit for source in chosen.sources]
+    units += plan(replace(project, targets=tuple(gpus)))
+    used = {unit.target for unit in units}
+    # The first two are always there, so that the library has a simulator whatever was dropped.
+    simulators = [t for i, t in enumerate(simulators_for(project)) if i < 2 or t in used]
+    result = build(replace(project, targets=(*simulators, *gpus)), jobs, units=units)
+    write_outputs(result.files, out)
+    return replace(chosen, notes=(*result.warnings, *chosen.notes))

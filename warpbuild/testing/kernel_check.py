@@ -1,0 +1,169 @@
+"""Tests one kernel: makes every call on every target, and shrinks the first that fails."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from ..errors import Location, fail
+from ..spec import Kernel
+from .arrays import Data, generate
+from .calls import ALIGNED, Call
+from .compare import Comparison, Result
+from .gpu import Gpu
+from .hints import Hints
+from .library import Library
+from .search import Route, Search
+from .space import Space
+from .trials import Fault, Trials, collect
+
+__all__ = ["Failure", "KernelCheck", "Outcome"]
+
+_MOST_LINEAR_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Failure:
+    call: Call
+    fault: Fault
+    variant: str
+
+
+@dataclass
+class Outcome:
+    calls: int = 0
+    ran: dict[str, set[str]] = field(default_factory=dict)  # by target, the variants launched
+    failure: Failure | None = None
+
+
+class KernelCheck:
+    def __init__(
+        self, library: Library, kernel: Kernel, hints: Hints, seed: int, gpu: Gpu | None
+    ) -> None:
+        self._library = library
+        self._hints = hints
+        self._seed = seed
+        self._gpu = gpu
+        self._space = Space(kernel, hints)
+        self._search = Search(library, self._space, seed)
+        self._outcome = Outcome()
+        self.broke_gpu = False  # after an error, a GPU's context fails every later call
+
+    def run(self) -> Outcome:
+        outcome = self._outcome
+        for call in self._search.calls():
+            if failure := self._try(call):
+                outcome.failure = self._shrink(failure)
+                return outcome
+        kernel = self._space.kernel
+        for target in self._library.variants(kernel.name):
+            if not outcome.ran.get(target):
+                raise fail(
+                    f"no call of {kernel.name} was found that launches anything on {target}",
+                    Location(kernel.path),
+                    f"{self._search.refusals.get(target, '')}If there are such calls, give their "
+                    f"sizes under `values` in {self._hints.path.name}.",
+                )
+        return outcome
+
+    def _try(self, call: Call) -> Failure | None:
+        routes = self._search.routes(call)
+        if not routes or not (data := generate(call, self._hints, self._seed)):
+            return None
+        self._outcome.calls += 1
+        variants = {target: route.variant for target, route in routes.items()}
+        try:
+            results = {}
+            for target, route in routes.items():
+                trials = Trials(self._library, self._hints, data, target, self._seed)
+                results[target] = trials.settled_result()
+                self._record(target, route.variant, bool(route.steps))
+            self._compare(data, routes, results)
+            if self._gpu:
+                self._compare_with_gpu(self._gpu, data, routes, results, variants)
+        except Fault as fault:
+            return Failure(call, fault, variants.get(fault.target, ""))
+        return None
+
+    def _record(self, target: str, variant: str, launched: bool) -> None:
+        self._outcome.ran.setdefault(target, set()).update([variant] if launched else [])
+
+    def _compare(
+        self, data: Data, routes: Mapping[str, Route], results: Mapping[str, Result]
+    ) -> None:
+        hints, comparison = self._hints, Comparison(data, self._hints)
+        leaders: dict[int, str] = {}  # the first target of each width
+        for target, result in results.items():
+            width = routes[target].warp_size
+            if leaders.setdefault(width, target) == target:
+                expected = comparison.reference(result, width)
+                if expected and (difference := comparison.difference(result, expected)):
+                    raise Fault("the result differs from the reference", difference, target=target)
+            elif difference := comparison.difference(
+                results[leaders[width]], result, hints.depends_on_order
+            ):
+                raise Fault("the result depends on the target", difference, target=target)
+        if len(leaders) > 1:
+            narrow, wide = (leaders[width] for width in sorted(leaders))
+            marked = (*hints.depends_on_order, *hints.depends_on_width)
+            if difference := comparison.difference(results[narrow], results[wide], marked):
+                raise Fault(
+                    "the result depends on the warp size", difference,
+                    "Look for a literal 16, 31 or 32. If the width may show, list the output under "
+                    f"`depends_on_width` in {hints.path.name}.", wide,
+                )  # fmt: skip
+
+    def _compare_with_gpu(
+        self, gpu: Gpu, data: Data, routes: Mapping[str, Route], results: Mapping[str, Result],
+        variants: dict[str, str],
+    ) -> None:  # fmt: skip
+        package, call, buffers = self._library.package, data.call, data.buffers(0xFF)
+        copies = {name: gpu.tensor(buffer.array, buffer.memory) for name, buffer in buffers.items()}
+        arguments = {**call.scalars, **{name: tensor for name, (tensor, _) in copies.items()}}
+        target = gpu.architecture
+        try:
+            with package.use(gpu.target):
+                try:
+                    plan = package.plan(call.kernel.name, **arguments)
+                except ValueError:
+                    return  # as a simulator may, for its own width and limits
+                variants[target] = plan.variant
+                getattr(package, call.kernel.name)(**arguments)
+            for name, (_, stored) in copies.items():
+                buffers[name].memory[:] = gpu.array(stored)
+        except RuntimeError as error:
+            self.broke_gpu = True
+            cause, _, details = str(error).partition("\n")
+            raise Fault(f"the GPU failed: {cause}", details, target=target) from None
+        self._record(target, plan.variant, bool(plan.launches))
+        result = collect(buffers, "on the GPU", 0xFF, target)
+        # The simulator that is most like it: its own stand-in, else one of its width.
+        twin = max(
+            routes, key=lambda t: (t == f"sim:{plan.target}", routes[t].warp_size == plan.warp_size)
+        )
+        marked = [*self._hints.depends_on_order]
+        marked += self._hints.depends_on_width if routes[twin].warp_size != plan.warp_size else []
+        if difference := Comparison(data, self._hints).difference(result, results[twin], marked):
+            raise Fault("the GPU and the simulator disagree", difference, target=target)
+
+    def _shrink(self, failure: Failure) -> Failure:
+        """Calls ran from the smallest up, so this only closes the gaps between them."""
+        if self.broke_gpu or failure.fault.cause.startswith("time limit"):
+            return failure
+        failure = self._try(replace(failure.call, layout=ALIGNED)) or failure
+        for name in self._space.sizes:
+            failure = self._shrink_size(failure, name)
+        return failure
+
+    def _shrink_size(self, failure: Failure, name: str) -> Failure:
+        high = failure.call.values[name]
+        assert isinstance(high, int)
+        low = -1
+        while high - low > 1 and not self.broke_gpu:
+            # A small size is likelier to fail than the middle one, and the cheapest to try.
+            size = low + 1 if low < _MOST_LINEAR_STEPS else (low + high) // 2
+            if smaller := self._try(failure.call.with_values({name: size})):
+                failure, high = smaller, size
+            else:
+                low = size
+        return failure

@@ -1,0 +1,57 @@
+"""Words what `warpbuild test` found."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from ..errors import Location, Problem
+from .hints import Hints
+from .kernel_check import Failure, Outcome
+
+__all__ = ["coverage_lines", "problem_of"]
+
+_PLACE = re.compile(r"([^\s:(),]+):(\d+)\b")
+_CAUSE_WITH_PLACE = re.compile(r"\S+:\d+(?: \(from (?P<callers>.*?)\))?: (?P<cause>.*)")
+_STRAY_ACCESS = re.compile("past the end|before the start|far outside|outside its array")
+
+
+def coverage_lines(
+    outcome: Outcome, variants: Mapping[str, Sequence[str]], twins: Mapping[str, Sequence[str]]
+) -> Iterator[str]:
+    """`variants` has the labels that were built for each target, and `twins` its like GPUs."""
+    for target in dict.fromkeys([*variants, *outcome.ran]):
+        ran, built = outcome.ran.get(target, set()), variants.get(target)
+        also = f" (for {', '.join(twins[target])})" if twins.get(target) else ""
+        if built is None:
+            yield f"  {target}, the GPU: {len(ran)} of its variants ran"
+            continue
+        yield f"  {target}{also}: {len(ran)} of {len(built)} variants ran"
+        missed = (label or "its only variant" for label in built if label not in ran)
+        yield from (f"    no input reached {label}" for label in missed)
+
+
+def problem_of(failure: Failure, hints: Hints, root: Path, seed: int) -> Problem:
+    fault, call = failure.fault, failure.call
+    cause, at = fault.cause, Location(call.kernel.path)
+    details = [fault.details] if fault.details else []
+    for match in _PLACE.finditer(f"{cause}\n{fault.details}"):
+        if (root / match[1]).is_file():
+            at = Location(root / match[1], int(match[2]))
+            break
+    # The place goes before the cause, and the calls that led there below it.
+    if placed := _CAUSE_WITH_PLACE.fullmatch(cause):
+        cause = placed["cause"]
+        details += [f"Called from {placed['callers']}."] if placed["callers"] else []
+    remedy = fault.remedy
+    inputs = [slot for slot in call.slots or () if slot.tensor.role != "out"]
+    if _STRAY_ACCESS.search(cause) and not hints.inputs:
+        integers = [slot.tensor.name for slot in inputs if slot.dtype.python_type == "int"]
+        if integers:
+            remedy = (
+                f"If '{integers[0]}' holds indices or lengths, supply valid ones from `inputs` in "
+                f"{hints.path.name}."
+            )
+    details.append(f"The smallest failing call, with --seed {seed}: {call}")
+    return Problem(cause, at, remedy, (fault.target,), failure.variant, "\n".join(details))

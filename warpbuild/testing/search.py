@@ -1,0 +1,204 @@
+"""Finds the calls worth making, by asking the library's own dispatcher what each would do."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..expr import Value
+from .arrays import Array, view_of
+from .calls import Call
+from .library import Library
+from .space import Space
+
+__all__ = ["Route", "Search"]
+
+_USUAL_SIZES = (0, 1, 2, 3, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 1023, 1024, 1025)
+_MOST_SIZE = 1 << 20  # of one dimension, and of all elements of a call that the search makes up
+_MOST_THREADS = 1 << 20
+_MOST_BYTES = 1 << 30  # of a tensor whose sizes the template or its test file demands
+_MOST_COMBINATIONS = 24
+_MOST_LIMITS_PER_OCTAVE = 4
+_BLENDED_CALLS, _MOST_BLENDED_SIZE = 4, 1 << 15
+_RANDOM_TRIES = 1000
+
+
+class Route(NamedTuple):
+    """What the dispatcher does with a call on one target."""
+
+    variant: str
+    warp_size: int
+    steps: tuple[tuple[str, bool], ...]  # each that is launched, and whether it has shared memory
+
+
+class Search:
+    def __init__(self, library: Library, space: Space, seed: int) -> None:
+        self._package = library.package
+        self._space = space
+        self._variants = library.variants(space.kernel.name)
+        self._random = random.Random(seed)
+        self._routes: dict[str, tuple[dict[str, Route], int]] = {}
+        self._memory: Array = np.empty(0, np.uint8)
+        self.refusals: dict[str, str] = {}  # by target: the first call that it refused, and why
+
+    def calls(self) -> list[Call]:
+        """From the smallest up."""
+        found: list[Call] = []
+        for index, choices in enumerate(self._combinations()):
+            for form, (layout, absent) in enumerate(self._space.forms()):
+                blank = Call(self._space.kernel, choices, layout, absent)
+                found += self._calls_like(blank, thorough=index == form == 0, plain=form == 0)
+        found += self._calls_for_other_variants(found)
+        calls = {call.key: call for call in map(self._space.as_the_kernel_sees, found)}
+        return sorted(calls.values(), key=lambda call: call.size)
+
+    def routes(self, call: Call) -> dict[str, Route]:
+        """For each target that accepts the call."""
+        return self._planned(call)[0]
+
+    def _planned(self, call: Call) -> tuple[dict[str, Route], int]:
+        """The routes, and the most threads that any launches."""
+        if call.key not in self._routes:
+            self._routes[call.key] = self._plan(self._space.as_the_kernel_sees(call))
+        return self._routes[call.key]
+
+    def _plan(self, call: Call) -> tuple[dict[str, Route], int]:
+        routes: dict[str, Route] = {}
+        most_bytes = max((slot.span * slot.dtype.size for slot in call.slots or ()), default=0)
+        if call.slots is None or most_bytes > _MOST_BYTES:
+            return routes, 0
+        if most_bytes + 512 > len(self._memory):  # never touched, so it takes no room
+            self._memory = np.empty(2 * most_bytes + 512, np.uint8)
+        memory = self._memory[-self._memory.ctypes.data % 256 :]
+        tensors = {slot.tensor.name: view_of(memory, slot) for slot in call.slots}
+        threads = 0
+        for target in self._variants:
+            try:
+                with self._package.use(target):
+                    plan = self._package.plan(call.kernel.name, **call.scalars, **tensors)
+            except (TypeError, ValueError, OverflowError) as error:
+                self.refusals.setdefault(target, f"It refused {call}:\n{error}\n")
+                continue
+            steps = tuple((launch.step, launch.shared_bytes > 0) for launch in plan.launches)
+            routes[target] = Route(plan.variant, plan.warp_size, steps)
+            threads = max([threads, *(math.prod((*it.grid, *it.block)) for it in plan.launches)])
+        return routes, threads
+
+    def _is_affordable(self, call: Call, base: Call) -> bool:
+        if call.size > max(_MOST_SIZE, 2 * base.size):
+            return False
+        return self._planned(call)[1] <= max(_MOST_THREADS, 2 * self._planned(base)[1])
+
+    def _combinations(self) -> list[Mapping[str, Value]]:
+        choices = self._space.choices
+        if math.prod(map(len, choices.values())) <= _MOST_COMBINATIONS:
+            product = itertools.product(*choices.values())
+            return [dict(zip(choices, values, strict=True)) for values in product]
+        # Too many for all: every value of each, and then some at random.
+        longest = max(map(len, choices.values()))
+        covering = [{n: v[i % len(v)] for n, v in choices.items()} for i in range(longest)]
+        return [*covering, *(self._any_choices() for _ in range(longest, _MOST_COMBINATIONS))]
+
+    def _any_choices(self) -> dict[str, Value]:
+        return {name: self._random.choice(values) for name, values in self._space.choices.items()}
+
+    def _any_sizes(self, sizes: Sequence[int]) -> dict[str, Value]:
+        return {name: self._random.choice(sizes) for name in self._space.sizes}
+
+    def _base(self, blank: Call, preferred: int) -> Call | None:
+        """A small call that is accepted, from which one size at a time is varied."""
+        space = self._space
+        sizes = [
+            preferred,
+            *sorted({1, 4, 8, 16, 32, 64, 128, space.modulus, *space.notable_sizes}),
+        ]
+        alike: list[dict[str, Value]] = [dict.fromkeys(space.sizes, size) for size in sizes]
+        blended = (self._any_sizes(sizes) for _ in range(_RANDOM_TRIES * (len(space.sizes) > 1)))
+        calls = map(blank.with_values, itertools.chain(alike, blended))
+        first = next(filter(self.routes, calls), None)
+        for name in space.sizes:
+            smaller = first and first.with_values({name: preferred})
+            first = smaller if smaller and self.routes(smaller) else first
+        return first
+
+    def _calls_like(self, blank: Call, thorough: bool, plain: bool) -> Iterator[Call]:
+        base = self._base(blank, 3)
+        if base is None:
+            return
+        yield base
+        # Some variants need one dimension large and the others small.
+        thin = self._base(blank, 1) or base
+        for name in self._space.sizes:
+            sizes = _USUAL_SIZES if thorough else (0, *self._random.sample(_USUAL_SIZES[1:], 5))
+            near = (self._accepted_near(base, name, size) for size in sizes)
+            yield from (call for call in near if call and self._is_affordable(call, base))
+            if name in self._space.deciding_names:
+                limits = self._limits([base, thin], name)
+                yield from (call for pair in limits for call in (pair if plain else pair[:1]))
+        blends = (base.with_values(self._any_sizes(_USUAL_SIZES[1:])) for _ in range(50))
+        small = (call for call in blends if call.size <= _MOST_BLENDED_SIZE and self.routes(call))
+        yield from itertools.islice(small, _BLENDED_CALLS if plain else 1)
+
+    def _accepted_near(self, base: Call, name: str, size: int) -> Call | None:
+        steps = sorted({1, 2, 4, 8, 16, 32, 64, self._space.modulus, *self._space.notable_sizes})
+        rounded = (size + -size % step for step in steps if step <= max(2 * size, 128))
+        return next(filter(self.routes, (base.with_values({name: n}) for n in rounded)), None)
+
+    def _limits(self, bases: Sequence[Call], name: str) -> Iterator[list[Call]]:
+        """The calls on both sides of each size at which some target changes its route."""
+        modulus, seen = self._space.modulus, set[tuple[str, Route | None, Route | None]]()
+        ladders = [(1, 0), (modulus, 0), (modulus, 1)] if modulus > 1 else [(1, 0)]
+        for base, (step, offset) in itertools.product(bases, ladders):
+            for pair in self._climb(base, name, step, offset):
+                below, above = map(self.routes, pair)
+                changes = {(t, below.get(t), above.get(t)) for t in self._variants}
+                if changes := {change for change in changes if change[1] != change[2]} - seen:
+                    seen |= changes
+                    yield [call for call in pair if self.routes(call)]
+
+    def _climb(self, base: Call, name: str, step: int, offset: int) -> Iterator[tuple[Call, Call]]:
+        def rung(index: int) -> Call:
+            return base.with_values({name: index * step + offset})
+
+        rungs = {1 << bit for bit in range(_MOST_SIZE.bit_length())}
+        rungs |= {size // step for size in self._space.notable_sizes if size >= step}
+        for low, end in itertools.pairwise(sorted(rungs)):
+            if end * step > _MOST_SIZE or not self._is_affordable(rung(end), base):
+                return
+            for _ in range(_MOST_LIMITS_PER_OCTAVE):
+                start, high = self.routes(rung(low)), end
+                if start == self.routes(rung(end)):
+                    break
+                while high - low > 1:
+                    middle = (low + high) // 2
+                    low, high = (
+                        (middle, high) if self.routes(rung(middle)) == start else (low, middle)
+                    )
+                yield rung(low), rung(high)
+                low = high
+
+    def _calls_for_other_variants(self, found: Sequence[Call]) -> Iterator[Call]:
+        """For conditions on several sizes at once, which varying one at a time does not meet."""
+
+        def reached(call: Call) -> set[tuple[str, str]]:
+            routes = self.routes(call).items()
+            return {(target, route.variant) for target, route in routes if route.steps}
+
+        missing = {(target, label) for target, labels in self._variants.items() for label in labels}
+        missing = missing.difference(*map(reached, found))
+        sizes = [*_USUAL_SIZES[1:], *(n + d for n in self._space.notable_sizes for d in (0, 1))]
+        for _ in range(_RANDOM_TRIES):
+            if not missing:
+                return
+            values = self._any_choices() | self._any_sizes(sizes)
+            call = Call(self._space.kernel, values, *self._random.choice(self._space.forms()))
+            if call.size > _MOST_SIZE or self._planned(call)[1] > _MOST_THREADS:
+                continue
+            if missing & reached(call):
+                missing -= reached(call)
+                yield call

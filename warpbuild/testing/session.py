@@ -1,0 +1,130 @@
+"""One project in a pytest run: built once, and then offered on each of its targets."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytest
+
+from ..errors import BuildError
+from ..spec import Kernel, load_project
+from ..targets import parse_target
+from . import gpu
+from .checked_build import build_for_testing, targets_for_gpu
+from .configurations import Configurations, choose_configurations
+from .hints import written_tensors
+from .library import Library, load_library
+
+__all__ = ["ProjectSession", "SelectedTarget", "find_project"]
+
+
+class SelectedTarget(NamedTuple):
+    name: str
+    warp_size: int
+
+
+def find_project(test_file: Path) -> Path:
+    for folder in test_file.parents:
+        if (folder / "targets.yaml").is_file():
+            return folder
+    pytest.fail(f"no folder above {test_file} has a targets.yaml", pytrace=False)
+
+
+class ProjectSession:
+    def __init__(self, root: Path) -> None:
+        error = None
+        try:
+            self._project = load_project(root)
+            sources = choose_configurations(self._project).sources
+            found = gpu.find_gpu_if_any()
+            gpus = targets_for_gpu(self._project, found.architecture) if found else []
+        except BuildError as raised:
+            error = str(raised)
+        if error:  # out here, so that pytest shows no chain of tracebacks
+            pytest.fail(error, pytrace=False)
+        self._gpu = found if gpus else None
+        self._gpu_targets = [target.name for target in gpus]
+        simulators = dict.fromkeys(source.unit.target.name for source in sources)
+        self.target_names = [*simulators, *self._gpu_targets]
+
+    @functools.cached_property
+    def _build(self) -> tuple[Library, Configurations] | str:
+        out = self._project.root / "build" / "test"
+        try:
+            architecture = self._gpu.architecture if self._gpu else None
+            chosen = build_for_testing(self._project, out, None, architecture)
+            return load_library(out), chosen
+        except BuildError as error:
+            return str(error)
+
+    def _built(self) -> tuple[Library, Configurations]:
+        if isinstance(self._build, str):
+            pytest.fail(self._build, pytrace=False)
+        return self._build
+
+    def target(self, name: str) -> SelectedTarget:
+        return SelectedTarget(name, parse_target(name).warp_size)
+
+    @contextmanager
+    def kernels(self, target: SelectedTarget) -> Iterator[Any]:
+        library, chosen = self._built()
+        package, functions = library.package, {}
+        on_gpu = self._gpu if target.name in self._gpu_targets else None
+        for kernel in self._project.kernels:
+            function = getattr(package, kernel.name)
+            if on_gpu:
+                functions[kernel.name] = functools.partial(_call_on_gpu, on_gpu, kernel, package)
+            else:
+                simulator = chosen.simulator_of(kernel.name, target.name)
+                functions[kernel.name] = functools.partial(_call_on, simulator, package, function)
+        selected = on_gpu.target if on_gpu else target.name
+        with package.use(selected if selected in package.targets else None):
+            yield _Kernels(package, functions)
+
+
+class _Kernels:
+    def __init__(self, package: Any, functions: dict[str, Any]) -> None:
+        self._package = package
+        vars(self).update(functions)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._package, name)
+
+
+def _call_on(
+    simulator: str | None, package: Any, function: Any, /, *args: Any, **named: Any
+) -> Any:
+    __tracebackhide__ = True
+    if simulator is None:
+        pytest.skip(f"{function.__name__} has no code that this simulator can run")
+    with package.use(simulator):
+        return function(*args, **named)
+
+
+def _call_on_gpu(device: gpu.Gpu, kernel: Kernel, package: Any, /, *args: Any, **named: Any) -> Any:
+    __tracebackhide__ = True
+    arrays = {id(v): v for v in (*args, *named.values()) if isinstance(v, np.ndarray)}
+    tensors = {key: device.tensor(array)[0] for key, array in arrays.items()}
+    results = getattr(package, kernel.name)(
+        *(tensors.get(id(value), value) for value in args),
+        **{name: tensors.get(id(value), value) for name, value in named.items()},
+    )
+    passed = dict(zip((argument.name for argument in kernel.inputs), args, strict=False)) | named
+    for name in written_tensors(kernel):
+        if (key := id(passed.get(name))) in arrays:
+            arrays[key][...] = device.array(tensors[key])
+    originals = {id(tensor): arrays[key] for key, tensor in tensors.items()}
+
+    def on_host(result: Any) -> Any:
+        if isinstance(result, tuple):
+            return tuple(map(on_host, result))
+        if result is None or id(result) in originals:
+            return originals.get(id(result))
+        return device.array(result)
+
+    return on_host(results)

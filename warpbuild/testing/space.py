@@ -1,0 +1,89 @@
+"""What can vary between calls of a kernel, as its header and test file tell."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+from ..expr import Expression, Kind, Node, Value
+from ..spec import Kernel, Scalar
+from .calls import ALIGNED, MISALIGNED, MIXED, STRIDED, Call, passed_tensors
+from .hints import Hints
+
+__all__ = ["Space"]
+
+_LARGEST_MODULUS = 4096
+
+
+class Space:
+    def __init__(self, kernel: Kernel, hints: Hints) -> None:
+        self.kernel = kernel
+        rules = [rule for case in kernel.cases for rule in case.run_time_rules()]
+        used = {name for rule in rules for name in rule.dependencies()}
+        deciding = [rule for case in kernel.cases for rule in (*case.run_if, *case.require)]
+        steps = [step for case in kernel.cases for step in case.steps]
+        deciding += [rule for step in steps for rule in (step.condition, step.shared) if rule]
+        nodes = [node for rule in deciding for node in _nodes(rule)]
+        literals = [node.value for node in nodes if node.op == "literal"]
+        literals += [value for case in kernel.cases for axis in case.axes for value in axis.values]
+
+        self.deciding_names = {name for rule in deciding for name in rule.dependencies()}
+        self.notable_sizes = sorted({n for n in literals if type(n) is int and n > 0})
+        self.modulus = _modulus(nodes)
+        # Each takes one of a few values. The rest are sizes, which are searched.
+        self.choices: dict[str, Sequence[Value]] = {a.name: a.values for a in kernel.choices}
+        self.choices |= hints.values
+        for scalar in kernel.scalars:
+            is_size = scalar.name in used and scalar.host_dtype.python_type == "int"
+            if scalar.name not in self.choices and not is_size:
+                bounds = literals if scalar.name in self.deciding_names else []
+                self.choices[scalar.name] = _values_of(scalar, bounds)
+        names = (*kernel.dimensions, *(scalar.name for scalar in kernel.scalars))
+        self.sizes = [name for name in names if name not in self.choices]
+
+    def forms(self) -> list[tuple[str, tuple[str, ...]]]:
+        """Layouts, each with the tensors that are left out. The first is the plainest."""
+        tensors = passed_tensors(self.kernel)
+        optional = tuple(tensor.name for tensor in tensors if tensor.optional)
+        layouts = [ALIGNED, MISALIGNED]
+        layouts += [MIXED] if len(tensors) > 1 else []
+        layouts += [STRIDED] if any(tensor.strided for tensor in tensors) else []
+        absences = dict.fromkeys(filter(None, [optional, *((name,) for name in optional)]))
+        return [*((layout, ()) for layout in layouts), *((ALIGNED, names) for names in absences)]
+
+    def as_the_kernel_sees(self, call: Call) -> Call:
+        """A dimension that only absent tensors have is 0, and such a dtype is the first."""
+        if not call.absent:
+            return call
+        given = [tensor for tensor in passed_tensors(self.kernel) if tensor.name not in call.absent]
+        bound = {e.root.symbol.name for t in given for e in (t.dtype, *t.shape) if e.root.symbol}
+        unbound: dict[str, Value] = dict.fromkeys(self.kernel.dimensions, 0)
+        unbound |= {a.name: a.values[0] for a in self.kernel.choices if a.kind is Kind.DTYPE}
+        return call.with_values({name: v for name, v in unbound.items() if name not in bound})
+
+
+def _nodes(rule: Expression) -> Iterator[Node]:
+    definitions = [symbol.definition for symbol in rule.dependencies().values()]
+    pending = [expression.root for expression in (rule, *definitions) if expression]
+    while pending:
+        yield (node := pending.pop())
+        pending += node.operands
+
+
+def _modulus(nodes: Sequence[Node]) -> int:
+    """A size of which the multiples are likely to pass every test of divisibility; or 1."""
+    divisors = [node.operands[1].value for node in nodes if node.op == "%"]
+    if not divisors and not any(node.op == "&" for node in nodes):
+        return 1
+    modulus = math.lcm(16, *(n for n in divisors if isinstance(n, int) and n > 0))
+    return modulus if modulus <= _LARGEST_MODULUS else 16
+
+
+def _values_of(scalar: Scalar, bounds: Sequence[Value]) -> list[Value]:
+    kind, default = scalar.host_dtype.python_type, scalar.default
+    if kind == "bool":
+        return [False, True]
+    if kind == "int":
+        return [1, 2, 3] if default is None else [default]
+    near = [n + step for n in bounds if isinstance(n, int | float) for step in (0.0, -0.25, 0.25)]
+    return list(dict.fromkeys([0.5 if default is None else default, *near]))
