@@ -19,11 +19,12 @@ PEERS = {
 }
 
 
-def make_inputs(kernel, shape, dtype):
+def make_inputs(kernel, shape, dtype, offset):
     x = torch.randn(shape, device="cuda", dtype=dtype)
-    if not kernel.endswith("_backward"):
-        return [x]
-    return [torch.randn_like(x), PEERS[kernel.removesuffix("_backward")](x)]
+    inputs = [x]
+    if kernel.endswith("_backward"):
+        inputs = [torch.randn_like(x), PEERS[kernel.removesuffix("_backward")](x)]
+    return [x.new_empty(offset + x.numel())[offset:].view(shape).copy_(one) for one in inputs]
 
 
 def check(ours, peer, inputs):
@@ -36,14 +37,13 @@ def check(ours, peer, inputs):
         raise SystemExit(f"{ours.__name__} differs from torch by {error:.1e}")
 
 
-def measure(library, kernel, shape, dtype, with_compile):
+def measure(library, kernel, inputs, with_compile):
     """GB/s of each contender, counting every tensor once."""
     ours, peer = getattr(library, kernel), PEERS[kernel]
-    inputs = make_inputs(kernel, shape, dtype)
     check(ours, peer, inputs)
-    copy = torch.empty_like(inputs[0])
+    source, copy = inputs[0].clone(), torch.empty_like(inputs[0])  # aligned, whatever the input
     calls = {
-        "copy": lambda: copy.copy_(inputs[0]),
+        "copy": lambda: copy.copy_(source),
         "ours": lambda: ours(*inputs),
         "eager": lambda: peer(*inputs),
     }
@@ -65,6 +65,7 @@ def main():
         "--cols", nargs="+", type=int, default=[128, 1000, 4096, 32768, 50257, 131072]
     )
     parser.add_argument("--elements", type=int, default=2**27, help="rows is this over cols")
+    parser.add_argument("--offset", type=int, default=0, help="elements to misalign inputs by")
     parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile")
     options = parser.parse_args()
     library = timing.load_library(options.build)
@@ -75,7 +76,8 @@ def main():
     for kernel in options.kernels:
         for cols in options.cols:
             shape = max(1, options.elements // cols), cols
-            rates = measure(library, kernel, shape, DTYPES[options.dtype], not options.no_compile)
+            inputs = make_inputs(kernel, shape, DTYPES[options.dtype], options.offset)
+            rates = measure(library, kernel, inputs, not options.no_compile)
             names = "copy", "eager", "compile", "ours"
             timing.print_row(
                 f"`{kernel}`",

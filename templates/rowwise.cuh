@@ -14,6 +14,14 @@ namespace rowwise {
 // 16 bytes of a tensor. Held as words, because compilers give each 16-bit value a whole register.
 using Words = wb::vec<uint32_t, 4>;
 
+template <class Values>
+__device__ Words as_words(const Values &values) {
+  Words words;
+  memcpy(&words, &values, sizeof words);
+  return words;
+}
+
+// Element k, of the type that the last argument points to.
 __device__ inline float unpack(const Words &words, int k, const float *) {
   return __uint_as_float(words[k]);
 }
@@ -28,8 +36,12 @@ __device__ inline float unpack(const Words &words, int k, const wb::bf16 *) {
 
 template <class T, int Inputs>
 struct Tensors {
+  static_assert(Inputs == 1 || Inputs == 2);
   const T *in[Inputs];
   T *out;
+  // Vectors follow the output's alignment. If an input's differs, inputs are read by the element.
+  bool aligned_alike = (uintptr_t(in[0]) - uintptr_t(out)) % 16 == 0 &&
+                       (uintptr_t(in[Inputs - 1]) - uintptr_t(out)) % 16 == 0;
 
   __device__ Tensors from(int64_t offset) const {
     Tensors moved = *this;
@@ -70,10 +82,7 @@ class Row {
  public:
   __device__ Row(Tensors<T, inputs> tensors, int length, int cached = 0)
       : tensors(tensors), cached(cached), first_cached(max(tile, length / width - cached)) {
-    head = min(length, columns_to_boundary(tensors.out));
-    // Tensors that are aligned differently have no vectors in common.
-    for (const T *input : tensors.in)
-      if (columns_to_boundary(input) != columns_to_boundary(tensors.out)) head = length;
+    head = min(length, int((0 - uintptr_t(tensors.out)) % 16 / sizeof(T)));
     vectors = unsigned(length - head) / width;
     loose = length - vectors * width;
   }
@@ -82,14 +91,10 @@ class Row {
     Op op;
     // Backwards, to end with a full tile in registers.
     for (int start = last_tile(); start >= 0; start -= tile) {
-      // Loading a whole tile before using any of it keeps many requests in flight.
+      load_tile(start, [&](int n, int) { return n < reduced || start == 0; });
       each_vector(start, [&](Vector &vector, int i) {
         for (int n = 0; n < inputs; n++)
-          if (n < reduced || start == 0) vector[n] = load(n, i);
-      });
-      each_vector(start, [&](Vector &vector, int i) {
-        if (is_cached(i))
-          for (int n = 0; n < reduced; n++) slot(n, i) = vector[n];
+          if (is_cached(n, i)) slot(n, i) = vector[n];
         op.add(columns_of<reduced>(vector).of);
       });
     }
@@ -103,15 +108,12 @@ class Row {
     const auto map = op.mapping();
     for (int start = 0; start <= last_tile(); start += tile) {
       if (start > 0 || !after_read)
-        each_vector(start, [&](Vector &vector, int i) {
-          for (int n = 0; n < inputs; n++) {
-            if (n < reduced && is_cached(i))
-              vector[n] = slot(n, i);
-            else
-              vector[n] = load(n, i);
-          }
-        });
-      each_vector(start, [&](Vector &vector, int i) { store(i, apply(map, columns_of(vector))); });
+        load_tile(start, [&](int n, int i) { return !is_cached(n, i); });
+      each_vector(start, [&](Vector &vector, int i) {
+        for (int n = 0; n < inputs; n++)
+          if (is_cached(n, i)) vector[n] = slot(n, i);
+        store(i, apply(map, columns_of(vector)));
+      });
     }
     each_loose([&](int column) { tensors.out[column] = apply(map, columns_at(column))[0]; });
   }
@@ -122,10 +124,6 @@ class Row {
   struct Columns {
     float of[Count][N];
   };
-
-  static __device__ int columns_to_boundary(const T *address) {
-    return (0 - reinterpret_cast<uintptr_t>(address)) % 16 / sizeof(T);
-  }
 
   __device__ int last_tile() const {
     return Group::takes_long_rows ? max(vectors - 1, 0) / tile * tile : 0;
@@ -146,18 +144,35 @@ class Row {
       visit(i < head ? i : i + vectors * width);
   }
 
-  __device__ Words load(int input, int i) const {
-    return wb::load<4>(reinterpret_cast<const uint32_t *>(tensors.in[input] + head) + 4 * i);
+  // Loading a whole tile before using any of it keeps many requests in flight.
+  template <class Wanted>
+  __device__ __forceinline__ void load_tile(int start, Wanted wanted) {
+    const auto load_with = [&](auto load) {
+      each_vector(start, [&](Vector &vector, int i) {
+        for (int n = 0; n < inputs; n++)
+          if (wanted(n, i)) vector[n] = load(tensors.in[n] + head, i);
+      });
+    };
+    if (tensors.aligned_alike)
+      load_with([](const T *from, int i) {
+        return wb::load<4>(reinterpret_cast<const uint32_t *>(from) + 4 * i);
+      });
+    else
+      load_with([](const T *from, int i) {
+        wb::vec<T, width> values;
+        for (int k = 0; k < width; k++) values[k] = from[i * width + k];
+        return as_words(values);
+      });
   }
 
   // Not wb::store, which NVRTC 13.0 splits here into four stores of 4 bytes.
   __device__ void store(int i, const wb::vec<T, width> &values) const {
-    Words words;
-    memcpy(&words, &values, sizeof words);
-    reinterpret_cast<Words *>(tensors.out + head)[i] = words;
+    reinterpret_cast<Words *>(tensors.out + head)[i] = as_words(values);
   }
 
-  __device__ bool is_cached(int i) const { return Group::takes_long_rows && i >= first_cached; }
+  __device__ bool is_cached(int input, int i) const {
+    return Group::takes_long_rows && input < reduced && i >= first_cached;
+  }
 
   // A slot belongs to the same thread in every row, so the cache needs no barrier.
   __device__ Words &slot(int input, int i) const {

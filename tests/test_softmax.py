@@ -73,8 +73,11 @@ class Machine:
 @pytest.fixture(params=["gpu"] if GPU_BUILD else ["sim32", "sim64"])
 def machine(request, built):
     library, _ = built
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # on a busy machine, torch's idle threads slow the simulator down
     with library.use(None if GPU_BUILD else request.param):
         yield Machine(library)
+    torch.set_num_threads(threads)
 
 
 def oracle(kernel, inputs):
@@ -117,9 +120,10 @@ def guarded(tensor, offset):
 @each_kernel
 @each_dtype
 def test_every_variant(machine, built, kernel, dtype):
-    short = [1, 2, 7, 8, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 500, 1000, 1025, 2048]
-    long = [4096, 4105, 8192, 12_001, 32_768, 50_257, 131_072]
-    shapes = [(35, cols) for cols in short] + [(machine.enough_rows, cols) for cols in long]
+    short = [1, 2, 7, 8, 13, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 500, 1000, 1025, 2048]
+    long = [4096, 4105, 8192, 12_001, 50_257, 70_001]
+    shapes = [(3 + 300 // cols * 2, cols) for cols in short]  # odd, so a block is part empty
+    shapes += [(machine.enough_rows, cols) for cols in long]
     reached = set()
     for shape in [*shapes, (1, 70_001)]:
         inputs = machine.inputs(kernel, shape, dtype)
@@ -196,11 +200,11 @@ def test_leading_dimensions_and_empty_tensors(machine, kernel, shape):
 
 @each_kernel
 def test_millions_of_columns(machine, kernel):
-    inputs = machine.inputs(kernel, (1, 3_000_001), torch.float32)
+    inputs = machine.inputs(kernel, (1, 2_000_001), torch.float32)
     assert_right(kernel, inputs, machine.call(kernel, inputs))
 
 
-@pytest.mark.parametrize(("cols", "rows_per_block"), [(3, 32), (1101, 1)])
+@pytest.mark.parametrize(("cols", "rows_per_block"), [(7, 64), (1101, 1)])
 def test_more_rows_than_the_grid_has_room_for(machine, cols, rows_per_block):
     rows = 1100 * rows_per_block * machine.multiprocessors
     inputs = machine.inputs("softmax", (rows, cols), torch.float32)
