@@ -1,5 +1,6 @@
 """The generated Python package: its calling convention, its refusals, and PyTorch."""
 
+import gc
 import inspect
 import os
 import pickle
@@ -195,6 +196,7 @@ def test_calls_keep_no_reference_and_no_memory(lib):
     counts = sys.getrefcount(x), sys.getrefcount(X)
     tracemalloc.start()
     calls()
+    gc.collect()  # also empties the free lists
     kept, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert (sys.getrefcount(x), sys.getrefcount(X)) == counts
