@@ -1,6 +1,7 @@
 """The generated Python package: its calling convention, its refusals, and PyTorch."""
 
 import gc
+import importlib
 import inspect
 import os
 import pickle
@@ -220,7 +221,16 @@ def test_torch_tensors_with_and_without_the_exchange_table(lib, kind):
         lib.axpy(x, x._neg_view())
 
 
-def test_a_write_bumps_the_version_so_that_a_stale_backward_fails(lib):
+def test_torchs_layout_is_found_or_else_not_used(package, monkeypatch):
+    find_layout = importlib.import_module("._torch_layout", package.__name__).find_layout
+    with torch.inference_mode():
+        assert find_layout(torch)
+    monkeypatch.setattr(torch._C, "_increment_version", lambda tensors: None)
+    assert find_layout(torch) is None
+
+
+@pytest.mark.parametrize("kind", [torch.Tensor, WithoutTable])
+def test_a_write_bumps_the_version_so_that_a_stale_backward_fails(lib, kind):
     weight, x, calls = (
         torch.ones(3, requires_grad=True),
         torch.ones(3),
@@ -228,7 +238,7 @@ def test_a_write_bumps_the_version_so_that_a_stale_backward_fails(lib):
     )
     other = torch.ones(3)
     loss = (weight * x).sum()
-    lib.axpy(other, other, calls=calls, z=x)
+    lib.axpy(other, other, calls=calls, z=x.detach().as_subclass(kind))
     assert (x._version, calls._version, other._version) == (1, 1, 0)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()

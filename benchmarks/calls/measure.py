@@ -21,7 +21,7 @@ import triton
 import triton.language as tl
 import tvm_ffi.cpp
 
-BATCHES, CALLS, PROCESSES = 201, 200, 9
+BATCHES, CALLS, PROCESSES = 201, 200, 5
 N = 128
 KERNEL = """
 extern "C" __global__ void negate_kernel(const float *x, float *y, long long n) {
@@ -33,19 +33,19 @@ TVM_FUNCTION = """
 void negate(tvm::ffi::TensorView x, tvm::ffi::TensorView y) {
   auto stream = (cudaStream_t)TVMFFIEnvGetStream(x.device().device_type, x.device().device_id);
   const long long n = x.size(0);
-  negate_kernel<<<(n + 127) / 128, 128, 0, stream>>>((float *)x.data_ptr(), (float *)y.data_ptr(), n);
+  negate_kernel<<<(n + 127) / 128, 128, 0, stream>>>(
+      (float *)x.data_ptr(), (float *)y.data_ptr(), n);
 }
 """
-# CuPy makes the context, as it starts sooner than torch. A kernel of its own has run by then.
+# By the first call a context exists, and a kernel of torch's has run.
 FIRST_USE = """
 import sys, time
 start = time.perf_counter()
 import {name}
 imported = time.perf_counter() - start
-import cupy
-x = cupy.zeros(128, "f4")
-y = x.copy()
-cupy.cuda.Device().synchronize()
+import torch
+x, y = torch.ones(2, 128, device="cuda")
+torch.cuda.synchronize()
 start = time.perf_counter()
 {name}.{kernel}(x, y=y)
 print(imported, time.perf_counter() - start)
@@ -84,12 +84,13 @@ def contestants(folder: Path):
     y = torch.empty_like(x)
     c, stream = from_c(folder / "tiny"), torch.cuda.current_stream().cuda_stream
     words = [ctypes.c_void_p(word) for word in (x.data_ptr(), y.data_ptr(), N, stream)]
+    peer = tvm_ffi.cpp.load_inline("peer", cuda_sources=KERNEL + TVM_FUNCTION, functions="negate")
     names = {
         "x": x, "y": y, "N": N, "cupy_x": cupy.asarray(x), "cupy_y": cupy.asarray(y),
         "negate": sys.modules["tiny"].negate,
         "softmax": importlib.import_module("warpkernels").softmax,
         "operator": torch.ops.tiny.negate.out,
-        "tvm": tvm_ffi.cpp.load_inline("peer", cuda_sources=KERNEL + TVM_FUNCTION, functions="negate").negate,
+        "tvm": peer.negate,
         "raw": cupy.RawKernel(KERNEL, "negate_kernel"),
         "jit": triton_negate[(1,)],
         "torch_neg": torch.neg, "torch_softmax": torch.softmax,
@@ -150,7 +151,7 @@ def main(folder: Path):
     on_default = per_call(contestants(folder))
     with (
         torch.cuda.stream(stream := torch.cuda.Stream()),
-        cupy.cuda.ExternalStream(stream.cuda_stream),
+        cupy.cuda.Stream.from_external(stream),
     ):
         on_other = per_call(contestants(folder))
     print("| Path | µs | x bare | µs, on a side stream | x bare |\n|---|--:|--:|--:|--:|")

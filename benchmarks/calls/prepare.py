@@ -47,4 +47,4 @@ if __name__ == "__main__":
     build_tiny(folder, "tiny", 4, TWO_TARGETS)
     build_tiny(folder, "more_kernels", 40, TWO_TARGETS)
     build_tiny(folder, "more_targets", 4, TWENTY_TARGETS)
-    build(REPOSITORY, folder / "warpkernels", "--targets", TWO_TARGETS)
+    build(REPOSITORY, folder / "warpkernels", "--targets", "sm_90", "--kernels", "softmax")

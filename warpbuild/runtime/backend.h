@@ -10,6 +10,7 @@ typedef struct {
   int ordinal; /* WB_NONE until the backend's `describe` has run */
   void *context;
   uint64_t identity; /* never reused, unlike a context's address */
+  bool is_current;   /* known to be, on the thread that located it */
 } wb_place;
 
 typedef struct {

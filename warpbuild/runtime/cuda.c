@@ -118,7 +118,7 @@ static wb_status locate_primary(int ordinal, wb_place *place) {
     CALL(CtxGetId, context, &id);
     retained[ordinal] = context;
   }
-  *place = (wb_place){ordinal, context, id};
+  *place = (wb_place){ordinal, context, id, false};
   return WB_OK;
 }
 
@@ -135,7 +135,7 @@ static wb_status locate(const wb_queue *queue, wb_place *place) {
   }
   unsigned long long id = 0;
   CALL(CtxGetId, context, &id);
-  *place = (wb_place){ordinal, context, id};
+  *place = (wb_place){ordinal, context, id, wb_is_default_stream(queue->stream)};
   return WB_OK;
 }
 

@@ -82,11 +82,12 @@ WB_COLD static wb_status add_device(const wb_backend *backend, const wb_place *p
   return WB_OK;
 }
 
-wb_status wb_find_device(const wb_queue *queue, wb_device **device) {
+wb_status wb_find_device(const wb_queue *queue, wb_device **device, bool *is_current) {
   const wb_backend *backend = NULL;
   wb_place place;
   WB_TRY(wb_open_backend(queue->vendor, &backend));
   WB_TRY(backend->locate(queue, &place));
+  *is_current = place.is_current;
   if (!(*device = known_device(backend, &place))) {
     lock();
     const wb_status status = add_device(backend, &place, device);

@@ -5,7 +5,7 @@
 #include "backend.h"
 
 wb_status wb_open_backend(int vendor, const wb_backend **backend);
-wb_status wb_find_device(const wb_queue *queue, wb_device **device);
+wb_status wb_find_device(const wb_queue *queue, wb_device **device, bool *is_current);
 
 /* The best code object that loads, or only the one of `forced_target`. */
 wb_status wb_find_module(wb_device *device, const wb_kernel *kernel, const char *forced_target,

@@ -93,7 +93,7 @@ WB_COLD static wb_status unmet(const wb_kernel *kernel, const void *args, const 
 }
 
 wb_status wb_prepare(const wb_kernel *kernel, const void *args, const wb_queue *queue, wb_call *call) {
-  WB_TRY(wb_find_device(queue, &call->device));
+  WB_TRY(wb_find_device(queue, &call->device, &call->device_is_current));
   WB_TRY(wb_find_module(call->device, kernel, queue->target, &call->module));
   const wb_properties *device = &call->device->properties;
   call->target = call->module->target;
@@ -162,8 +162,8 @@ wb_status wb_launch(const wb_kernel *kernel, const void *args, const wb_queue *q
   WB_TRY(wb_check_pointers(kernel, args, call));
   if (kernel->workspace_offset != WB_NONE) WB_TRY(place_scratch(kernel, args, call));
   const wb_backend *backend = call->device->backend;
-  int previous;
-  WB_TRY(backend->enter(call->device, &previous));
+  int previous = WB_NONE;
+  if (!call->device_is_current) WB_TRY(backend->enter(call->device, &previous));
   const wb_status status = backend->supervise ? backend->supervise(kernel, args, call, enqueue)
                                               : enqueue(kernel, args, queue->stream, call);
   if (previous != WB_NONE) backend->leave(previous);
@@ -200,7 +200,8 @@ static wb_status preload_kernel(wb_device *device, const wb_kernel *kernel, cons
 
 wb_status wb_preload(const wb_queue *queue) {
   wb_device *device;
-  WB_TRY(wb_find_device(queue, &device));
+  bool is_current;
+  WB_TRY(wb_find_device(queue, &device, &is_current));
   for (int i = 0; i < wb_this_library.kernel_count; i++) {
     const wb_kernel *kernel = wb_this_library.kernels[i];
     const wb_status status = preload_kernel(device, kernel, queue->target);

@@ -93,6 +93,7 @@ typedef struct wb_call {
   wb_geometry launches[WB_MAX_ITEMS];
   /* The dispatcher's own. */
   struct wb_device *device;
+  bool device_is_current;
   struct wb_module *module;
   const wb_variant *variant;
   uint64_t choices;

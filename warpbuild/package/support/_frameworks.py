@@ -5,6 +5,7 @@ No framework is imported here: a tensor of one shows that it is already loaded.
 
 from __future__ import annotations
 
+import functools
 import sys
 from typing import Any
 
@@ -16,8 +17,8 @@ _DTYPE_NAMES = (
 _DTYPE_NUMBERS = {name: number for number, name in enumerate(_DTYPE_NAMES)}
 _HOST, _CUDA, _ROCM = 1, 2, 10  # DLPack's device types
 
-# Address, device type, device, dtype, read-only, shape, strides in elements.
-_View = tuple[int, int, int, int, bool, tuple[int, ...], tuple[int, ...]]
+# Address, device type, device, dtype, read-only, shape, strides, and the strides of one element.
+_View = tuple[int, int, int, int, bool, tuple[int, ...], tuple[int, ...], int]
 
 
 class _Adapter:
@@ -27,6 +28,7 @@ class _Adapter:
     empty_like: Any = None
     is_grad_enabled: Any = None
     increment_version: Any = None
+    layout: tuple[int, ...] | None = None
 
     def __init__(self, kind: type) -> None:
         self.exchange = getattr(kind, "__dlpack_c_exchange_api__", None)
@@ -65,6 +67,10 @@ class _Torch(_Adapter):
             increment(())
         except (TypeError, RuntimeError):  # before 2.5, it takes one tensor
             self.increment_version = lambda one: one[0].is_inference() or increment(one[0])
+        if kind in (torch.Tensor, torch.nn.Parameter):  # a subclass may answer for itself
+            from ._torch_layout import find_layout
+
+            self.layout = find_layout(torch)
 
     def view(self, tensor: Any) -> _View:
         """For torch before 2.10, which has no exchange table."""
@@ -72,7 +78,7 @@ class _Torch(_Adapter):
             raise ValueError(f"it is a {tensor.layout} tensor on {tensor.device}")
         kind = _HOST if tensor.is_cpu else _ROCM if self.torch.version.hip else _CUDA
         device, dtype = max(0, tensor.get_device()), self.numbers.get(tensor.dtype, 0)
-        return tensor.data_ptr(), kind, device, dtype, False, tuple(tensor.shape), tensor.stride()
+        return tensor.data_ptr(), kind, device, dtype, False, tensor.shape, tensor.stride(), 1
 
     def stream(self, device: int) -> int:
         return int(self.torch._C._cuda_getCurrentRawStream(device))
@@ -81,14 +87,14 @@ class _Torch(_Adapter):
         return like.new_empty(shape, dtype=self.dtypes[dtype])
 
 
+@functools.cache
+def _dtype_number(dtype: Any) -> int:
+    return _DTYPE_NUMBERS.get(dtype.name, 0) if dtype.isnative else 0
+
+
 def _array_view(array: Any, address: int, kind: int, device: int, read_only: bool) -> _View:
-    size = array.itemsize or 1
-    pairs = zip(array.strides, array.shape, strict=True)
-    if any(stride % size for stride, extent in pairs if extent > 1):
-        raise ValueError(f"its strides {array.strides} are not whole elements")
-    dtype = _DTYPE_NUMBERS.get(array.dtype.name, 0) if array.dtype.isnative else 0
-    strides = tuple(stride // size for stride in array.strides)
-    return address, kind, device, dtype, read_only, array.shape, strides
+    dtype = _dtype_number(array.dtype)
+    return address, kind, device, dtype, read_only, array.shape, array.strides, array.itemsize or 1
 
 
 def _numpy_dtype(dtype: int) -> object:

@@ -8,12 +8,23 @@
 
 enum { WB_MAX_VIEW_RANK = 32 };
 
+/* Offsets that _torch_layout.py has found. `impl` is 0 if it has not. */
+typedef struct {
+  long impl;                   /* in the Python object: its TensorImpl */
+  long key_set;                /* in that: its dispatch keys */
+  unsigned long negative_bits; /* those of a negated view */
+  long autograd;               /* null unless autograd knows the tensor */
+  long counter;                /* null for an inference tensor */
+  long version;                /* in the counter */
+} wb_torch_layout;
+
 /* How to work with one type of tensor. `adapter` comes from _frameworks.py. */
 typedef struct wb_framework {
   PyTypeObject *type;
   PyObject *adapter;
   const dl_exchange *exchange;
   PyObject *is_neg, *empty_like, *is_grad_enabled, *increment_version; /* torch's, or null */
+  wb_torch_layout layout;
   struct wb_framework *next;
 } wb_framework;
 
@@ -48,9 +59,11 @@ typedef struct {
 /* frameworks.c */
 extern PyObject *wb_frameworks_module;
 bool wb_read_view(const wb_kernel *kernel, const char *name, wb_view *view);
-bool wb_check_torch(const wb_kernel *kernel, const char *name, const wb_view *view);
 bool wb_current_stream(const wb_view *view, void **stream);
 bool wb_allocate(const wb_binding *binding, int dtype, int rank, const int64_t *shape, wb_view *view);
+
+/* torch.c */
+bool wb_check_torch(const wb_kernel *kernel, const char *name, const wb_view *view);
 bool wb_mark_written(const wb_view *view);
 
 /* arguments.c */

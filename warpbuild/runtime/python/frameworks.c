@@ -1,4 +1,4 @@
-/* Reads, allocates and marks tensors: in C where a framework allows it, else through its adapter. */
+/* Reads and allocates tensors: in C where a framework allows it, else through its adapter. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,6 +33,12 @@ WB_COLD static const wb_framework *add_framework(PyObject *object) {
   framework->empty_like = optional_attribute(adapter, "empty_like");
   framework->is_grad_enabled = optional_attribute(adapter, "is_grad_enabled");
   framework->increment_version = optional_attribute(adapter, "increment_version");
+  PyObject *offsets = optional_attribute(adapter, "layout");
+  wb_torch_layout found;
+  if (offsets && PyArg_ParseTuple(offsets, "llklll", &found.impl, &found.key_set, &found.negative_bits,
+                                  &found.autograd, &found.counter, &found.version))
+    framework->layout = found;
+  Py_DecRef(offsets);
   framework->adapter = adapter;
   framework->type = object->ob_type;
   Py_IncRef((PyObject *)framework->type);
@@ -103,16 +109,20 @@ static bool read_capsule(PyObject *capsule, wb_view *view) {
 static bool read_description(PyObject *description, wb_view *view) {
   unsigned long long address;
   int read_only;
+  long unit;
   PyObject *shape, *strides;
-  if (!PyArg_ParseTuple(description, "KiiipOO", &address, &view->device_type, &view->device_id,
-                        &view->dtype, &read_only, &shape, &strides) ||
+  if (!PyArg_ParseTuple(description, "KiiipOOl", &address, &view->device_type, &view->device_id,
+                        &view->dtype, &read_only, &shape, &strides, &unit) ||
       !set_rank(view, PyTuple_Size(shape)))
     return false;
   view->data = (void *)(uintptr_t)address;
   view->read_only = read_only;
   for (int d = 0; d < view->rank; d++) {
     view->shape[d] = PyLong_AsLongLong(PyTuple_GetItem(shape, d));
-    view->strides[d] = PyLong_AsLongLong(PyTuple_GetItem(strides, d));
+    const int64_t stride = PyLong_AsLongLong(PyTuple_GetItem(strides, d));
+    view->strides[d] = stride / unit;
+    if (stride % unit && view->shape[d] > 1)
+      PyErr_Format(PyExc_ValueError, "its strides %R are not whole elements", strides);
   }
   return !PyErr_Occurred();
 }
@@ -155,32 +165,6 @@ WB_COLD static bool name_argument(const wb_kernel *kernel, const char *name) {
 
 bool wb_read_view(const wb_kernel *kernel, const char *name, wb_view *view) {
   return read_view(view) || name_argument(kernel, name);
-}
-
-/* Takes the reference. -1 if it is null. */
-static int truth(PyObject *result) {
-  const int value = !result ? -1 : result != Py_False;
-  Py_DecRef(result);
-  return value;
-}
-
-/* The exchange table shows a tensor's memory, and none of the state that changes its meaning. */
-bool wb_check_torch(const wb_kernel *kernel, const char *name, const wb_view *view) {
-  const wb_framework *torch = view->framework;
-  if (!torch->is_neg) return true;
-  const int negated = truth(PyObject_CallFunctionObjArgs(torch->is_neg, view->object, NULL));
-  if (negated > 0)
-    return WB_REFUSE(ValueError, kernel,
-                     "'%s' is a negated view, whose memory has the other sign. Pass %s.resolve_neg().",
-                     name, name);
-  int tracked = negated ? -1 : truth(PyObject_GetAttr(view->object, WB_NAME("requires_grad")));
-  if (tracked > 0) tracked = truth(PyObject_CallFunctionObjArgs(torch->is_grad_enabled, NULL));
-  if (tracked > 0)
-    return WB_REFUSE(ValueError, kernel,
-                     "'%s' has requires_grad, and autograd cannot see into a kernel. Pass "
-                     "%s.detach(), or call under torch.no_grad() or in an autograd.Function.",
-                     name, name);
-  return tracked == 0;
 }
 
 bool wb_current_stream(const wb_view *view, void **stream) {
@@ -226,16 +210,4 @@ bool wb_allocate(const wb_binding *binding, int dtype, int rank, const int64_t *
                       : new_tensor(binding->lead, dtype, rank, shape);
   view->object = view->keeper;
   return view->object && read_view(view);
-}
-
-bool wb_mark_written(const wb_view *view) {
-  if (!view->framework->increment_version) return true;
-  PyObject *tensors = PyTuple_New(1);
-  if (!tensors) return false;
-  Py_IncRef(view->object);
-  PyTuple_SetItem(tensors, 0, view->object);
-  PyObject *result = PyObject_CallFunctionObjArgs(view->framework->increment_version, tensors, NULL);
-  Py_DecRef(tensors);
-  Py_DecRef(result);
-  return result != NULL;
 }
