@@ -8,14 +8,22 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import pytest
 from projects import REPOSITORY
+from tools import missing
 
 AWKWARD = "my café 核"
 
 
+def need(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            missing(program)
+
+
 def run(*command, cwd=None, env=None, ok=True):
-    """Returns both output streams, merged."""
+    """Returns both output streams, merged. `env` adds to the environment."""
+    if isinstance(command[0], str):
+        need(command[0])
     process = subprocess.run(
         [str(word) for word in command], cwd=cwd, env=os.environ | (env or {}), text=True,
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, stdin=subprocess.DEVNULL,
@@ -38,7 +46,7 @@ def other_python():
             if subprocess.run([python, "-c", "import ensurepip"], capture_output=True).returncode:
                 continue
             return python
-    pytest.skip("needs a second version of Python")
+    missing("a second version of Python")
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,9 @@ class Venv:
         return run(self.folder / "bin" / program, *words, env=self.env, **options)
 
     def pip(self, *words, **options):
-        return self.run("python", "-m", "pip", *words, **options)
+        """Borrowing pip spares each venv the seconds that its own would take to install."""
+        pip = (sys.executable, "-m", "pip", "--python", self.python)
+        return run(*pip, *words, env=self.env, **options)
 
 
 @dataclass(frozen=True)
@@ -98,5 +108,5 @@ class Wheelhouse:
         )  # fmt: skip
 
     def venv(self, folder, python=sys.executable):
-        run(python, "-m", "venv", folder)
+        run(python, "-m", "venv", "--without-pip", folder)
         return Venv(folder, self.env)

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-from environments import copy_example, run
+from environments import copy_example, need, run
 from projects import REPOSITORY, write_files
 
 FIND = "find_package(warpbuild CONFIG REQUIRED)"
@@ -63,6 +63,7 @@ class Example:
 
 @pytest.fixture
 def example(tmp_path):
+    need("ninja", "make", "cc", "c++")
     return Example(copy_example("cmake", tmp_path))
 
 
@@ -253,7 +254,6 @@ def test_the_package_states_the_version_of_warpbuild(example):
 @pytest.mark.slow
 def test_fetch_content_makes_its_own_venv(example, wheelhouse, tmp_path):
     bare = wheelhouse.venv(tmp_path / "bare")
-    before = sorted(bare.folder.rglob("*.dist-info"))
     example.edit("CMakeLists.txt", FIND, FETCH)
     words = (f"-DCHECKOUT={wheelhouse.checkout}", "-G", "Ninja")
     env = wheelhouse.env | {
@@ -269,7 +269,7 @@ def test_fetch_content_makes_its_own_venv(example, wheelhouse, tmp_path):
     assert "installing" not in example.configure(*words, **options)
     example.build()
     assert example.run() == OUTPUT
-    assert sorted(bare.folder.rglob("*.dist-info")) == before
+    assert not list(bare.folder.glob("lib/*/site-packages/*"))
     assert (
         run("git", "status", "--short", "--ignored", cwd=example.binary / "_deps/warpbuild-src")
         == ""

@@ -4,7 +4,6 @@ import zipfile
 
 import pytest
 from environments import AWKWARD, copy_example, other_python, run
-from projects import REPOSITORY
 
 pytestmark = pytest.mark.slow
 
@@ -69,7 +68,11 @@ def test_editable(wheelhouse, tmp_path):
     check_builds(venv, tmp_path)
     assert venv.run("warpbuild", "--cmake-dir").strip() == str(wheelhouse.checkout / "cmake")
 
-    # find_package needs no hint in a wheel build that uses this environment.
+    # A wheel build in this environment finds it with no hint, and can rebuild on import.
     project = copy_example("wheel", tmp_path / "other")
-    venv.pip("install", "--no-build-isolation", project)
-    venv.run("python", "-c", "from norms import l2_norm", cwd=REPOSITORY.anchor)
+    settings = ("-Ceditable.rebuild=true", "-Cbuild-dir=build/cmake")
+    venv.pip("install", "--no-build-isolation", *settings, "--editable", project)
+    (project / "python/added.py").write_text("answer = 42")
+    assert "42 rebuilt" in venv.run(
+        "python", "-c", "import norms; print(norms.added.answer, 'rebuilt')"
+    )

@@ -24,7 +24,7 @@ def check_runs(venv):
     """An empty PATH holds no compiler."""
     assert run(venv.python, "-I", "-c", CHECK, env={"PATH": ""}) == "[30. 30.]\n"
     installed = {line.partition("==")[0] for line in venv.pip("list", "--format=freeze").split()}
-    assert installed - {"pip", "setuptools"} == {"norms", "numpy"}
+    assert installed == {"norms", "numpy"}
 
 
 def test_pip_wheel_runs_on_two_pythons(wheelhouse, project, tmp_path):
@@ -56,13 +56,3 @@ def test_editable_outlives_its_build_environment(wheelhouse, project, tmp_path):
     venv = wheelhouse.venv(tmp_path / "venv")
     venv.pip("install", "--no-compile", "--editable", project, "numpy")
     check_runs(venv)
-
-
-def test_editable_can_rebuild_on_import(wheelhouse, project, tmp_path):
-    venv = wheelhouse.venv(tmp_path / "venv")
-    venv.pip("install", "--no-compile", "warpbuild", "scikit-build-core", "numpy")
-    settings = ("-Ceditable.rebuild=true", "-Cbuild-dir=build/cmake")
-    venv.pip("install", "--no-build-isolation", *settings, "--editable", project)
-    template = project / "templates/sum_squares.cu.j2"
-    template.write_text(template.read_text().replace("] = sum;", "] = 4 * sum;"))
-    assert "[60. 60.]" in venv.run("python", "-c", CHECK)
