@@ -289,7 +289,7 @@ def test_a_full_disk_is_an_error(tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_two_cold_releases_are_identical_and_hold_no_path(tmp_path):
     # A file's name reaches the code through assert and __FILE__.
-    header = "#include <cassert>\n__device__ inline int one(int n) { assert(n); return sizeof __FILE__; }"
+    header = "__device__ inline int one(int n) { assert(n); return sizeof __FILE__; }"
     template = FILL.replace("launch:", "includes: [one.cuh]\n    launch:").replace(
         "= 1", "= one(n)"
     )
