@@ -22,7 +22,9 @@ int cuInit(unsigned flags) {
 }
 
 int cuDriverGetVersion(int *version) { return *version = 13000, 0; }
-int cuGetErrorString(int error, const char **text) { return *text = error ? "stand-in error" : "", 0; }
+int cuGetErrorString(int error, const char **text) {
+  return *text = error ? "stand-in error" : "", 0;
+}
 int cuDeviceGetCount(int *count) { return *count = device_count, 0; }
 
 int cuDeviceGetName(char *name, int capacity, int ordinal) {
@@ -49,7 +51,9 @@ int cuDevicePrimaryCtxRetain(intptr_t *context, int ordinal) {
 }
 
 int cuCtxGetCurrent(intptr_t *context) { return *context = current(), 0; }
-int cuCtxGetDevice(int *ordinal) { return *ordinal = device_of(current()), depth ? 0 : INVALID_CONTEXT; }
+int cuCtxGetDevice(int *ordinal) {
+  return *ordinal = device_of(current()), depth ? 0 : INVALID_CONTEXT;
+}
 int cuCtxGetId(intptr_t context, unsigned long long *id) { return *id = generation + context, 0; }
 int cuCtxPushCurrent_v2(intptr_t context) { return stack[depth++] = context, 0; }
 int cuCtxPopCurrent_v2(intptr_t *context) { return *context = stack[--depth], 0; }
@@ -94,5 +98,6 @@ int cuLaunchKernel(function *launched, unsigned grid_x, unsigned grid_y, unsigne
                 (int)shared > __atomic_load_n(&launched->max_dynamic_shared, __ATOMIC_SEQ_CST)))
     return INVALID_VALUE;
   return launch(launched, (unsigned[]){grid_x, grid_y, grid_z},
-                (unsigned[]){block_x, block_y, block_z}, shared, stream, params, device_of(current()));
+                (unsigned[]){block_x, block_y, block_z}, shared, stream, params,
+                device_of(current()));
 }

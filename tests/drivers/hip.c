@@ -65,7 +65,8 @@ int hipDeviceGetAttribute(int *value, int attribute, int ordinal) {
 
 int hipModuleLoadData(module **loaded, const Elf64_Ehdr *elf) {
   if (memcmp(elf->e_ident, ELFMAG, SELFMAG)) abort();
-  return result(load(loaded, elf, elf->e_shoff + elf->e_shnum * elf->e_shentsize, current, current));
+  return result(
+      load(loaded, elf, elf->e_shoff + elf->e_shnum * elf->e_shentsize, current, current));
 }
 
 int hipModuleGetFunction(function **found, const module *from, const char *name) {

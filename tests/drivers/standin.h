@@ -27,7 +27,10 @@ enum { MULTIPROCESSORS = 10, INVALID_VALUE = 1, INVALID_DEVICE = 101, INVALID_HA
 
 static device devices[256];
 static int device_count;
-static struct { uint32_t checksum; int error; } refusals[16];
+static struct {
+  uint32_t checksum;
+  int error;
+} refusals[16];
 static int refusal_count;
 static pthread_mutex_t record_mutex = PTHREAD_MUTEX_INITIALIZER;
 static char records[1 << 20];
@@ -107,11 +110,12 @@ static int launch(const function *launched, const unsigned *grid, const unsigned
   for (int i = 0; standin_parameter_sizes[i]; i++)
     for (int byte = 0; byte < standin_parameter_sizes[i]; byte++)
       sprintf(hex + strlen(hex), "%02x", ((uint8_t *)params[i])[byte]);
-  record("{\"event\": \"launch\", \"device\": %d, \"code\": %u, \"function\": \"%s\", "
-         "\"grid\": [%u, %u, %u], \"block\": [%u, %u, %u], \"shared\": %u, \"stream\": %zu, "
-         "\"parameters\": \"%s\"}\n",
-         ordinal, launched->module->checksum, launched->name, grid[0], grid[1], grid[2], block[0],
-         block[1], block[2], shared, (size_t)stream, hex);
+  record(
+      "{\"event\": \"launch\", \"device\": %d, \"code\": %u, \"function\": \"%s\", "
+      "\"grid\": [%u, %u, %u], \"block\": [%u, %u, %u], \"shared\": %u, \"stream\": %zu, "
+      "\"parameters\": \"%s\"}\n",
+      ordinal, launched->module->checksum, launched->name, grid[0], grid[1], grid[2], block[0],
+      block[1], block[2], shared, (size_t)stream, hex);
   return 0;
 }
 
@@ -123,9 +127,10 @@ static int owner_of(void *stream) { return (int)((uintptr_t)stream - 0x1000); }
 static void add_listed_devices(const char *prefix) {
   const char *list = getenv("STANDIN_DEVICES");
   char architecture[64];
-  for (int warp_size, length; list && sscanf(list, "%63s %d%n", architecture, &warp_size, &length) == 2;
-       list += length) {
-    if (!strncmp(architecture, prefix, strlen(prefix))) standin_add_device(architecture, warp_size, 65536);
+  for (int warp_size, length;
+       list && sscanf(list, "%63s %d%n", architecture, &warp_size, &length) == 2; list += length) {
+    if (!strncmp(architecture, prefix, strlen(prefix)))
+      standin_add_device(architecture, warp_size, 65536);
     standin_quiet = 1;
   }
 }

@@ -21,7 +21,7 @@ typedef struct {
   int64_t max_shared_bytes;
 } wb_properties;
 
-typedef struct {
+typedef struct wb_function {
   _Atomic(void *) handle; /* stored last, once the rest is valid */
   int64_t static_shared_bytes;
   atomic_bool opted_in;
@@ -47,7 +47,8 @@ typedef struct wb_device {
 } wb_device;
 
 /* Clears a call's tensors and launches its steps. */
-typedef wb_status (*wb_enqueue)(const wb_kernel *kernel, const void *args, void *stream, wb_call *call);
+typedef wb_status (*wb_enqueue)(const wb_kernel *kernel, const void *args, void *stream,
+                                wb_call *call);
 
 typedef struct wb_backend {
   wb_vendor vendor;
@@ -73,8 +74,10 @@ typedef struct wb_backend {
   wb_status (*zero)(void *pointer, size_t bytes, void *stream);
   wb_status (*launch)(const wb_device *device, wb_function *function, const wb_geometry *geometry,
                       void **params, void *stream);
-  /* Optional, for a backend that must see the whole call: it runs `enqueue` on a stream of its own. */
-  wb_status (*supervise)(const wb_kernel *kernel, const void *args, wb_call *call, wb_enqueue enqueue);
+  /* Optional, for a backend that must see the whole call: it runs `enqueue` on a stream of its own.
+   */
+  wb_status (*supervise)(const wb_kernel *kernel, const void *args, wb_call *call,
+                         wb_enqueue enqueue);
 } wb_backend;
 
 extern const wb_backend wb_cuda_backend, wb_hip_backend;

@@ -1,18 +1,117 @@
 /* What is checked before a launch. Each failure names the argument or the limit. */
 #pragma once
 
+#include <inttypes.h>
+
 #include "backend.h"
+#include "refusals.h"
 
-int64_t wb_read_integer(const void *args, int offset, wb_dtype dtype);
+WB_COLD bool wb_has_words(const char *label, const char *words);
+wb_status wb_check_alone(const wb_kernel *kernel, int index, const void *args, const wb_call *call);
 
-/* Appends ", with rows = 8, cols = 100" to the error. */
-void wb_append_arguments(const wb_kernel *kernel, const void *args);
-wb_status wb_check_rules(const wb_kernel *kernel, const void *args, const wb_call *call);
+WB_FOLDED int64_t wb_read_integer(const void *args, int offset, wb_dtype dtype) {
+  switch (dtype) {
+    case WB_BOOL:
+    case WB_U8: return WB_FIELD(const uint8_t, args, offset);
+    case WB_I8: return WB_FIELD(const int8_t, args, offset);
+    case WB_I16: return WB_FIELD(const int16_t, args, offset);
+    case WB_I32: return WB_FIELD(const int32_t, args, offset);
+    case WB_U32: return WB_FIELD(const uint32_t, args, offset);
+    default: return WB_FIELD(const int64_t, args, offset);
+  }
+}
 
-/* Sets call->choices. */
-wb_status wb_check_choices(const wb_kernel *kernel, const void *args, wb_call *call);
+WB_FOLDED bool wb_is_candidate(const wb_variant *variant, const wb_call *call, const char *forced) {
+  return (variant->choices & call->choices) == call->choices &&
+         (!forced || wb_has_words(variant->label, forced));
+}
+
+WB_FOLDED wb_status wb_check_rules(const wb_kernel *kernel, const void *args, const wb_call *call) {
+  return call->fault ? wb_report_fault(kernel, args, call) : WB_OK;
+}
+
+/* Adds to call->choices. */
+WB_FOLDED wb_status wb_check_choices(const wb_kernel *kernel, const void *args, wb_call *call) {
+  for (const wb_axis *axis = kernel->axes; axis < kernel->axes + kernel->axis_count; axis++) {
+    const wb_dtype held_as = axis->scalar_dtype ? axis->scalar_dtype : WB_I32;
+    const int64_t value = wb_read_integer(args, axis->offset, held_as);
+    int index = 0;
+    while (index < axis->count && axis->values[index] != value) index++;
+    if (index == axis->count && !axis->scalar_dtype) return wb_refuse_dtype(axis, value);
+    call->choices |= (uint64_t)1 << (axis->first_bit + index);
+  }
+  return WB_OK;
+}
+
 /* Sets call->bytes, for either the scratch tensors or the others. */
-wb_status wb_check_sizes(const wb_kernel *kernel, bool scratch, wb_call *call);
-wb_status wb_check_pointers(const wb_kernel *kernel, const void *args, const wb_call *call);
-wb_status wb_check_geometry(const wb_call *call, const char *step, const wb_geometry *geometry,
-                            const wb_function *function);
+WB_FOLDED wb_status wb_check_sizes(const wb_kernel *kernel, bool scratch, wb_call *call) {
+  const wb_tensor *tensor = kernel->tensors;
+  for (int i = 0, count = kernel->tensor_count; i < count; i++, tensor++) {
+    if ((tensor->role == WB_SCRATCH) != scratch) continue;
+    int64_t bytes = wb_sizeof(call->shapes[i].dtype);
+    bool overflow = false, empty = false;
+    for (int d = 0; d < tensor->rank; d++) {
+      const int64_t extent = call->shapes[i].extents[d];
+      if (extent < 0)
+        return wb_fail(WB_INVALID_ARGUMENT, "'%s' would have a negative size: %s is %" PRId64,
+                       tensor->name, tensor->shape[d].text, extent);
+      overflow |= __builtin_mul_overflow(bytes, extent, &bytes);
+      empty |= extent == 0;
+    }
+    /* The margin lets the sizes of all scratch be added up. */
+    if (!empty && (overflow || bytes > INT64_MAX / (2 * WB_MAX_ITEMS)))
+      return wb_fail(WB_INVALID_ARGUMENT, "'%s' would be larger than any memory", tensor->name);
+    call->bytes[i] = bytes;
+  }
+  return WB_OK;
+}
+
+WB_FOLDED uintptr_t wb_address_of(const wb_tensor *tensor, const void *args) {
+  return tensor->role == WB_SCRATCH ? 0 : (uintptr_t)WB_FIELD(void *const, args, tensor->offset);
+}
+
+WB_FOLDED wb_status wb_check_pointers(const wb_kernel *kernel, const void *args,
+                                      const wb_call *call) {
+  const wb_tensor *tensor = kernel->tensors;
+  for (int i = 0, count = kernel->tensor_count; i < count; i++, tensor++) {
+    if (tensor->role == WB_SCRATCH || !call->bytes[i]) continue;
+    const uintptr_t address = wb_address_of(tensor, args);
+    const int64_t size = wb_sizeof(call->shapes[i].dtype);
+    if (!address && tensor->optional && !WB_FIELD(const bool, args, tensor->given_offset)) continue;
+    if (!address) return wb_fail(WB_INVALID_ARGUMENT, "'%s' is null, but not empty", tensor->name);
+    if (address & (size - 1))
+      return wb_fail(WB_INVALID_ARGUMENT, "'%s' is at %p; expected a multiple of %d", tensor->name,
+                     (void *)address, (int)size);
+    if (tensor->restricted || tensor->zeroed) WB_TRY(wb_check_alone(kernel, i, args, call));
+  }
+  return WB_OK;
+}
+
+WB_FOLDED wb_status wb_check_geometry(const wb_call *call, const char *step,
+                                      const wb_geometry *geometry, const wb_function *function) {
+  const wb_vendor vendor = call->target->real_vendor;
+  const wb_backend *backend = vendor == WB_VENDOR_NVIDIA ? &wb_cuda_backend
+                              : vendor == WB_VENDOR_AMD  ? &wb_hip_backend
+                                                         : call->device->backend;
+  const int64_t *grid = geometry->grid, *block = geometry->block;
+  for (int axis = 0; axis < 3; axis++) {
+    const int64_t most_blocks = axis == 0 ? INT32_MAX : UINT16_MAX;
+    const int64_t most_threads = axis == 2 ? backend->max_block_depth : 1024;
+    if (grid[axis] < 0 || grid[axis] > most_blocks)
+      return wb_refuse_geometry(call, step, "grid", axis, grid[axis], 0, most_blocks);
+    if (block[axis] < 1 || block[axis] > most_threads)
+      return wb_refuse_geometry(call, step, "block", axis, block[axis], 1, most_threads);
+    if (backend->counts_threads_in_32_bits && grid[axis] * block[axis] > UINT32_MAX)
+      return wb_refuse_geometry(call, step, "(grid * block)", axis, grid[axis] * block[axis], 0,
+                                UINT32_MAX);
+  }
+  const int64_t threads = block[0] * block[1] * block[2];
+  if (threads > geometry->max_threads)
+    return wb_refuse_geometry(call, step, "the block's number of threads (see max_threads)",
+                              WB_NONE, threads, 1, geometry->max_threads);
+  const int64_t room = call->max_shared_bytes - function->static_shared_bytes;
+  if (geometry->shared_bytes < 0 || geometry->shared_bytes > room)
+    return wb_refuse_geometry(call, step, "dynamic shared memory, in bytes,", WB_NONE,
+                              geometry->shared_bytes, 0, room);
+  return WB_OK;
+}

@@ -69,9 +69,9 @@ WB_COLD static wb_status failed(const char *function, int error) {
                  error);
 }
 
-#define CALL(name, ...)                                             \
-  do {                                                              \
-    const int error = cu.name(__VA_ARGS__);                         \
+#define CALL(name, ...)                                               \
+  do {                                                                \
+    const int error = cu.name(__VA_ARGS__);                           \
     if (__builtin_expect(error, 0)) return failed("cu" #name, error); \
   } while (0)
 
@@ -199,8 +199,8 @@ static wb_status zero(void *pointer, size_t bytes, void *stream) {
   return WB_OK;
 }
 
-static wb_status launch(const wb_device *device, wb_function *function,
-                        const wb_geometry *geometry, void **params, void *stream) {
+static wb_status launch(const wb_device *device, wb_function *function, const wb_geometry *geometry,
+                        void **params, void *stream) {
   const int64_t *grid = geometry->grid, *block = geometry->block;
   if (function->static_shared_bytes + geometry->shared_bytes > SHARED_WITHOUT_OPT_IN &&
       !function->opted_in) {

@@ -35,9 +35,10 @@ WB_COLD static wb_status open_once(const wb_backend *backend) {
   wb_status status = WB_OK;
   lock();
   if (states[backend->vendor] == FORKED)
-    status = wb_fail(WB_DRIVER_ERROR,
-                     "this process is a fork of one that had used the GPU, and no driver survives "
-                     "that. Start workers with the \"spawn\" method, or fork before the first call.");
+    status =
+        wb_fail(WB_DRIVER_ERROR,
+                "this process is a fork of one that had used the GPU, and no driver survives "
+                "that. Start workers with the \"spawn\" method, or fork before the first call.");
   else if (states[backend->vendor] == CLOSED && (status = backend->open()) == WB_OK)
     states[backend->vendor] = OPEN;
   unlock();
@@ -194,7 +195,8 @@ wb_status wb_find_module(wb_device *device, const wb_kernel *kernel, const char 
   return status;
 }
 
-wb_status wb_load_function(wb_device *device, wb_module *module, const wb_variant *variant, int step) {
+wb_status wb_load_function(wb_device *device, wb_module *module, const wb_variant *variant,
+                           int step) {
   const char *name = module->kernel->cases[variant->case_index].steps[step];
   char symbol[strlen(variant->symbol) + strlen(name) + sizeof "_kernel"];
   snprintf(symbol, sizeof symbol, "%s_%s", variant->symbol, *name ? name : "kernel");
@@ -208,7 +210,8 @@ wb_status wb_load_function(wb_device *device, wb_module *module, const wb_varian
     int previous = WB_NONE;
     status = backend->enter(device, &previous);
     if (!status)
-      status = backend->find_function(module, entry, symbol, &handle, &function->static_shared_bytes);
+      status =
+          backend->find_function(module, entry, symbol, &handle, &function->static_shared_bytes);
     if (previous != WB_NONE) backend->leave(previous);
     if (!status) function->handle = handle;
   }

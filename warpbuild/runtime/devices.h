@@ -10,12 +10,10 @@ wb_status wb_find_device(const wb_queue *queue, wb_device **device, bool *is_cur
 /* The best code object that loads, or only the one of `forced_target`. */
 wb_status wb_find_module(wb_device *device, const wb_kernel *kernel, const char *forced_target,
                          wb_module **module);
-wb_status wb_load_function(wb_device *device, wb_module *module, const wb_variant *variant, int step);
-
-static inline wb_function *wb_step_function(const wb_call *call, int step) {
-  return &call->module->functions[call->variant->first_entry + step];
-}
+wb_status wb_load_function(wb_device *device, wb_module *module, const wb_variant *variant,
+                           int step);
 
 static inline const wb_variant *wb_variant_at(const wb_module *module, int index) {
-  return (const void *)((const char *)module->code->variants + index * module->kernel->variant_size);
+  return (const void *)((const char *)module->code->variants +
+                        index * module->kernel->variant_size);
 }

@@ -5,9 +5,9 @@
 
 #define WB_COLD __attribute__((cold, noinline))
 #define WB_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
-#define WB_TRY(expression)                             \
-  do {                                                 \
-    const wb_status wb_tried = (expression);           \
+#define WB_TRY(expression)                              \
+  do {                                                  \
+    const wb_status wb_tried = (expression);            \
     if (__builtin_expect(wb_tried, 0)) return wb_tried; \
   } while (0)
 

@@ -41,22 +41,14 @@ static char driver[512];
 
 #define SYMBOL(name, optional) {"hip" #name, &hip.name, optional}
 static const wb_symbol symbols[] = {
-    SYMBOL(GetErrorString, false),
-    SYMBOL(GetLastError, false),
-    SYMBOL(RuntimeGetVersion, false),
-    SYMBOL(GetDeviceCount, false),
-    SYMBOL(GetDevice, false),
-    SYMBOL(SetDevice, false),
-    SYMBOL(GetDeviceProperties, true),
-    SYMBOL(GetDevicePropertiesR0600, true),
-    SYMBOL(DeviceGetAttribute, false),
-    SYMBOL(StreamGetDevice, true),
-    SYMBOL(ModuleLoadData, false),
-    SYMBOL(ModuleGetFunction, false),
-    SYMBOL(FuncGetAttribute, false),
-    SYMBOL(MemsetAsync, false),
-    SYMBOL(ModuleLaunchKernel, false),
-    {0},
+    SYMBOL(GetErrorString, false),     SYMBOL(GetLastError, false),
+    SYMBOL(RuntimeGetVersion, false),  SYMBOL(GetDeviceCount, false),
+    SYMBOL(GetDevice, false),          SYMBOL(SetDevice, false),
+    SYMBOL(GetDeviceProperties, true), SYMBOL(GetDevicePropertiesR0600, true),
+    SYMBOL(DeviceGetAttribute, false), SYMBOL(StreamGetDevice, true),
+    SYMBOL(ModuleLoadData, false),     SYMBOL(ModuleGetFunction, false),
+    SYMBOL(FuncGetAttribute, false),   SYMBOL(MemsetAsync, false),
+    SYMBOL(ModuleLaunchKernel, false), {0},
 };
 
 WB_COLD static wb_status failed(const char *function, int error) {
@@ -64,9 +56,9 @@ WB_COLD static wb_status failed(const char *function, int error) {
   return wb_fail(WB_DRIVER_ERROR, "%s failed: %s (%d)", function, hip.GetErrorString(error), error);
 }
 
-#define CALL(name, ...)                                              \
-  do {                                                               \
-    const int error = hip.name(__VA_ARGS__);                         \
+#define CALL(name, ...)                                                \
+  do {                                                                 \
+    const int error = hip.name(__VA_ARGS__);                           \
     if (__builtin_expect(error, 0)) return failed("hip" #name, error); \
   } while (0)
 
@@ -95,8 +87,7 @@ static void *find_runtime(char *path) {
                                       "libamdhip64.so"};
   const char *chosen = getenv("WARPBUILD_HIP_RUNTIME");
   if (chosen && *chosen) snprintf(path, PATH_MAX, "%s", chosen);
-  if ((chosen && *chosen) || dl_iterate_phdr(copy_path_if_hip, path))
-    return try_open(path, true);
+  if ((chosen && *chosen) || dl_iterate_phdr(copy_path_if_hip, path)) return try_open(path, true);
 
   const char *const roots[] = {"", getenv("ROCM_PATH"), "/opt/rocm"};
   for (size_t root = 0; root < sizeof roots / sizeof *roots; root++)
@@ -209,8 +200,8 @@ static wb_status zero(void *pointer, size_t bytes, void *stream) {
   return WB_OK;
 }
 
-static wb_status launch(const wb_device *device, wb_function *function,
-                        const wb_geometry *geometry, void **params, void *stream) {
+static wb_status launch(const wb_device *device, wb_function *function, const wb_geometry *geometry,
+                        void **params, void *stream) {
   (void)device;
   const int64_t *grid = geometry->grid, *block = geometry->block;
   CALL(ModuleLaunchKernel, function->handle, grid[0], grid[1], grid[2], block[0], block[1],

@@ -115,7 +115,8 @@ static bool stored_block(stream *s) {
 }
 
 static bool read_lengths(stream *s, uint8_t *lengths, int count) {
-  static const uint8_t order[19] = {16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15};
+  static const uint8_t order[19] = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
+                                    11, 4,  12, 3, 13, 2, 14, 1, 15};
   uint8_t own_lengths[19] = {0};
   const uint32_t stated = take(s, 4) + 4;
   for (uint32_t i = 0; i < stated; i++) own_lengths[order[i]] = (uint8_t)take(s, 3);

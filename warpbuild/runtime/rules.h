@@ -91,7 +91,11 @@ static inline bool wb_same(const char *a, const char *b) { return strcmp(a, b) =
 
 /* An empty grid skips its launch, whose block and shared memory then need not make sense. */
 static inline bool wb_set_grid(wb_geometry *launch, int64_t x, int64_t y, int64_t z) {
-  *launch = (wb_geometry){.grid = {x, y, z}, .skipped = x >= 0 && y >= 0 && z >= 0 && !(x && y && z)};
+  launch->grid[0] = x;
+  launch->grid[1] = y;
+  launch->grid[2] = z;
+  launch->shared_bytes = 0;
+  launch->skipped = x >= 0 && y >= 0 && z >= 0 && !(x && y && z);
   return !launch->skipped;
 }
 

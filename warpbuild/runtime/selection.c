@@ -21,7 +21,10 @@ static wb_match match_nvidia(const wb_target *target, int capability) {
   if (target->ptx) return accept_nvidia(PTX, target, capability);
   if (!same_major) return refuse("is a cubin of another major version");
   if (target->tegra && !same) return refuse("is a Tegra cubin, which runs nowhere else");
-  const int tier = target->suffix == 'a' ? SPECIFIC : target->suffix ? FAMILY : same ? EXACT : OLDER;
+  const int tier = target->suffix == 'a' ? SPECIFIC
+                   : target->suffix      ? FAMILY
+                   : same                ? EXACT
+                                         : OLDER;
   return accept_nvidia(tier, target, capability);
 }
 
@@ -39,7 +42,8 @@ static bool feature_fits(char stated, const char *architecture, const char *feat
 
 static wb_match match_amd(const wb_target *target, const char *architecture) {
   if (!has_word(target->processors, architecture, strcspn(architecture, ":")))
-    return refuse(target->generic ? "is the generic of another family" : "is for another processor");
+    return refuse(target->generic ? "is the generic of another family"
+                                  : "is for another processor");
   if (!feature_fits(target->sramecc, architecture, ":sramecc"))
     return refuse("needs another sramecc setting");
   if (!feature_fits(target->xnack, architecture, ":xnack"))
@@ -64,7 +68,8 @@ int wb_rank_targets(wb_vendor vendor, const wb_properties *device, int *order) {
   const wb_target *targets = wb_this_library.targets;
   int count = 0;
   for (int i = 0; i < wb_this_library.target_count; i++) {
-    const int rank = targets[i].vendor == vendor ? wb_match_target(&targets[i], device).rank : WB_NONE;
+    const int rank =
+        targets[i].vendor == vendor ? wb_match_target(&targets[i], device).rank : WB_NONE;
     if (rank == WB_NONE) continue;
     int at = count++;
     for (; at > 0 && wb_match_target(&targets[order[at - 1]], device).rank > rank; at--)

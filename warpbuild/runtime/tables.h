@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 enum { WB_MAX_RANK = 8, WB_MAX_ITEMS = 64, WB_NONE = -1 };
+/* Each argument with its strides and its dimensions, and each let. */
+enum { WB_MAX_PARAMETERS = WB_MAX_ITEMS * (3 + WB_MAX_RANK) };
 
 /* These three enums and wb_queue mirror the public header's. */
 typedef enum {
@@ -24,7 +26,7 @@ typedef enum {
 
 typedef enum { WB_VENDOR_NVIDIA = 1, WB_VENDOR_AMD, WB_VENDOR_SIM } wb_vendor;
 
-typedef struct {
+typedef struct __attribute__((may_alias)) {
   int32_t vendor;
   int32_t device; /* WB_NONE: the stream's, or else the current one */
   void *stream;
@@ -96,6 +98,8 @@ typedef struct wb_call {
   bool device_is_current;
   struct wb_module *module;
   const wb_variant *variant;
+  const struct wb_case *chosen;
+  struct wb_function *functions; /* of the variant's steps */
   uint64_t choices;
   int64_t bytes[WB_MAX_ITEMS];
   void *scratch[WB_MAX_ITEMS];
@@ -143,7 +147,7 @@ typedef struct {
   int offset;
 } wb_parameter;
 
-typedef struct {
+typedef struct wb_case {
   const char *run_if;
   bool (*fits)(const void *args, const wb_variant *variant, wb_call *call);
   /* Returns false if a requirement, left in call->rule, does not hold. */
@@ -197,4 +201,5 @@ static inline const char *wb_dtype_name(int64_t dtype) {
   return dtype >= WB_F16 && dtype <= WB_BOOL ? names[dtype - WB_F16] : "not a dtype";
 }
 
+#define WB_FOLDED static inline __attribute__((always_inline))
 #define WB_FIELD(type, args, offset) (*(type *)((char *)(args) + (offset)))

@@ -22,35 +22,41 @@ WB_COLD static bool refuse_scalar(PyObject *type, const wb_kernel *kernel, const
   return false;
 }
 
-static bool store_float(const wb_kernel *kernel, const wb_value *scalar, PyObject *object, void *args) {
+static bool store_float(const wb_kernel *kernel, const wb_value *scalar, PyObject *object,
+                        void *args) {
   const double value = PyFloat_AsDouble(object);
   if (value == -1 && PyErr_Occurred())
-    return refuse_scalar(object->ob_type == &PyLong_Type ? PyExc_ValueError : PyExc_TypeError, kernel,
-                         scalar, object);
+    return refuse_scalar(object->ob_type == &PyLong_Type ? PyExc_ValueError : PyExc_TypeError,
+                         kernel, scalar, object);
   if (scalar->dtype == WB_F64) {
     WB_FIELD(double, args, scalar->offset) = value;
     return true;
   }
   WB_FIELD(float, args, scalar->offset) = (float)value;
-  return !isinf((float)value) || isinf(value) || refuse_scalar(PyExc_ValueError, kernel, scalar, object);
+  return !isinf((float)value) || isinf(value) ||
+         refuse_scalar(PyExc_ValueError, kernel, scalar, object);
 }
 
-static bool store_integer(const wb_kernel *kernel, const wb_value *scalar, PyObject *object, void *args) {
+static bool store_integer(const wb_kernel *kernel, const wb_value *scalar, PyObject *object,
+                          void *args) {
   PyObject *integer = PyNumber_Index(object);
   if (!integer) return refuse_scalar(PyExc_TypeError, kernel, scalar, object);
   const wb_dtype dtype = scalar->dtype;
   const bool is_signed = dtype != WB_U8 && dtype != WB_U32 && dtype != WB_U64;
-  const uint64_t bits = is_signed ? (uint64_t)PyLong_AsLongLong(integer) : PyLong_AsUnsignedLongLong(integer);
+  const uint64_t bits =
+      is_signed ? (uint64_t)PyLong_AsLongLong(integer) : PyLong_AsUnsignedLongLong(integer);
   Py_DecRef(integer);
   const int spare = 64 - 8 * (int)wb_sizeof(dtype);
-  const uint64_t kept = is_signed ? (uint64_t)((int64_t)(bits << spare) >> spare) : bits << spare >> spare;
+  const uint64_t kept =
+      is_signed ? (uint64_t)((int64_t)(bits << spare) >> spare) : bits << spare >> spare;
   if (kept != bits || (bits == UINT64_MAX && PyErr_Occurred()))
     return refuse_scalar(PyExc_ValueError, kernel, scalar, object);
   memcpy((char *)args + scalar->offset, &bits, wb_sizeof(dtype)); /* hosts are little-endian */
   return true;
 }
 
-static bool store_bool(const wb_kernel *kernel, const wb_value *scalar, PyObject *object, void *args) {
+static bool store_bool(const wb_kernel *kernel, const wb_value *scalar, PyObject *object,
+                       void *args) {
   if (object != Py_True && object != Py_False) {
     PyObject *known = WB_CALL_METHOD(wb_frameworks_module, "is_numpy_bool", object);
     Py_DecRef(known);
@@ -60,7 +66,8 @@ static bool store_bool(const wb_kernel *kernel, const wb_value *scalar, PyObject
   return true;
 }
 
-static bool store_scalar(const wb_kernel *kernel, const wb_value *scalar, PyObject *object, void *args) {
+static bool store_scalar(const wb_kernel *kernel, const wb_value *scalar, PyObject *object,
+                         void *args) {
   if (scalar->dtype == WB_BOOL) return store_bool(kernel, scalar, object, args);
   /* A tensor would convert itself to a number, and wait for its device to do so. */
   if (object->ob_type != &PyFloat_Type && object->ob_type != &PyLong_Type &&
@@ -73,7 +80,8 @@ static bool store_scalar(const wb_kernel *kernel, const wb_value *scalar, PyObje
 WB_COLD static bool refuse_call(const wb_kernel *kernel) {
   wb_append(". It takes (");
   for (int i = 0; i < kernel->argument_count; i++)
-    wb_append("%s%s%s", i ? ", " : "", i == kernel->positional_count ? "*, " : "", name_of(kernel, i));
+    wb_append("%s%s%s", i ? ", " : "", i == kernel->positional_count ? "*, " : "",
+              name_of(kernel, i));
   wb_append(").");
   return wb_raise(PyExc_TypeError, kernel);
 }
@@ -99,7 +107,8 @@ bool wb_read_arguments(wb_binding *binding, PyObject *const *objects, Py_ssize_t
                        PyObject *keywords) {
   const wb_kernel *kernel = binding->kernel;
   if (positional > kernel->positional_count)
-    return REFUSE_CALL(kernel, "%zd arguments came by position, and outputs go by name", positional);
+    return REFUSE_CALL(kernel, "%zd arguments came by position, and outputs go by name",
+                       positional);
   PyObject *matched[WB_MAX_ITEMS];
   for (int i = 0; i < kernel->argument_count; i++) matched[i] = i < positional ? objects[i] : NULL;
   if (keywords && !match_keywords(kernel, objects + positional, keywords, matched)) return false;
@@ -117,9 +126,11 @@ bool wb_read_arguments(wb_binding *binding, PyObject *const *objects, Py_ssize_t
     }
     const wb_value *scalar = &kernel->values[index];
     if (object && !store_scalar(kernel, scalar, object, binding->args)) return false;
-    if (!object && !scalar->default_value) return REFUSE_CALL(kernel, "'%s' is missing", scalar->name);
+    if (!object && !scalar->default_value)
+      return REFUSE_CALL(kernel, "'%s' is missing", scalar->name);
     if (!object)
-      memcpy((char *)binding->args + scalar->offset, scalar->default_value, wb_sizeof(scalar->dtype));
+      memcpy((char *)binding->args + scalar->offset, scalar->default_value,
+             wb_sizeof(scalar->dtype));
   }
   return true;
 }

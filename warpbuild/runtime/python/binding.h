@@ -60,7 +60,8 @@ typedef struct {
 extern PyObject *wb_frameworks_module;
 bool wb_read_view(const wb_kernel *kernel, const char *name, wb_view *view);
 bool wb_current_stream(const wb_view *view, void **stream);
-bool wb_allocate(const wb_binding *binding, int dtype, int rank, const int64_t *shape, wb_view *view);
+bool wb_allocate(const wb_binding *binding, int dtype, int rank, const int64_t *shape,
+                 wb_view *view);
 
 /* torch.c */
 bool wb_check_torch(const wb_kernel *kernel, const char *name, const wb_view *view);
@@ -97,8 +98,11 @@ WB_COLD bool wb_raise_status(wb_status status, const wb_kernel *kernel);
 #define WB_REFUSE(type, kernel, ...) \
   (wb_fail(WB_INVALID_ARGUMENT, __VA_ARGS__), wb_raise(PyExc_##type, kernel))
 /* An interned string, made once: attribute lookups are quickest by those. */
-#define WB_NAME(text) \
-  ({ static PyObject *name; name ? name : (name = PyUnicode_InternFromString(text)); })
+#define WB_NAME(text)                                        \
+  ({                                                         \
+    static PyObject *name;                                   \
+    name ? name : (name = PyUnicode_InternFromString(text)); \
+  })
 #define WB_CALL_METHOD(object, text, ...) \
   PyObject_CallMethodObjArgs(object, WB_NAME(text), __VA_ARGS__, NULL)
 #define WB_METHOD(function) ((PyCFunction)(void (*)(void))(function))

@@ -74,7 +74,8 @@ static PyObject *launch(wb_binding *binding, const wb_queue *queue, wb_call *cal
     const int64_t bytes = (int64_t)call->workspace_bytes;
     if (!wb_allocate(binding, WB_U8, 1, &bytes, workspace)) return NULL;
     WB_FIELD(void *, binding->args, kernel->workspace_offset) = workspace->data;
-    WB_FIELD(size_t, binding->args, kernel->workspace_offset + sizeof(void *)) = call->workspace_bytes;
+    WB_FIELD(size_t, binding->args, kernel->workspace_offset + sizeof(void *)) =
+        call->workspace_bytes;
   }
   /* A launch blocks when the stream's queue is full, perhaps behind a callback into Python. */
   PyThreadState *thread = PyEval_SaveThread();
@@ -85,8 +86,8 @@ static PyObject *launch(wb_binding *binding, const wb_queue *queue, wb_call *cal
 }
 
 static PyObject *describe(wb_binding *binding, const wb_queue *queue, wb_call *call) {
-  (void)queue;
-  const wb_case *chosen = &binding->kernel->cases[call->variant->case_index];
+  (void)binding, (void)queue;
+  const wb_case *chosen = call->chosen;
   PyObject *launches = PyList_New(0);
   for (int step = 0; launches && step < chosen->step_count; step++) {
     const wb_geometry *geometry = &call->launches[step];

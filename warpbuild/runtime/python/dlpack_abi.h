@@ -4,7 +4,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { DL_CPU = 1, DL_CUDA = 2, DL_CUDA_HOST = 3, DL_ROCM = 10, DL_ROCM_HOST = 11, DL_CUDA_MANAGED = 13 };
+enum {
+  DL_CPU = 1,
+  DL_CUDA = 2,
+  DL_CUDA_HOST = 3,
+  DL_ROCM = 10,
+  DL_ROCM_HOST = 11,
+  DL_CUDA_MANAGED = 13
+};
 enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_BOOL = 6 };
 enum { DL_MAJOR_VERSION = 1, DL_READ_ONLY = 1, DL_IS_COPY = 2 };
 

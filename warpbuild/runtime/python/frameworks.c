@@ -35,8 +35,9 @@ WB_COLD static const wb_framework *add_framework(PyObject *object) {
   framework->increment_version = optional_attribute(adapter, "increment_version");
   PyObject *offsets = optional_attribute(adapter, "layout");
   wb_torch_layout found;
-  if (offsets && PyArg_ParseTuple(offsets, "llklll", &found.impl, &found.key_set, &found.negative_bits,
-                                  &found.autograd, &found.counter, &found.version))
+  if (offsets &&
+      PyArg_ParseTuple(offsets, "llklll", &found.impl, &found.key_set, &found.negative_bits,
+                       &found.autograd, &found.counter, &found.version))
     framework->layout = found;
   Py_DecRef(offsets);
   framework->adapter = adapter;
@@ -180,7 +181,8 @@ bool wb_current_stream(const wb_view *view, void **stream) {
 }
 
 /* torch's quickest allocation copies the description of a tensor that is at hand. */
-static const wb_view *find_twin(const wb_binding *binding, int dtype, int rank, const int64_t *shape) {
+static const wb_view *find_twin(const wb_binding *binding, int dtype, int rank,
+                                const int64_t *shape) {
   for (int i = 0; binding->lead && i < binding->kernel->tensor_count; i++) {
     const wb_view *view = &binding->views[i];
     if (view->object && view->framework->empty_like && view->dtype == dtype && view->rank == rank &&
@@ -193,7 +195,8 @@ static const wb_view *find_twin(const wb_binding *binding, int dtype, int rank, 
 
 static PyObject *new_tensor(const wb_view *lead, int dtype, int rank, const int64_t *shape) {
   PyObject *extents = PyTuple_New(rank);
-  for (int d = 0; extents && d < rank; d++) PyTuple_SetItem(extents, d, PyLong_FromLongLong(shape[d]));
+  for (int d = 0; extents && d < rank; d++)
+    PyTuple_SetItem(extents, d, PyLong_FromLongLong(shape[d]));
   PyObject *number = extents ? PyLong_FromLongLong(dtype) : NULL, *result = NULL;
   if (number && lead)
     result = WB_CALL_METHOD(lead->framework->adapter, "empty", lead->object, extents, number);
@@ -204,10 +207,12 @@ static PyObject *new_tensor(const wb_view *lead, int dtype, int rank, const int6
   return result;
 }
 
-bool wb_allocate(const wb_binding *binding, int dtype, int rank, const int64_t *shape, wb_view *view) {
+bool wb_allocate(const wb_binding *binding, int dtype, int rank, const int64_t *shape,
+                 wb_view *view) {
   const wb_view *twin = find_twin(binding, dtype, rank, shape);
-  view->keeper = twin ? PyObject_CallFunctionObjArgs(twin->framework->empty_like, twin->object, NULL)
-                      : new_tensor(binding->lead, dtype, rank, shape);
+  view->keeper = twin
+                     ? PyObject_CallFunctionObjArgs(twin->framework->empty_like, twin->object, NULL)
+                     : new_tensor(binding->lead, dtype, rank, shape);
   view->object = view->keeper;
   return view->object && read_view(view);
 }

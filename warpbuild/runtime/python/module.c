@@ -35,7 +35,8 @@ static PyObject *open_driver(PyObject *module, PyObject *arguments) {
   if (!PyArg_ParseTuple(arguments, "i", &vendor)) return NULL;
   wb_status status = wb_open_backend(vendor, &backend);
   if (!status && backend->count) status = backend->count(&count);
-  return !status || wb_raise_status(status, NULL) ? Py_BuildValue("iz", count, backend->driver) : NULL;
+  return !status || wb_raise_status(status, NULL) ? Py_BuildValue("iz", count, backend->driver)
+                                                  : NULL;
 }
 
 /* Makes no context, and loads no code. */
@@ -76,7 +77,8 @@ static PyMethodDef helpers[] = {
     {0},
 };
 
-static PyObject *add_exception(PyObject *module, const char *name, PyObject *base, const char *doc) {
+static PyObject *add_exception(PyObject *module, const char *name, PyObject *base,
+                               const char *doc) {
   char qualified[512];
   snprintf(qualified, sizeof qualified, "%s.%s", wb_this_library.name, name);
   PyObject *type = PyErr_NewExceptionWithDoc(qualified, doc, base, NULL);
@@ -84,14 +86,17 @@ static PyObject *add_exception(PyObject *module, const char *name, PyObject *bas
 }
 
 __attribute__((visibility("default"))) PyObject *PyInit__native(void) {
-  static PyModuleDef definition = {
-      .m_base.ob_base.ob_refcnt = 1, .m_name = "_native", .m_size = -1, .m_methods = wb_kernel_methods};
+  static PyModuleDef definition = {.m_base.ob_base.ob_refcnt = 1,
+                                   .m_name = "_native",
+                                   .m_size = -1,
+                                   .m_methods = wb_kernel_methods};
   PyObject *module = PyModule_Create2(&definition, PYTHON_ABI_VERSION);
   if (module && wb_init_selection() && !PyModule_AddFunctions(module, helpers) &&
       (no_variant_error = add_exception(module, "NoVariantError", PyExc_ValueError,
                                         "The arguments are valid, but no variant takes them.")) &&
-      (device_error = add_exception(module, "DeviceError", PyExc_RuntimeError,
-                                    "No code runs on the device, or a driver or simulator failed.")))
+      (device_error =
+           add_exception(module, "DeviceError", PyExc_RuntimeError,
+                         "No code runs on the device, or a driver or simulator failed.")))
     return module;
   Py_DecRef(module);
   return NULL;

@@ -17,7 +17,8 @@ static const char *environment_target(void) {
 
 bool wb_init_selection(void) {
   environment_target();
-  if (!pthread_key_create(&target_key, NULL) && !pthread_key_create(&variant_key, NULL)) return true;
+  if (!pthread_key_create(&target_key, NULL) && !pthread_key_create(&variant_key, NULL))
+    return true;
   PyErr_NoMemory();
   return false;
 }
@@ -64,7 +65,8 @@ static void append_place(const wb_binding *binding, const wb_view *view) {
     wb_append("on a device of DLPack type %d", view->device_type);
 }
 
-WB_COLD static bool refuse_places(const wb_binding *binding, const wb_view *view, const char *rule) {
+WB_COLD static bool refuse_places(const wb_binding *binding, const wb_view *view,
+                                  const char *rule) {
   wb_fail(WB_INVALID_ARGUMENT, "%s", "");
   append_place(binding, view);
   if (view != binding->lead) {
@@ -80,7 +82,8 @@ WB_COLD static bool refuse_host(const wb_binding *binding) {
   const char *simulator = NULL;
   for (int i = 0; i < library->target_count; i++)
     if (library->targets[i].vendor == WB_VENDOR_SIM) simulator = library->targets[i].name;
-  wb_fail(WB_INVALID_ARGUMENT, "%s", binding->lead ? "" : "no tensor tells the device. Pass an output");
+  wb_fail(WB_INVALID_ARGUMENT, "%s",
+          binding->lead ? "" : "no tensor tells the device. Pass an output");
   if (binding->lead) {
     append_place(binding, binding->lead);
     wb_append(". Move it to a GPU");
@@ -100,7 +103,8 @@ bool wb_make_queue(const wb_binding *binding, wb_queue *queue) {
     queue->device = lead->device_id;
     if (!wb_current_stream(lead, &queue->stream)) return false;
   }
-  for (const wb_view *view = lead; lead && ++view < binding->views + binding->kernel->tensor_count;) {
+  for (const wb_view *view = lead;
+       lead && ++view < binding->views + binding->kernel->tensor_count;) {
     if (!view->object) continue;
     if (vendor_of(view) != queue->vendor || (!on_host && view->device_id != queue->device))
       return refuse_places(binding, view, "expected all tensors on one device");

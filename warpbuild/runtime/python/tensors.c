@@ -23,7 +23,8 @@ static int64_t extent_of(const wb_view *view, span run) {
 
 static bool is_empty(const wb_view *view) { return extent_of(view, (span){0, view->rank}) == 0; }
 
-/* The one stride that walks a run, if there is one. A run of one element takes `stride` as it is. */
+/* The one stride that walks a run, if there is one. A run of one element takes `stride` as it is.
+ */
 static bool collapse(const wb_view *view, span run, int64_t *stride) {
   int64_t inner = 1;
   for (int d = run.first + run.count - 1; d >= run.first; inner *= view->shape[d--]) {
@@ -68,9 +69,12 @@ WB_COLD static bool refuse_dtype(const wb_binding *binding, int index, int expec
     }
   PyObject *own_name = view->dtype ? NULL : PyObject_GetAttr(view->object, WB_NAME("dtype"));
   PyErr_Clear();
-  PyErr_Format(PyExc_TypeError, own_name ? "%s: '%s' has the dtype %S; %s" : "%s: '%s' has the dtype %s; %s",
+  PyErr_Format(PyExc_TypeError,
+               own_name ? "%s: '%s' has the dtype %S; %s" : "%s: '%s' has the dtype %s; %s",
                kernel->name, tensor->name,
-               own_name ? (const void *)own_name : view->dtype ? wb_dtype_name(view->dtype) : "unknown",
+               own_name      ? (const void *)own_name
+               : view->dtype ? wb_dtype_name(view->dtype)
+                             : "unknown",
                wb_last_error());
   Py_DecRef(own_name);
   return false;
@@ -98,7 +102,8 @@ static bool bind_dimensions(wb_binding *binding, const wb_tensor *tensor, const 
     const span run = span_of(tensor, view, d);
     if (!dimension->source) {
       dimension->source = tensor;
-      WB_FIELD(int64_t, binding->args, binding->kernel->values[index].offset) = extent_of(view, run);
+      WB_FIELD(int64_t, binding->args, binding->kernel->values[index].offset) =
+          extent_of(view, run);
     }
     if (d != tensor->star) continue;
     if (!dimension->starred) {
@@ -158,7 +163,8 @@ bool wb_bind_tensors(wb_binding *binding) {
         !bind_memory(binding, tensor, view))
       return false;
     if (view->read_only && tensor->role != WB_IN)
-      return WB_REFUSE(ValueError, kernel, "'%s' is read-only, and the kernel writes it", tensor->name);
+      return WB_REFUSE(ValueError, kernel, "'%s' is read-only, and the kernel writes it",
+                       tensor->name);
     if (!binding->lead) binding->lead = view;
   }
   for (const wb_axis *axis = kernel->axes; axis < kernel->axes + kernel->axis_count; axis++)
@@ -171,8 +177,8 @@ static bool check_shape_is_known(const wb_binding *binding, const wb_tensor *ten
   for (const wb_extent *extent = tensor->shape; extent < tensor->shape + tensor->rank; extent++)
     if (extent->dimension != WB_NONE && !binding->dimensions[extent->dimension].source)
       return WB_REFUSE(TypeError, binding->kernel,
-                       "'%s' must be passed, as no other tensor tells its dimension %s", tensor->name,
-                       extent->text);
+                       "'%s' must be passed, as no other tensor tells its dimension %s",
+                       tensor->name, extent->text);
   return true;
 }
 
@@ -207,7 +213,8 @@ bool wb_allocate_output(wb_binding *binding, int index, const wb_call *call) {
   int64_t shape[WB_MAX_VIEW_RANK + WB_MAX_RANK];
   int rank = 0;
   for (int d = 0; d < tensor->rank; d++) {
-    const wb_dimension *star = d == tensor->star ? &binding->dimensions[tensor->shape[d].dimension] : NULL;
+    const wb_dimension *star =
+        d == tensor->star ? &binding->dimensions[tensor->shape[d].dimension] : NULL;
     if (star && star->starred)
       for (int i = 0; i < star->starred_count; i++) shape[rank++] = star->starred[i];
     else

@@ -23,9 +23,10 @@ bool wb_check_torch(const wb_kernel *kernel, const char *name, const wb_view *vi
     return true;
   const int negated = truth(PyObject_CallFunctionObjArgs(torch->is_neg, view->object, NULL));
   if (negated > 0)
-    return WB_REFUSE(ValueError, kernel,
-                     "'%s' is a negated view, whose memory has the other sign. Pass %s.resolve_neg().",
-                     name, name);
+    return WB_REFUSE(
+        ValueError, kernel,
+        "'%s' is a negated view, whose memory has the other sign. Pass %s.resolve_neg().", name,
+        name);
   int tracked = negated ? -1 : truth(PyObject_GetAttr(view->object, WB_NAME("requires_grad")));
   if (tracked > 0) tracked = truth(PyObject_CallFunctionObjArgs(torch->is_grad_enabled, NULL));
   if (tracked > 0)
@@ -42,14 +43,16 @@ bool wb_mark_written(const wb_view *view) {
   const void *impl = impl_of(view);
   if (impl) {
     void *counter = WB_FIELD(void *, impl, layout->counter);
-    if (counter) __atomic_fetch_add(&WB_FIELD(uint32_t, counter, layout->version), 1, __ATOMIC_SEQ_CST);
+    if (counter)
+      __atomic_fetch_add(&WB_FIELD(uint32_t, counter, layout->version), 1, __ATOMIC_SEQ_CST);
     return true;
   }
   PyObject *tensors = PyTuple_New(1);
   if (!tensors) return false;
   Py_IncRef(view->object);
   PyTuple_SetItem(tensors, 0, view->object);
-  PyObject *result = PyObject_CallFunctionObjArgs(view->framework->increment_version, tensors, NULL);
+  PyObject *result =
+      PyObject_CallFunctionObjArgs(view->framework->increment_version, tensors, NULL);
   Py_DecRef(tensors);
   Py_DecRef(result);
   return result != NULL;

@@ -1,0 +1,84 @@
+#include "refusals.h"
+
+#include <inttypes.h>
+
+#include "checks.h"
+#include "devices.h"
+
+/* ", with rows = 8, cols = 100" */
+static void append_arguments(const wb_kernel *kernel, const void *args) {
+  int shown = 0;
+  for (const wb_axis *axis = kernel->axes; axis < kernel->axes + kernel->axis_count; axis++)
+    if (!axis->scalar_dtype)
+      wb_append(", %s%s = %s", shown++ ? "" : "with ", axis->name,
+                wb_dtype_name(wb_read_integer(args, axis->offset, WB_I32)));
+  for (int i = 0; i < kernel->value_count; i++) {
+    const wb_value *value = &kernel->values[i];
+    wb_append(", %s%s = ", shown++ ? "" : "with ", value->name);
+    if (value->dtype == WB_F32)
+      wb_append("%g", WB_FIELD(const float, args, value->offset));
+    else if (value->dtype == WB_F64)
+      wb_append("%g", WB_FIELD(const double, args, value->offset));
+    else if (value->dtype == WB_U64)
+      wb_append("%" PRIu64, WB_FIELD(const uint64_t, args, value->offset));
+    else if (value->dtype == WB_BOOL)
+      wb_append("%s", wb_read_integer(args, value->offset, WB_BOOL) ? "true" : "false");
+    else
+      wb_append("%" PRId64, wb_read_integer(args, value->offset, value->dtype));
+  }
+}
+
+wb_status wb_report_fault(const wb_kernel *kernel, const void *args, const wb_call *call) {
+  wb_fail(WB_INVALID_ARGUMENT, "the rule '%s' %s", call->faulty_rule, call->fault);
+  append_arguments(kernel, args);
+  return WB_INVALID_ARGUMENT;
+}
+
+wb_status wb_refuse_dtype(const wb_axis *axis, int64_t dtype) {
+  wb_fail(WB_INVALID_ARGUMENT, "'%s' is %s (%" PRId64 "); expected", axis->name,
+          wb_dtype_name(dtype), dtype);
+  for (int i = 0; i < axis->count; i++)
+    wb_append("%s %s", i ? " or" : "", wb_dtype_name(axis->values[i]));
+  return WB_INVALID_ARGUMENT;
+}
+
+wb_status wb_refuse_geometry(const wb_call *call, const char *step, const char *what, int axis,
+                             int64_t value, int64_t least, int64_t most) {
+  static const char axes[][3] = {"", ".x", ".y", ".z"};
+  wb_fail(WB_INVALID_ARGUMENT, "%s%s is %" PRId64, what, axes[axis + 1], value);
+  if (*step) wb_append(" in the step '%s'", step);
+  wb_append("; %s allows %" PRId64 " to %" PRId64, call->device->properties.architecture, least,
+            most);
+  if (*call->variant->label) wb_append(" (variant %s)", call->variant->label);
+  return WB_INVALID_ARGUMENT;
+}
+
+wb_status wb_refuse_variants(const wb_kernel *kernel, const void *args, const char *forced,
+                             const wb_call *call) {
+  wb_fail(WB_NO_VARIANT, "no variant fits this call on %s (warp size %d)", call->target->name,
+          (int)call->warp_size);
+  append_arguments(kernel, args);
+  if (forced) wb_append("\nOnly variants with '%s' were allowed.", forced);
+  const int count = call->module->code->variant_count;
+  int listed_case = WB_NONE;
+  for (int i = 0; i < count; i++) {
+    const wb_variant *variant = wb_variant_at(call->module, i);
+    if (!wb_is_candidate(variant, call, forced)) continue;
+    if (variant->case_index != listed_case)
+      wb_append("\nThis does not hold: %s", kernel->cases[variant->case_index].run_if);
+    listed_case = variant->case_index;
+    if (*variant->label) wb_append("\n  for %s", variant->label);
+  }
+  if (listed_case != WB_NONE) return WB_NO_VARIANT;
+  wb_append("\nNone was built for these values. There are:");
+  for (int i = 0; i < count; i++) wb_append("\n  %s", wb_variant_at(call->module, i)->label);
+  return WB_NO_VARIANT;
+}
+
+wb_status wb_refuse_requirement(const wb_kernel *kernel, const void *args, const wb_call *call) {
+  wb_fail(WB_INVALID_ARGUMENT, "the requirement '%s' does not hold on %s", call->rule,
+          call->target->name);
+  append_arguments(kernel, args);
+  if (*call->variant->label) wb_append(" (variant %s)", call->variant->label);
+  return WB_INVALID_ARGUMENT;
+}
