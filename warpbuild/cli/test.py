@@ -33,6 +33,9 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         library, twins = _build(project, arguments, device.architecture if device else None)
     if device:
+        if not library.targets_on(device):
+            cause = f"the build has no code for this GPU, which is {device.architecture}"
+            raise fail(cause, remedy="Build it with that target.")
         print(f"The GPU is {device.name} ({device.architecture}).")
     verdicts = []
     time_limit = os.environ.get(_TIME_LIMIT_VARIABLE) or _TIME_LIMIT
@@ -105,5 +108,5 @@ def _test(
     compared = ", compared with its reference" if hints.reference else ""
     print(f"{kernel.name}: passed {outcome.calls} calls{compared}")
     own_twins = {target: twins.get((kernel.name, target), ()) for target in variants}
-    print("\n".join(coverage_lines(outcome, variants, own_twins)), flush=True)
+    print("\n".join(coverage_lines(outcome, own_twins)), flush=True)
     return True

@@ -26,6 +26,8 @@ _CHECK_FLAGS = (
     # Every instruction keeps a line, and the whole chain of calls that leads to it.
     "-gline-tables-only", "-fdebug-compilation-dir=.", "-mllvm", "-pick-merged-source-locations",
     "-mllvm", "-inline-threshold=20000",
+    # As on a GPU, so that calls in two branches are never merged into one.
+    "-fconvergent-functions",
     # Or a __shared__ variable that nothing writes would read as zero.
     "-fkeep-persistent-storage-variables",
     f"-fsanitize={_SANITIZERS}", f"-fno-sanitize-trap={_SANITIZERS}", "-fsanitize-minimal-runtime",

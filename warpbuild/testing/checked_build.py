@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,8 +24,9 @@ def targets_for_gpu(project: Project, architecture: str) -> list[Target]:
 
 
 def build_for_testing(
-    project: Project, out: Path, jobs: int | None, architecture: str | None
+    project: Project, out: Path, jobs: int | None, architecture: str | None, repeat: bool = False
 ) -> Configurations:
+    """With `repeat`, a simulator that one kernel needs also gets those that do not differ on it."""
     gpus = targets_for_gpu(project, architecture) if architecture else []
     if architecture and not gpus:
         raise fail(
@@ -33,10 +35,17 @@ def build_for_testing(
         )
     chosen = keep_simulable(project, choose_configurations(project), jobs)
     units = [source.unit for source in chosen.sources]
-    units += plan(replace(project, targets=tuple(gpus)))
     used = {unit.target for unit in units}
     # The first two are always there, so that the library has a simulator whatever was dropped.
     simulators = [t for i, t in enumerate(simulators_for(project)) if i < 2 or t in used]
+    if repeat:
+        units = [
+            unit
+            for kernel, target in itertools.product(project.kernels, simulators)
+            if chosen.covers(kernel.name, target.name)
+            for unit in plan(replace(project, kernels=(kernel,), targets=(target,)))
+        ]
+    units += plan(replace(project, targets=tuple(gpus)))
     result = build(replace(project, targets=(*simulators, *gpus)), jobs, units=units)
     write_outputs(result.files, out)
     return replace(chosen, notes=(*result.warnings, *chosen.notes))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ __all__ = ["Comparison", "Result"]
 _TOLERANCES = {"bf16": 2e-2, "f16": 3e-3, "f32": 1e-4, "f64": 1e-10}
 _LEAST_DIFFERENCES = {"f16": 2.0**-23, "f64": 1e-300}  # others: what flushing to zero may lose
 _LEAST_NORMAL = 2.0**-126
+_F32_NOISE, _F64_NOISE = 2.0**-22, 2.0**-50  # what is left of inputs of size 1 that cancel
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,15 @@ class Comparison:
         # A result is no more exact than the coarsest float that went into it.
         usual = max((_TOLERANCES.get(dtype.name, 0) for dtype in self._dtypes.values()), default=0)
         self._tolerance = usual if hints.tolerance is None else hints.tolerance
+
+    @cached_property
+    def _noise(self) -> float:
+        noise = 0.0
+        for name, array in self._data.inputs.items():
+            if self._dtypes[name].is_float and (finite := array[np.isfinite(array)]).size:
+                unit = _F64_NOISE if self._dtypes[name].name == "f64" else _F32_NOISE
+                noise = max(noise, unit * float(np.median(np.abs(finite.astype(float)))))
+        return noise if self._tolerance else 0.0
 
     def difference(self, first: Result, second: Result, ignored: Collection[str] = ()) -> str:
         """Describes the first element that differs. Empty if none does."""
@@ -68,7 +79,7 @@ class Comparison:
                 sizes = np.abs(b[np.isfinite(b) & (b != 0) & ~self._is_fill(name, second)])
                 typical = np.median(sizes) if sizes.size else 0.0
                 least = _LEAST_DIFFERENCES.get(dtype.name, _LEAST_NORMAL)
-                slack = self._tolerance * typical + least
+                slack = max(self._tolerance * typical, self._noise, least)
                 differs = ~np.isclose(a, b, self._tolerance, slack, equal_nan=True)
         else:
             differs = a.view(f"u{dtype.size}") != b.view(f"u{dtype.size}")

@@ -33,12 +33,13 @@ class Configurations:
     twins: dict[tuple[str, str], list[Target]]  # by kernel and simulator: the GPUs it stands for
     notes: tuple[Problem, ...]
 
-    def simulator_of(self, kernel: str, name: str) -> str | None:
-        """The simulator that runs the kernel as the named one would, if any does."""
-        for unit in (source.unit for source in self.sources if source.unit.kernel.name == kernel):
-            if name in (unit.target.name, *(f"sim:{gpu.name}" for gpu in self.twins_of(unit))):
-                return unit.target.name
-        return None
+    def covers(self, kernel: str, simulator: str) -> bool:
+        """Whether this simulator, or one that behaves alike, runs the kernel."""
+        units = (source.unit for source in self.sources if source.unit.kernel.name == kernel)
+        return any(
+            simulator in (unit.target.name, *(f"sim:{gpu.name}" for gpu in self.twins_of(unit)))
+            for unit in units
+        )
 
     def twins_of(self, unit: Unit) -> list[Target]:
         return self.twins[unit.kernel.name, unit.target.name]

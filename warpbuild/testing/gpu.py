@@ -26,6 +26,10 @@ class Gpu:
     architecture: str
     target: str | None = None  # forces a code object, as use() does
 
+    @property
+    def label(self) -> str:
+        return f"the GPU, {self.architecture}"
+
     def tensor(self, array: Array, memory: Array | None = None) -> tuple[Any, Any]:
         """A copy with the array's strides and misalignment, and the bytes that it is a view of.
 

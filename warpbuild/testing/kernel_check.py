@@ -31,6 +31,7 @@ class Failure:
 
 @dataclass
 class Outcome:
+    built: dict[str, list[str]]  # by target, the labels of its variants
     calls: int = 0
     ran: dict[str, set[str]] = field(default_factory=dict)  # by target, the variants launched
     failure: Failure | None = None
@@ -43,21 +44,23 @@ class KernelCheck:
         self._library = library
         self._hints = hints
         self._seed = seed
-        self._gpu = gpu
         self._space = Space(kernel, hints)
         self._search = Search(library, self._space, seed)
-        self._outcome = Outcome()
+        self._outcome = Outcome(library.variants(kernel.name))
+        self._gpu = None
+        if gpu:
+            self._outcome.built[gpu.label] = library.variants_on(gpu, kernel.name)
+            self._gpu = gpu if self._outcome.built[gpu.label] else None
         self.broke_gpu = False  # after an error, a GPU's context fails every later call
 
     def run(self) -> Outcome:
-        outcome = self._outcome
+        outcome, kernel = self._outcome, self._space.kernel
         for call in self._search.calls():
             if failure := self._try(call):
                 outcome.failure = self._shrink(failure)
                 return outcome
-        kernel = self._space.kernel
-        for target in self._library.variants(kernel.name):
-            if not outcome.ran.get(target):
+        for target, labels in outcome.built.items():
+            if labels and not outcome.ran.get(target):
                 raise fail(
                     f"no call of {kernel.name} was found that launches anything on {target}",
                     Location(kernel.path),
@@ -120,13 +123,14 @@ class KernelCheck:
         package, call, buffers = self._library.package, data.call, data.buffers(0xFF)
         copies = {name: gpu.tensor(buffer.array, buffer.memory) for name, buffer in buffers.items()}
         arguments = {**call.scalars, **{name: tensor for name, (tensor, _) in copies.items()}}
-        target = gpu.architecture
+        target = gpu.label
         try:
             with package.use(gpu.target):
                 try:
                     plan = package.plan(call.kernel.name, **arguments)
-                except ValueError:
-                    return  # as a simulator may, for its own width and limits
+                except ValueError as refusal:  # as a simulator may, for its own width and limits
+                    self._search.note_refusal(target, call, refusal)
+                    return
                 variants[target] = plan.variant
                 getattr(package, call.kernel.name)(**arguments)
             for name, (_, stored) in copies.items():

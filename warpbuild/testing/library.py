@@ -12,6 +12,9 @@ from types import ModuleType
 
 from ..errors import Location, fail
 from ..manifest import Manifest, read_manifest
+from ..selection import parse_device, rank_targets
+from ..targets import parse_target
+from .gpu import Gpu
 
 __all__ = ["Library", "load_library"]
 
@@ -23,10 +26,25 @@ class Library:
 
     def variants(self, kernel: str) -> dict[str, list[str]]:
         """The labels of a kernel's variants, for each simulator that has it."""
+        built = self._variants(kernel)
+        return {target: labels for target, labels in built.items() if target.startswith("sim")}
+
+    def targets_on(self, gpu: Gpu) -> list[str]:
+        """Those that can run there, the best first."""
+        if gpu.target:
+            return [gpu.target]
+        targets = map(parse_target, self.manifest.targets)
+        return [target.name for target in rank_targets(targets, parse_device(gpu.architecture))]
+
+    def variants_on(self, gpu: Gpu, kernel: str) -> list[str]:
+        built = self._variants(kernel)
+        return next((built[target] for target in self.targets_on(gpu) if target in built), [])
+
+    def _variants(self, kernel: str) -> dict[str, list[str]]:
         return {
             record.target: list(dict.fromkeys(function.variant for function in record.functions))
             for record in self.manifest.code_objects
-            if record.kernel == kernel and record.target.startswith("sim")
+            if record.kernel == kernel
         }
 
 

@@ -17,16 +17,11 @@ _CAUSE_WITH_PLACE = re.compile(r"\S+:\d+(?: \(from (?P<callers>.*?)\))?: (?P<cau
 _STRAY_ACCESS = re.compile("past the end|before the start|far outside|outside its array")
 
 
-def coverage_lines(
-    outcome: Outcome, variants: Mapping[str, Sequence[str]], twins: Mapping[str, Sequence[str]]
-) -> Iterator[str]:
-    """`variants` has the labels that were built for each target, and `twins` its like GPUs."""
-    for target in dict.fromkeys([*variants, *outcome.ran]):
-        ran, built = outcome.ran.get(target, set()), variants.get(target)
+def coverage_lines(outcome: Outcome, twins: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """`twins` has the GPUs that each simulator stands for."""
+    for target, built in outcome.built.items():
+        ran = outcome.ran.get(target, set())
         also = f" (for {', '.join(twins[target])})" if twins.get(target) else ""
-        if built is None:
-            yield f"  {target}, the GPU: {len(ran)} of its variants ran"
-            continue
         yield f"  {target}{also}: {len(ran)} of {len(built)} variants ran"
         missed = (label or "its only variant" for label in built if label not in ran)
         yield from (f"    no input reached {label}" for label in missed)

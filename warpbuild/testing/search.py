@@ -61,6 +61,10 @@ class Search:
         """For each target that accepts the call."""
         return self._planned(call)[0]
 
+    def note_refusal(self, target: str, call: Call, error: Exception) -> None:
+        if target not in self.refusals:
+            self.refusals[target] = f"It refused {call}:\n{error}\n"
+
     def _planned(self, call: Call) -> tuple[dict[str, Route], int]:
         """The routes, and the most threads that any launches."""
         if call.key not in self._routes:
@@ -82,7 +86,7 @@ class Search:
                 with self._package.use(target):
                     plan = self._package.plan(call.kernel.name, **call.scalars, **tensors)
             except (TypeError, ValueError, OverflowError) as error:
-                self.refusals.setdefault(target, f"It refused {call}:\n{error}\n")
+                self.note_refusal(target, call, error)
                 continue
             steps = tuple((launch.step, launch.shared_bytes > 0) for launch in plan.launches)
             routes[target] = Route(plan.variant, plan.warp_size, steps)

@@ -54,10 +54,10 @@ class ProjectSession:
 
     @functools.cached_property
     def _build(self) -> tuple[Library, Configurations] | str:
-        out = self._project.root / "build" / "test"
+        out = self._project.root / "build" / "pytest"
         try:
             architecture = self._gpu.architecture if self._gpu else None
-            chosen = build_for_testing(self._project, out, None, architecture)
+            chosen = build_for_testing(self._project, out, None, architecture, repeat=True)
             return load_library(out), chosen
         except BuildError as error:
             return str(error)
@@ -73,17 +73,15 @@ class ProjectSession:
     @contextmanager
     def kernels(self, target: SelectedTarget) -> Iterator[Any]:
         library, chosen = self._built()
-        package, functions = library.package, {}
-        on_gpu = self._gpu if target.name in self._gpu_targets else None
+        package = library.package
+        device = self._gpu if target.name in self._gpu_targets else None
+        functions: dict[str, Any] = {}
         for kernel in self._project.kernels:
-            function = getattr(package, kernel.name)
-            if on_gpu:
-                functions[kernel.name] = functools.partial(_call_on_gpu, on_gpu, kernel, package)
-            else:
-                simulator = chosen.simulator_of(kernel.name, target.name)
-                functions[kernel.name] = functools.partial(_call_on, simulator, package, function)
-        selected = on_gpu.target if on_gpu else target.name
-        with package.use(selected if selected in package.targets else None):
+            if device:
+                functions[kernel.name] = functools.partial(_call_on_gpu, device, kernel, package)
+            elif not chosen.covers(kernel.name, target.name):
+                functions[kernel.name] = functools.partial(_skip, kernel, target)
+        with package.use((device and device.target) or target.name):
             yield _Kernels(package, functions)
 
 
@@ -96,14 +94,8 @@ class _Kernels:
         return getattr(self._package, name)
 
 
-def _call_on(
-    simulator: str | None, package: Any, function: Any, /, *args: Any, **named: Any
-) -> Any:
-    __tracebackhide__ = True
-    if simulator is None:
-        pytest.skip(f"{function.__name__} has no code that this simulator can run")
-    with package.use(simulator):
-        return function(*args, **named)
+def _skip(kernel: Kernel, target: SelectedTarget, /, *args: Any, **named: Any) -> None:
+    pytest.skip(f"{kernel.name} has no code that {target.name} can run")
 
 
 def _call_on_gpu(device: gpu.Gpu, kernel: Kernel, package: Any, /, *args: Any, **named: Any) -> Any:

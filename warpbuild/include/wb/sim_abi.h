@@ -27,10 +27,6 @@ typedef struct {
 /* Constant because a lane never resumes another lane's stack or registers. */
 __attribute__((const)) const wb_sim_thread *wb_sim_self(void);
 
-/* Merged by the optimiser, calls from two branches would seem to come from one place. */
-#ifdef __clang__
-#pragma clang attribute push(__attribute__((nomerge)), apply_to = function)
-#endif
 /* Masks and lane numbers are those of the simulated hardware warp. */
 unsigned wb_sim_shuffle(unsigned long long mask, unsigned word, unsigned source, wb_sim_site site);
 unsigned long long wb_sim_ballot(unsigned long long mask, int vote, wb_sim_site site);
@@ -43,9 +39,6 @@ void wb_sim_sync_warp(unsigned long long mask, wb_sim_site site);
 void wb_sim_sync_block(wb_sim_site site);
 void wb_sim_yield(void);
 __attribute__((noreturn)) void wb_sim_trap(const char *why, wb_sim_site site);
-#ifdef __clang__
-#pragma clang attribute pop
-#endif
 __attribute__((format(printf, 1, 2))) int wb_sim_printf(const char *format, ...);
 
 /* Only compile/instrument.py calls these. Each `place` has an address of its own. */
