@@ -175,10 +175,10 @@ class CaseReader:
             },
             build_if=tuple(
                 scope.at_build_time(text, "`build_if`")
-                for text in (*as_list(header.build_if), *as_list(own.build_if))
+                for text in (*header.build_if, *own.build_if)
             ),
             lets={name: scope.expression(name, "a `let` value") for name in self.lets},
-            run_if=self._rules([*as_list(header.run_if), *as_list(own.run_if)], "`run_if`"),
+            run_if=self._rules([*header.run_if, *own.run_if], "`run_if`"),
             require=self._rules([*header.require, *own.require], "`require`"),
             steps=self._steps(),
         )

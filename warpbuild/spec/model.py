@@ -108,9 +108,9 @@ class StepKeys(LaunchKeys, frozen=True, kw_only=True):
 class CaseKeys(_Keys, frozen=True, kw_only=True):
     variants: dict[str, list[Scalar]] = {}
     constants: dict[str, Scalar | dict[str, Scalar]] = {}
-    build_if: Scalar | None = None
+    build_if: list[Scalar] = []
     let: dict[str, Scalar] = {}
-    run_if: Scalar | None = None
+    run_if: list[Scalar] = []
     require: list[Scalar] = []
     launch: LaunchKeys | None = None
     steps: dict[str, StepKeys] = {}
@@ -122,6 +122,7 @@ class CaseKeys(_Keys, frozen=True, kw_only=True):
 
 class HeaderKeys(CaseKeys, frozen=True, kw_only=True):
     doc: str = ""
-    args: dict[str, str]
+    extends: str | None = None
+    args: dict[str, str] = {}
     cases: dict[str, CaseKeys] = {}
     flags: Flags = []

@@ -48,13 +48,14 @@ def load_project(
             raise unknown("kernel", name, list(templates))
     chosen = [template for name, template in templates.items() if not kernels or name in kernels]
     searched = [folder for pattern in keys.kernels for folder in _folders(file.parent, pattern)]
+    read = _read_templates(chosen, file.parent, keys)
     return Project(
         root=file.parent,
         keys=keys,
         targets=parse_targets(targets) if targets else listed,
-        kernels=_read_templates(chosen, file.parent, keys),
+        kernels=read,
         python_dir=find_folder(file.parent, keys.python) if keys.python else None,
-        inputs=(file, *chosen, *searched),
+        inputs=(file, *chosen, *(k.extended for k in read if k.extended), *searched),
     )
 
 

@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import msgspec
+
 from ..errors import Location, Text, fail, unknown
 from ..expr import Kind
 from ..targets import VENDORS
@@ -41,6 +43,9 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
     check_identifier(name, "a kernel")
     header_text, body, start = _split(read_text(path), path)
     header = read_yaml(header_text, path, HeaderKeys)
+    extended = Path(os.path.normpath(path.parent / header.extends)) if header.extends else None
+    if extended:
+        header = _extend(extended, header)
     declarations = [parse_declaration(*item) for item in header.args.items()]
     if not any(declared.role in ("in", "out", "inout") for declared in declarations):
         remedy = "Declare one under `args`, such as `y: out f32[n]`."
@@ -59,6 +64,7 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
     return Kernel(
         name=name,
         path=path,
+        extended=extended,
         doc=header.doc.strip(),
         body=body,
         arguments=tuple(readers[0].arguments.values()),
@@ -86,6 +92,22 @@ def _split(text: str, path: Path) -> tuple[str, str, Location]:
     header = text[opening.end() : closing.start()]
     body = above + "\n" * header.count("\n") + text[closing.end() :]
     return "\n" * above.count("\n") + header, body, start
+
+
+def _extend(path: Path, header: HeaderKeys) -> HeaderKeys:
+    """The header's keys over those of a shared file. Mappings are merged, one level deep."""
+    if not path.is_file():
+        remedy = "Name a YAML file of header keys, by its path from the template."
+        raise fail(f"there is no file '{header.extends}'", header.extends, remedy)
+    base = read_yaml(read_text(path), path, HeaderKeys)
+    if base.extends:
+        raise fail("a shared file cannot extend another", base.extends, "Join the two files.")
+    merged = {}
+    for key, own in msgspec.structs.asdict(header).items():
+        inherited = getattr(base, key)
+        both = isinstance(own, dict) and isinstance(inherited, dict)
+        merged[key] = inherited | own if both else own or inherited
+    return HeaderKeys(**merged)
 
 
 def _header_folder(template: Path, root: Path, text: str) -> Path:

@@ -92,6 +92,7 @@ class Case:
 class Kernel:
     name: str
     path: Path
+    extended: Path | None  # the file that its header extends
     doc: str
     body: str  # the whole file with its header blanked, so that lines keep their numbers
     arguments: tuple[Tensor | Scalar, ...]
