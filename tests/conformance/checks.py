@@ -234,7 +234,10 @@ def check_atomics(device):
     scales = {np.int32: 1, np.int64: 2**33, np.float32: 1, np.float64: 2**33}
     for dtype, (in_shared, count) in itertools.product(scales, [(False, 288), (True, 96)]):
         x, cells = integers(count, dtype) * dtype(scales[dtype]), np.zeros(6, dtype)
-        tickets, context = device.call("atomics", x, cells, in_shared), f"on {x.dtype}, {in_shared=}"
+        tickets, context = (
+            device.call("atomics", x, cells, in_shared),
+            f"on {x.dtype}, {in_shared=}",
+        )
         columns = {"Add": x.sum(), "Sub": -x.sum(), "Min": x.min(), "Max": x.max()}
         expect_columns(np.delete(cells, 4)[None], columns | {"CAS": 2 * count}, context)
         exchanged = np.sort(np.append(tickets, cells[4]))
@@ -255,7 +258,7 @@ def check_small_atomics(device):
 def check_handover(device):
     x = integers((5, 128))
     mirrored, last, total = device.call("handover", x)
-    np.testing.assert_array_equal(mirrored, x[:, ::-1])
+    np.testing.assert_array_equal(mirrored, x[:, ::-1] + sum(range(5)))
     np.testing.assert_array_equal(last, x[:, -1])
     np.testing.assert_array_equal(total, x[:, -1].sum())
 
@@ -273,6 +276,9 @@ def check_floats(device):
     np.testing.assert_allclose(table[8:13], fast, rtol=1e-6, atol=1e-6)
     np.testing.assert_array_equal(table[13], small * small - 1, "__fmul_rn is not fused")
     np.testing.assert_array_equal(table[14], (s * s - 1).astype(np.float32), "fmaf is")
+    np.testing.assert_array_equal(np.signbit(table[15:17]), [s < 0] * 2, "the sign of zero")
+    narrow = small.astype(np.float16)
+    np.testing.assert_array_equal(table[17:], [narrow - x, x - narrow], "f16 beside f32")
 
 
 def round_to_f16(x):

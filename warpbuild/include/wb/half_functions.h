@@ -32,7 +32,9 @@ WB_CONVERSIONS(bfloat16, __nv_bfloat16, __nv_bfloat162)
 
 WB_INLINE __half __hfma(__half a, __half b, __half c) {
 #ifdef WB_AMD
-  return float(__builtin_fmaf16(_Float16(float(a)), _Float16(float(b)), _Float16(float(c))));
+  using format = wb::detail::f16_format;
+  return __half_raw{format::encode(
+      __builtin_fmaf16(format::decode(a.bits), format::decode(b.bits), format::decode(c.bits)))};
 #else
   return double(a) * double(b) + double(c);
 #endif

@@ -1,7 +1,7 @@
 // The 16-bit float types of AMD and the simulator.
 //
-// Arithmetic goes through float. That is exact to the last bit, since a float has more than twice
-// the precision, and so the AMD compiler turns it back into native f16 instructions.
+// Arithmetic goes through float, except for f16 on AMD. That is exact to the last bit, since a
+// float has more than twice the precision.
 #pragma once
 
 #include <wb/base.h>
@@ -17,8 +17,12 @@ WB_INLINE uint32_t shift_to_nearest_even(uint32_t bits, int count) {
 
 struct f16_format {
 #ifdef WB_AMD
-  static WB_INLINE float decode(uint16_t bits) { return bit_cast<_Float16>(bits); }
-  static WB_INLINE uint16_t encode(float x) { return bit_cast<uint16_t>(_Float16(x)); }
+  static WB_INLINE _Float16 decode(uint16_t bits) { return bit_cast<_Float16>(bits); }
+  static WB_INLINE uint16_t encode(_Float16 x) { return bit_cast<uint16_t>(x); }
+
+  // Canonicalising keeps clang 22 from merging this with what made x. It would round a double
+  // only once, and turn a product of -0 into +0.
+  static WB_INLINE uint16_t encode(float x) { return encode(_Float16(__builtin_canonicalizef(x))); }
 #else
   static WB_INLINE float decode(uint16_t bits) {
     const uint32_t sign = uint32_t(bits & 0x8000) << 16, magnitude = bits & 0x7fff;
@@ -97,8 +101,10 @@ struct float16 {
   WB_INLINE operator float() const { return Format::decode(bits); }
   WB_INLINE constexpr operator raw_float16<Format>() const { return {bits}; }
 
-#define WB_ARITHMETIC(op)                                                                     \
-  friend WB_INLINE float16 operator op(float16 a, float16 b) { return float(a) op float(b); } \
+#define WB_ARITHMETIC(op)                                                                         \
+  friend WB_INLINE float16 operator op(float16 a, float16 b) {                                    \
+    return raw_float16<Format>{Format::encode(Format::decode(a.bits) op Format::decode(b.bits))}; \
+  }                                                                                               \
   friend WB_INLINE float16 &operator op##=(float16 &a, float16 b) { return a = a op b; }
   WB_ARITHMETIC(+)
   WB_ARITHMETIC(-)
