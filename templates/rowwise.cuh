@@ -165,9 +165,8 @@ class Row {
       });
   }
 
-  // Not wb::store, which NVRTC 13.0 splits here into four stores of 4 bytes.
   __device__ void store(int i, const wb::vec<T, width> &values) const {
-    reinterpret_cast<Words *>(tensors.out + head)[i] = as_words(values);
+    wb::store(tensors.out + head + int64_t(i) * width, values);
   }
 
   __device__ bool is_cached(int input, int i) const {

@@ -42,6 +42,28 @@ struct access {
 };
 #endif
 
+#ifdef WB_NVIDIA
+template <class Word>
+WB_INLINE void store_word(Word *address, Word word) {
+  *address = word;
+}
+
+// NVRTC 13.0 splits a plain store when it cannot see that a sum of offsets is aligned.
+WB_INLINE void store_word(uint2 *address, uint2 word) {
+  if (!__isGlobal(address)) return store_word<uint2>(address, word);
+  asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(__cvta_generic_to_global(address)),
+               "r"(word.x), "r"(word.y)
+               : "memory");
+}
+
+WB_INLINE void store_word(uint4 *address, uint4 word) {
+  if (!__isGlobal(address)) return store_word<uint4>(address, word);
+  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(address)),
+               "r"(word.x), "r"(word.y), "r"(word.z), "r"(word.w)
+               : "memory");
+}
+#endif
+
 template <class Vec>
 WB_INLINE void expect_aligned(const void *address, call_site site) {
   expect(reinterpret_cast<uintptr_t>(address) % alignof(Vec) == 0, "misaligned vector access",
@@ -78,7 +100,13 @@ WB_INLINE void store(T *address, const vec<T, N> &values, WB_CALL_SITE) {
   word words[word_count];
   memcpy(words, &values, sizeof words);
 #pragma unroll
-  for (int i = 0; i < word_count; i++) reinterpret_cast<word *>(address)[i] = words[i];
+  for (int i = 0; i < word_count; i++) {
+#ifdef WB_NVIDIA
+    detail::store_word(reinterpret_cast<word *>(address) + i, words[i]);
+#else
+    reinterpret_cast<word *>(address)[i] = words[i];
+#endif
+  }
 }
 
 }  // namespace wb
