@@ -42,8 +42,26 @@ WB_INLINE void sync_lanes(lane_mask, call_site) {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
+// A release fence implies these waits, but clang 22 drops those that it thinks idle: in a loop,
+// before it has seen the previous iteration's stores, and after a cache write-back.
+template <bool BeyondBlock>
+WB_INLINE void wait_for_accesses() {
+#if defined(__GFX9__)
+  // A block's waves share one vector cache, which keeps their global accesses in order.
+  if constexpr (BeyondBlock)
+    asm volatile("s_waitcnt vmcnt(0) lgkmcnt(0)");
+  else
+    asm volatile("s_waitcnt lgkmcnt(0)");
+#elif defined(__GFX10__) || defined(__GFX11__)
+  asm volatile("s_waitcnt vmcnt(0) lgkmcnt(0)\n s_waitcnt_vscnt null, 0");
+#else
+  asm volatile("s_wait_loadcnt_dscnt 0\n s_wait_storecnt 0");
+#endif
+}
+
 WB_INLINE void sync_block(call_site) {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  wait_for_accesses<false>();
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
@@ -76,9 +94,17 @@ WB_INLINE unsigned grid_size(int axis) {
   return ((constant_word *)__builtin_amdgcn_implicitarg_ptr())[axis];
 }
 
-WB_INLINE void fence_block() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup"); }
-WB_INLINE void fence_device() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
-WB_INLINE void fence_system() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); }
+#define WB_FENCE(name, scope, beyond_block)          \
+  WB_INLINE void name() {                            \
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, scope); \
+    wait_for_accesses<beyond_block>();               \
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, scope); \
+  }
+WB_FENCE(fence_block, "workgroup", false)
+WB_FENCE(fence_device, "agent", true)
+WB_FENCE(fence_system, "", true)
+#undef WB_FENCE
+
 WB_INLINE void pause() { __builtin_amdgcn_s_sleep(1); }
 WB_INLINE void after_atomic() {}
 [[noreturn]] WB_INLINE void trap(const char *, call_site) { __builtin_trap(); }
