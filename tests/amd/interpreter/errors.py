@@ -1,0 +1,6 @@
+class Unsupported(Exception):
+    """The code needs something that the interpreter lacks."""
+
+
+class Fault(Exception):
+    """The code did something wrong."""
