@@ -5,6 +5,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from warpbuild.target_choice import TARGET_VARIABLES
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -14,7 +16,8 @@ def pytest_configure(config):
     cache = config.rootpath / "build" / "test-cache"
     os.environ["WARPBUILD_CACHE_DIR"] = str(cache)
     os.environ["ZIG_GLOBAL_CACHE_DIR"] = str(cache / "zig")
-    os.environ.pop("WARPBUILD_TARGET", None)
+    for name in ("WARPBUILD_TARGET", *TARGET_VARIABLES):
+        os.environ.pop(name, None)
 
 
 @pytest.fixture(scope="session")

@@ -46,7 +46,10 @@ def _load(arguments: argparse.Namespace) -> tuple[Project, str]:
     if machine is None:
         remedy = "Set CMAKE_SYSTEM_NAME to Linux, and CMAKE_SYSTEM_PROCESSOR to x86_64 or aarch64."
         raise fail(f"cannot build for {arguments.platform}", remedy=remedy)
-    return load_project(arguments.project, re.findall(r"[^\s,]+", arguments.targets)), machine
+    # CMake passes the variables as they were when it configured, so the build does not drift.
+    variables = dict(text.split("=", 1) for text in arguments.variable)
+    targets = [arguments.targets] if arguments.targets.strip(", ") else None
+    return load_project(arguments.project, targets, variables=variables, option="TARGETS"), machine
 
 
 def _name(arguments: argparse.Namespace) -> None:
@@ -59,6 +62,7 @@ def _build(arguments: argparse.Namespace) -> None:
     out.mkdir(parents=True, exist_ok=True)
     (started := out / "started").touch()
     project, machine = _load(arguments)
+    print(project.choice.describe(), flush=True)
     result = build(project, machine=machine, python=arguments.python, relocatable=True)
     write_outputs(result.files, out)
     for warning in result.warnings:
@@ -94,6 +98,7 @@ def main() -> int:
         step.add_argument("project", type=Path)
         step.add_argument("--platform", required=True)
         step.add_argument("--targets", default="")
+        step.add_argument("--variable", action="append", default=[])
         step.add_argument("--python", action="store_true")
         step.add_argument("--out", type=Path)
     arguments = parser.parse_args()

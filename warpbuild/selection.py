@@ -41,6 +41,8 @@ def parse_device(text: str) -> Device:
     processor = target.processor
     if target.stands_in:
         return Device("sim", target.name)
+    if target.vendor == "nvidia" and target == Target(processor):
+        return Device("nvidia", processor.name, processor.capability)
     if target.vendor == "nvidia" or processor.members:
         example = (processor.members or (processor,))[0].name
         raise fail(

@@ -8,14 +8,19 @@ from dataclasses import dataclass, replace
 
 from .errors import BuildError, Problem, Text, fail, suggest
 from .processors import PROCESSORS, Processor
+from .products import PRODUCTS
+from .spellings import GROUPS, expand_group, product_processor, split_targets
 
 __all__ = ["VENDORS", "Target", "parse_target", "parse_targets"]
 
 VENDORS = ("nvidia", "amd", "sim")
 
 _STAND_IN = "sim:"
+_MOST_PROBLEMS = 20
+_SEE_ALL = "`warpbuild targets --all` lists them."
 _NVIDIA = re.compile(
-    r"(?:(?P<form>sm|compute)_(?P<whole>\d+)|(?P<dotted>\d+\.\d))(?P<suffix>[af]?)"
+    r"(?:(?P<form>sm|compute)[_-]?)?(?P<number>[0-9]+(?:\.[0-9])?)(?P<suffix>[af]?)"
+    r"(?:-(?P<part>real|virtual))?"
 )
 
 
@@ -77,12 +82,17 @@ class Target:
 
 def parse_target(text: str) -> Target:
     if text.lower().startswith(_STAND_IN):
-        real = parse_target(Text(text[len(_STAND_IN) :], text))
+        real = _parse_plain(Text(text[len(_STAND_IN) :], text))
         if real.vendor == "sim":
             raise fail(f"'{real.name}' is already a simulator", text, f"Write '{real.name}'.")
         return replace(real, with_ptx=False, stands_in=True)
-    name = text.lower().removesuffix("+ptx")
-    with_ptx = len(name) != len(text)
+    return _parse_plain(text)
+
+
+def _parse_plain(text: str) -> Target:
+    name, with_ptx = text.lower().removesuffix("+ptx"), text.lower().endswith("+ptx")
+    product, colon, stated = name.partition(":")
+    name = (product_processor(product) or product) + colon + stated
     if match := _NVIDIA.fullmatch(name):
         return _nvidia_target(text, match, with_ptx)
     processor_name, *features = name.split(":")
@@ -102,43 +112,53 @@ def parse_target(text: str) -> Target:
 
 
 def parse_targets(texts: Iterable[str]) -> tuple[Target, ...]:
-    """Parses a list. A repeated target is built once."""
+    """Parses a list, whose items may hold several targets. A repeated target is built once."""
     targets: dict[str, Target] = {}
     problems: list[Problem] = []
-    for text in texts:
+    for text in dict.fromkeys(split_targets(texts)):
         try:
-            target = parse_target(text)
-            _check_features_agree(target, text, targets.values())
+            for target in map(parse_target, _members(text)):
+                _check_features_agree(target, text, targets.values())
+                if target.with_ptx or target.name not in targets:
+                    targets[target.name] = target
         except BuildError as error:
             problems += error.problems
-            continue
-        if target.with_ptx or target.name not in targets:
-            targets[target.name] = target
+        if len(problems) >= _MOST_PROBLEMS:
+            break
     if problems:
         raise BuildError(problems)
     implied = {target.outputs[1] for target in targets.values() if target.with_ptx}
     return tuple(target for target in targets.values() if target not in implied)
 
 
+def _members(text: str) -> list[str]:
+    prefix = _STAND_IN if text.lower().startswith(_STAND_IN) else ""
+    return [Text(prefix + member, text) for member in expand_group(Text(text[len(prefix) :], text))]
+
+
 def _nvidia_target(text: str, match: re.Match[str], with_ptx: bool) -> Target:
-    name = "sm_" + (match["whole"] or match["dotted"].replace(".", ""))
+    name = "sm_" + match["number"].replace(".", "")
     processor = PROCESSORS.get(name)
     if processor is None:
         raise _unknown_target(text, name)
     if match["suffix"] not in processor.suffixes:
         raise fail(f"{name} has no '{match['suffix']}' form", text, f"Write '{name}'.")
-    is_ptx = match["form"] == "compute"
+    is_ptx = match["form"] == "compute" or match["part"] == "virtual"
+    if match["part"] == "real" and (is_ptx or with_ptx):
+        raise fail(f"'{text}' asks both for PTX and for none", text, "Remove '-real'.")
     return Target(processor, match["suffix"], is_ptx=is_ptx, with_ptx=with_ptx and not is_ptx)
 
 
 def _unknown_target(text: str, name: str) -> BuildError:
-    by_product = [
-        processor.name
-        for processor in PROCESSORS.values()
-        if name in processor.products.lower().replace(" ", "").split(",")
-    ]
-    remedy = suggest(by_product[0] if by_product else name, PROCESSORS)
-    return fail(f"unknown target '{text}'", text, remedy or "`warpbuild targets` lists them.")
+    if name == "native":
+        cause = f"'{text}' cannot be used here: the result must not depend on this machine"
+        return fail(cause, text, "Name the targets, as in sm_90 or gfx942.")
+    if name in GROUPS:
+        return fail(f"'{text}' is a group of targets", text, "Name one of them.")
+    if (as_amd := f"gfx{text.lower()}") in PROCESSORS:
+        name = as_amd
+    remedy = suggest(name, [*PROCESSORS, *GROUPS, *PRODUCTS, "native"])
+    return fail(f"unknown target '{text}'", text, f"{remedy} {_SEE_ALL}".lstrip())
 
 
 def _check_features_agree(target: Target, text: str, earlier: Iterable[Target]) -> None:

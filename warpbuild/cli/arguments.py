@@ -18,6 +18,12 @@ def _words(text: str) -> list[str]:
     return words
 
 
+def _list(text: str) -> str:
+    """Left whole, since a product's name may hold spaces."""
+    _words(text)
+    return text
+
+
 def _jobs(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"'{text}' is not a number from 1 up")
@@ -71,7 +77,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     build = command("build", "Build a project's library and Python package.")
     _add_project(build, "build")
-    build.add_argument("--targets", type=_words, action="extend", metavar="LIST",
+    build.add_argument("--targets", type=_list, action="append", metavar="LIST",
                        help="instead of the project's, as in sm_90,gfx942")  # fmt: skip
     build.add_argument("--kernels", type=_words, action="extend", metavar="LIST",
                        help="build only these kernels")  # fmt: skip
@@ -87,7 +93,11 @@ def make_parser() -> argparse.ArgumentParser:
 
     _add_project(command("release", "Make wheels and C SDKs, as targets.yaml describes."), "dist")
 
-    command("targets", "List the processors that can be targets.")
+    targets = command("targets", "Show what a list of targets, or this project's, resolves to.")
+    shown = targets.add_mutually_exclusive_group()
+    shown.add_argument("list", nargs="*", default=[], metavar="LIST", help="as in 'Ampere MI300X'")
+    shown.add_argument("--all", action="store_true", help="every processor that can be a target")
+    targets.add_argument("--json", action="store_true", help="print a JSON list")
 
     explain = command("explain", "Tell which code object a device would get, and why.")
     explain.add_argument("build_dir", type=Path, metavar="BUILD_DIR")

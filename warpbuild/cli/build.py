@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 import time
 
@@ -18,12 +19,15 @@ __all__ = ["run"]
 
 def run(arguments: argparse.Namespace) -> int:
     start = time.monotonic()
-    project = load_project(arguments.project, arguments.targets, arguments.kernels)
+    project = load_project(
+        arguments.project, arguments.targets, arguments.kernels, variables=os.environ
+    )
     result = build(project, arguments.jobs)
     out = arguments.out or project.root / "build"
     write_outputs(result.files, out)
     for warning in result.warnings:
         print(warning, file=sys.stderr)
+    print(project.choice.describe())
     _print_targets(result.manifest)
     print(
         f"Built {project.name} {project.version} in {Location(out.absolute())}: compiled "

@@ -16,7 +16,7 @@ __all__ = ["run"]
 
 def run(arguments: argparse.Namespace) -> int:
     start = time.monotonic()
-    project = load_project(arguments.project)
+    project = load_project(arguments.project, for_release=True)
     release = make_release(project, arguments.jobs)
     out = arguments.out or project.root / "dist"
     publish(release.files, out)

@@ -3,17 +3,69 @@
 from __future__ import annotations
 
 import argparse
+import json
+import os
+import sys
+from pathlib import Path
 
 from ..processors import PROCESSORS, Processor
+from ..spec.project import project_file, project_targets
+from ..target_choice import TargetChoice, choose_targets, variables_in_force
+from ..targets import Target
 from .table import print_table
 
 __all__ = ["run"]
 
+_HEADINGS = ("target", "warp size", "shared KiB")
+
 
 def run(arguments: argparse.Namespace) -> int:
-    headings = ("target", "warp size", "shared KiB", "forms", "generic", "products")
-    print_table(headings, map(_row, PROCESSORS.values()))
+    choice = _choice(arguments)
+    if choice and choice.notes:
+        print(*choice.notes, sep="\n", file=sys.stderr)
+    if arguments.json:
+        targets = choice.targets if choice else map(Target, PROCESSORS.values())
+        origins = choice.origins if choice else {}
+        print(json.dumps([_record(t, origins.get(t.name)) for t in targets], indent=2))
+    elif choice:
+        rows: list[list[str | int]] = [
+            [t.spelling, *_limits(t.processor), choice.origins[t.name], t.processor.products]
+            for t in choice.targets
+        ]
+        print_table((*_HEADINGS, "from", "products"), rows)
+    else:
+        print_table((*_HEADINGS, "forms", "generic", "products"), map(_row, PROCESSORS.values()))
     return 0
+
+
+def _choice(arguments: argparse.Namespace) -> TargetChoice | None:
+    """What a build here would use; nothing, if no list is in force."""
+    if arguments.all:
+        return None
+    if arguments.list:
+        return choose_targets([" ".join(arguments.list)], "the command line", {}, final=True)
+    if (file := project_file(Path.cwd())).exists():
+        return project_targets(file, os.environ)
+    return (
+        choose_targets([], "the environment", os.environ)
+        if variables_in_force(os.environ)
+        else None
+    )
+
+
+def _record(target: Target, origin: str | None) -> dict[str, object]:
+    return {
+        "name": target.name,
+        "vendor": target.vendor,
+        "warp_size": target.warp_size,
+        "max_shared_bytes": target.processor.max_shared_bytes,
+        "ptx": target.is_ptx or target.with_ptx,
+        "from": origin,
+    }
+
+
+def _limits(processor: Processor) -> tuple[int, int]:
+    return processor.warp_size, processor.max_shared_bytes // 1024
 
 
 def _row(processor: Processor) -> list[str | int | None]:
@@ -21,8 +73,7 @@ def _row(processor: Processor) -> list[str | int | None]:
     forms += ["+ptx"] if processor.vendor == "nvidia" else []
     return [
         processor.name,
-        processor.warp_size,
-        processor.max_shared_bytes // 1024,
+        *_limits(processor),
         " ".join(forms),
         processor.generic,
         processor.products,

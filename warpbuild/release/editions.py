@@ -13,7 +13,7 @@ from ..errors import BuildError, Location, Problem, fail, location_of, unknown
 from ..plan import plan
 from ..selection import parse_device
 from ..spec import Project
-from ..spec.project import split_words
+from ..spellings import split_targets, split_words
 from ..targets import Target, parse_targets
 from ..toolchains.zig import MACHINES
 from .coverage import covering_target
@@ -78,11 +78,11 @@ def read_editions(project: Project) -> list[Edition]:
 def _edition(
     project: Project, profile: str, targets: Sequence[str], devices: Sequence[str], max_size: str
 ) -> Edition:
-    if not targets:
+    if not split_targets(targets):
         at = location_of(profile) or Location(project.file)
         raise fail("`targets` is empty", at, "List at least one, as in `targets: [sm_90]`.")
-    narrowed = replace(project, targets=parse_targets(split_words(targets)))
-    return Edition(profile, narrowed, split_words(devices), max_size, _parse_size(max_size))
+    narrowed = replace(project, targets=parse_targets(targets))
+    return Edition(profile, narrowed, split_targets(devices), max_size, _parse_size(max_size))
 
 
 def _check_profile_names(names: Sequence[str]) -> None:

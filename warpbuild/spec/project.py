@@ -6,10 +6,12 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..errors import BuildError, Location, Problem, Text, fail, location_of, unknown
+from ..errors import BuildError, Location, Problem, fail, location_of, unknown
+from ..spellings import split_targets
+from ..target_choice import TargetChoice, choose_targets
 from ..targets import parse_targets
 from .model import ProjectKeys
 from .names import check_identifier
@@ -17,8 +19,9 @@ from .template import find_folder, kernel_name, read_template
 from .types import Kernel, Project
 from .yaml_reader import read_text, read_yaml
 
-__all__ = ["check_library_name", "load_project", "split_words"]
+__all__ = ["check_library_name", "load_project", "project_file", "project_targets"]
 
+_FILE_NAMES = ("targets.yaml", "targets.yml")
 # What the generated C header and Python package define beside the kernels.
 _LIBRARY_NAMES = (
     *("cuda", "hip", "sim", "queue", "status", "dtype", "last_error", "preload", "version"),
@@ -28,20 +31,24 @@ _LIBRARY_NAMES = (
 
 
 def load_project(
-    path: Path, targets: Sequence[str] | None = None, kernels: Sequence[str] | None = None
-) -> Project:
-    """`path` is a project's folder or its targets.yaml. The lists replace or narrow its own."""
-    path = Path(os.path.normpath(path.absolute()))
-    file = path if path.is_file() else path / "targets.yaml"
-    if not file.exists():
-        remedy = "Name a project's folder, or start one with `warpbuild init`."
-        raise fail("there is no such file", Location(file), remedy)
-    keys = read_yaml(read_text(file), file, ProjectKeys)
-    _check_name_and_version(keys)
-    if not keys.targets:
-        remedy = "List at least one, as in `targets: [sm_90, gfx942, sim32, sim64]`."
-        raise fail("`targets` is empty", Location(file, _line_of("targets", file)), remedy)
-    listed = parse_targets(split_words(keys.targets))
+    path: Path, targets: Sequence[str] | None = None, kernels: Sequence[str] | None = None,
+    *, variables: Mapping[str, str] = {}, option: str = "--targets", for_release: bool = False,
+) -> Project:  # fmt: skip
+    """`path` is a project's folder or its targets.yaml. The lists replace or narrow its own.
+
+    `variables` may hold other tools' lists of targets. `option` is what gave `targets`.
+    """
+    file = project_file(path)
+    keys = _read_keys(file)
+    if for_release:
+        released = keys.release.targets or keys.targets
+        parse_targets(released)  # which refuses `native`
+        choice = choose_targets(released, file.name, {})
+    elif targets:
+        parse_targets(word for word in split_targets(keys.targets) if word.lower() != "native")
+        choice = choose_targets(targets, option, variables, final=True)
+    else:
+        choice = choose_targets(keys.targets, file.name, variables)
     templates = _find_templates(file, keys.kernels)
     for name in kernels or ():
         if name not in templates:
@@ -52,16 +59,40 @@ def load_project(
     return Project(
         root=file.parent,
         keys=keys,
-        targets=parse_targets(targets) if targets else listed,
+        targets=choice.targets,
+        choice=choice,
         kernels=read,
         python_dir=find_folder(file.parent, keys.python) if keys.python else None,
         inputs=(file, *chosen, *(k.extended for k in read if k.extended), *searched),
     )
 
 
-def split_words(texts: Sequence[str]) -> list[str]:
-    """Also takes `targets: sm_90, gfx942`, which YAML reads as one value."""
-    return [Text(word, text) for text in texts for word in re.findall(r"[^\s,;]+", text) or [""]]
+def project_file(path: Path) -> Path:
+    """The file that `path` names or holds. It may not exist."""
+    path = Path(os.path.normpath(path.absolute()))
+    if path.is_file():
+        return path
+    found = [path / name for name in _FILE_NAMES if (path / name).exists()]
+    if len(found) > 1:
+        raise fail("the folder also has targets.yml", Location(found[0]), "Keep one of them.")
+    return found[0] if found else path / _FILE_NAMES[0]
+
+
+def project_targets(file: Path, variables: Mapping[str, str]) -> TargetChoice:
+    """What a build would be for. No template is read."""
+    return choose_targets(_read_keys(file).targets, file.name, variables)
+
+
+def _read_keys(file: Path) -> ProjectKeys:
+    if not file.exists():
+        remedy = "Name a project's folder, or start one with `warpbuild init`."
+        raise fail("there is no such file", Location(file), remedy)
+    keys = read_yaml(read_text(file), file, ProjectKeys)
+    _check_name_and_version(keys)
+    if not split_targets(keys.targets):
+        remedy = "List at least one, as in `targets: [sm_90, gfx942, sim32, sim64]`."
+        raise fail("`targets` is empty", Location(file, _line_of("targets", file)), remedy)
+    return keys
 
 
 def _line_of(key: str, file: Path) -> int:

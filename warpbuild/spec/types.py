@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..dtypes import DType
 from ..expr import Expression, Kind, Value
+from ..target_choice import TargetChoice
 from ..targets import Target
 from .model import ProjectKeys
 
@@ -135,6 +136,7 @@ class Project:
     root: Path
     keys: ProjectKeys
     targets: tuple[Target, ...]
+    choice: TargetChoice  # where the targets came from
     kernels: tuple[Kernel, ...]
     python_dir: Path | None
     inputs: tuple[Path, ...]  # the files read, and the folders in which a new file would matter
