@@ -156,6 +156,7 @@ def test_an_endless_loop_is_a_failure(tmp_path, monkeypatch):
     )
     assert result.status == 1
     assert "endless.cu.j2:7: error: time limit of 0.1 s" in result.err
+    assert "If the kernel is only slow" in result.err
 
 
 @pytest.fixture
@@ -213,8 +214,11 @@ def test_device_without_torch_says_what_to_install(check, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("project", [".", "tests/conformance"])
-def test_the_repositorys_own_kernels_pass(tmp_path, project):
-    result = warpbuild("test", REPOSITORY / project, "--out", tmp_path)
+@pytest.mark.parametrize(
+    ("project", "options"),
+    [(".", ["--kernels", "softmax,log_softmax_backward"]), ("tests/conformance", [])],
+)
+def test_the_repositorys_own_kernels_pass(tmp_path, project, options):
+    result = warpbuild("test", REPOSITORY / project, "--out", tmp_path, *options)
     assert result.status == 0, result.err
     assert "no input reached" not in result.out

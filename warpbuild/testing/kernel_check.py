@@ -152,7 +152,7 @@ class KernelCheck:
 
     def _shrink(self, failure: Failure) -> Failure:
         """Calls ran from the smallest up, so this only closes the gaps between them."""
-        if self.broke_gpu or failure.fault.cause.startswith("time limit"):
+        if self.broke_gpu or failure.fault.timed_out:
             return failure
         failure = self._try(replace(failure.call, layout=ALIGNED)) or failure
         for name in self._space.sizes:

@@ -40,6 +40,11 @@ def problem_of(failure: Failure, hints: Hints, root: Path, seed: int) -> Problem
         cause = placed["cause"]
         details += [f"Called from {placed['callers']}."] if placed["callers"] else []
     remedy = fault.remedy
+    if fault.timed_out:
+        remedy = (
+            "If the kernel is only slow, raise the limit, or give smaller sizes under `values` in "
+            f"{hints.path.name}."
+        )
     inputs = [slot for slot in call.slots or () if slot.tensor.role != "out"]
     if _STRAY_ACCESS.search(cause) and not hints.inputs:
         integers = [slot.tensor.name for slot in inputs if slot.dtype.python_type == "int"]

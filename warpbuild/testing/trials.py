@@ -41,6 +41,10 @@ class Fault(Exception):
         super().__init__(cause)
         self.cause, self.details, self.remedy, self.target = cause, details, remedy, target
 
+    @property
+    def timed_out(self) -> bool:
+        return self.cause.startswith("time limit")
+
 
 @contextmanager
 def environment(name: str, value: str) -> Iterator[None]:
