@@ -2,7 +2,8 @@
 
 LLVM's AMDGPUUsage gives the memory model. Before a barrier, a wave must wait for its accesses to
 shared memory. Where a block's waves may have different vector caches, it must also wait for its
-global accesses, and invalidate its cache before the next load. Every path is followed.
+global accesses, and invalidate its cache before the next load. A fence beyond the block must
+wait for everything before it invalidates. Every path is followed.
 """
 
 import re
@@ -12,6 +13,7 @@ from .interpreter.code_object import Instruction, branch_target
 _BARRIER_ENTRIES = ("s_barrier", "s_barrier_signal")
 _BARRIER_EXITS = ("s_barrier", "s_barrier_wait")
 _INVALIDATION = re.compile(r"buffer_gl0_inv|global_inv scope|buffer_wbinvl1|buffer_inv sc")
+_WIDE_INVALIDATION = re.compile(r"buffer_(gl1_inv|wbinvl1|inv.* sc1)|global_inv .*_(DEV|SYS)")
 _COUNTERS = {"lgkmcnt": "shared", "dscnt": "shared", "vmcnt": "load", "loadcnt": "load"}
 _COUNTERS |= {"vscnt": "store", "storecnt": "store"}
 
@@ -62,7 +64,7 @@ def pending_accesses(code, kernel):
 
 
 def check_barriers(code, kernel):
-    """Returns how many barriers the kernel has, and what is wrong with them."""
+    """Returns how many barriers the kernel has, and what is wrong with them or its fences."""
     separate_caches = kernel.spans_compute_units(code.generation)
     must_finish = {"shared", "load", "store"} if separate_caches else {"shared"}
     count, problems = 0, set()
@@ -73,4 +75,6 @@ def check_barriers(code, kernel):
             problems |= {f"no wait for a {kind} access" for kind in pending & must_finish}
         if separate_caches and "stale" in pending and text.startswith(("global_load", "flat_load")):
             problems.add("no invalidation")
+        if _WIDE_INVALIDATION.match(text) and pending - {"stale"}:
+            problems.add("no wait in a fence")
     return count, problems

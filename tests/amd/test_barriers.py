@@ -47,7 +47,6 @@ def test_a_barrier_without_fences_is_found(mirror, processor):
 
 def test_a_device_fence_waits_and_then_invalidates(mirror, processor):
     code, kernel = mirror("device_fence")
-    pending = pending_accesses(code, kernel)
-    fence = [at for at in sorted(pending) if code.lines[at][0] in DEVICE_FENCES[processor]]
-    assert [code.lines[at][0] for at in fence] == DEVICE_FENCES[processor]
-    assert pending[fence[-1]] == set()
+    lines = [code.lines[address][0] for address in sorted(pending_accesses(code, kernel))]
+    assert [text for text in lines if text in DEVICE_FENCES[processor]] == DEVICE_FENCES[processor]
+    assert check_barriers(code, kernel) == (0, set())
