@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from .saved_text import as_plain_utf8
+
 __all__ = [
     "BuildError",
     "Location",
@@ -19,6 +21,13 @@ __all__ = [
     "suggest",
     "unknown",
 ]
+
+_LONGEST_SHOWN = 2000
+
+
+def _shorten(text: str) -> str:
+    half = _LONGEST_SHOWN // 2
+    return text if len(text) <= _LONGEST_SHOWN else f"{text[:half]} ... {text[-half:]}"
 
 
 @dataclass(frozen=True)
@@ -33,10 +42,10 @@ class Location:
 
     def source_line(self) -> str:
         try:
-            lines = self.path.read_text(encoding="utf-8", errors="replace").split("\n")
+            lines = as_plain_utf8(self.path.read_bytes()).decode(errors="replace").split("\n")
         except OSError:
             return ""
-        return lines[self.line - 1].rstrip() if 0 < self.line <= len(lines) else ""
+        return _shorten(lines[self.line - 1].rstrip()) if 0 < self.line <= len(lines) else ""
 
 
 class Text(str):
@@ -65,8 +74,8 @@ class Problem:
     severity: str = "error"
 
     def __str__(self) -> str:
-        lines = [f"{self.at or 'warpbuild'}: {self.severity}: {self.cause}"]
-        if self.at and (source := self.at.source_line()):
+        lines = [f"{self.at or 'warpbuild'}: {self.severity}: {_shorten(self.cause)}"]
+        if self.at and self.at.line and (source := self.at.source_line()):
             lines.append(f"{self.at.line:5} | {source}")
         if self.targets:
             variant = f", in variant {self.variant}" if self.variant else ""

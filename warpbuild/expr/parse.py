@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 
+from .. import limits
 from ..dtypes import DTYPES
 from ..errors import BuildError, Text, fail, unknown
 from .arithmetic import INT64_MAX, INT64_MIN
@@ -33,24 +34,37 @@ _COMPARISONS = {
 _INTEGERS = (Kind.INT, Kind.BOOL)
 _NUMBERS = (*_INTEGERS, Kind.FLOAT)
 _GRAMMAR = "Expressions have + - * // % << >> &, comparisons, and, or, not, and `a if c else b`."
+_SIMPLIFY = "Simplify it, or compute the value in the body."
 _C_HABITS = {"&&": "and", "||": "or", "?": "a if c else b", "!": "not"}
 
 
 def parse(text: str, resolve: Callable[[str], Symbol]) -> Expression:
     """`resolve` gives the symbol of a name, or raises."""
     source = Text(text.replace("\n", " ").strip(), text)
+    if not source:
+        raise fail("the value is empty", text, "Write an expression, or remove the key.")
+    if len(source) > limits.EXPRESSION_CHARACTERS:
+        cause = f"the expression is longer than {limits.EXPRESSION_CHARACTERS:,} characters"
+        raise fail(cause, text, _SIMPLIFY)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             tree = ast.parse(source, mode="eval")
         return Expression(source, _Parser(source, resolve).value(tree.body))
     except (SyntaxError, ValueError) as error:
+        if "too many nested" in str(error):
+            raise _too_deep(text) from None
         habit = next((c for c in _C_HABITS if c in source.replace("!=", "")), None)
         remedy = f"Write `{_C_HABITS[habit]}` for `{habit}`." if habit else _GRAMMAR
         reason = error.msg if isinstance(error, SyntaxError) else error
         raise fail(f"cannot read the expression '{source}': {reason}", text, remedy) from None
     except (RecursionError, MemoryError):
-        raise fail("the expression nests too deeply", text, "Name its parts with `let`.") from None
+        raise _too_deep(text) from None
+
+
+def _too_deep(text: str) -> BuildError:
+    cause = f"the expression nests more than {limits.EXPRESSION_DEPTH} deep"
+    return fail(f"{cause}, with its names written out", text, _SIMPLIFY)
 
 
 class _Parser:
@@ -71,6 +85,15 @@ class _Parser:
         return node
 
     def value(self, tree: ast.expr) -> Node:
+        node = self.unmeasured(tree)
+        if node.depth > limits.EXPRESSION_DEPTH:
+            raise _too_deep(self.text)
+        if node.terms > limits.EXPRESSION_TERMS:
+            cause = f"the expression has more than {limits.EXPRESSION_TERMS:,} terms"
+            raise fail(f"{cause}, with its names written out", self.text, _SIMPLIFY)
+        return node
+
+    def unmeasured(self, tree: ast.expr) -> Node:
         match tree:
             case ast.Constant(value=bool() | int() | float() | str() as value):
                 return self.literal(tree, value)

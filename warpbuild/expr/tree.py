@@ -47,6 +47,8 @@ class Symbol:
     dtype: DType | None = None  # of a scalar, as the host holds it
     strides: int = 0  # of a strided tensor
     optional: bool = False  # of a tensor
+    depth: int = 0  # this and the next: of the largest expression that defines it
+    terms: int = 0
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,17 @@ class Node:
     operands: tuple[Node, ...] = ()
     value: Value = 0  # of a literal; the index of a stride
     symbol: Symbol | None = None  # of a name; the tensor of stride, given and aligned
+
+    @cached_property
+    def depth(self) -> int:
+        """With the definitions of names written out, as in `terms`."""
+        below = (operand.depth for operand in self.operands)
+        return 1 + max(below, default=self.symbol.depth if self.symbol else 0)
+
+    @cached_property
+    def terms(self) -> int:
+        below = sum(operand.terms for operand in self.operands)
+        return 1 + below + (self.symbol.terms if self.symbol else 0)
 
     def symbols(self) -> Iterator[Symbol]:
         if self.symbol:

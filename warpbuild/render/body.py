@@ -19,6 +19,7 @@ from ..errors import BuildError, Location, fail, suggest, unknown
 from ..expr import FUNCTIONS, ArithmeticFault, Value
 from ..spec import Kernel
 from ..spec.yaml_reader import read_text
+from .budget import Budget, OverBudget, guard_growth
 from .lines import Line, add_marks, read_marks
 
 __all__ = ["Body"]
@@ -82,6 +83,7 @@ class _Loader(jinja2.BaseLoader):
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
         self.files = [kernel.path]
+        self.looked_for: set[Path] = set()
 
     def load(
         self,
@@ -91,7 +93,8 @@ class _Loader(jinja2.BaseLoader):
     ) -> jinja2.Template:
         path, source = self.kernel.path, self.kernel.body
         if name != path.name:
-            candidates = (Path(os.path.normpath(d / name)) for d in self.kernel.include_dirs)
+            candidates = [Path(os.path.normpath(d / name)) for d in self.kernel.include_dirs]
+            self.looked_for.update(candidates)
             if not (found := next(filter(Path.is_file, candidates), None)):
                 raise jinja2.TemplateNotFound(name, f"cannot find '{name}' beside the template")
             path, source = found, read_text(found)
@@ -101,6 +104,7 @@ class _Loader(jinja2.BaseLoader):
             raise fail("the template holds a NUL byte", at, "Remove it.")
         tree = environment.parse(source, name, str(path))
         _refuse_swallowed_braces(tree, path)
+        guard_growth(tree)
         add_marks(tree, self.files.index(path))
         code = environment.compile(tree, name, str(path))
         return jinja2.Template.from_code(environment, code, globals or {})
@@ -134,11 +138,18 @@ class Body:
         )
         functions: dict[str, Callable[..., int]] = {**FUNCTIONS, "sizeof": _sizeof}
         self._environment.globals |= functions | {name: _DTypeName(name) for name in DTYPES}
+        self.budget = Budget()
+        self.budget.install(self._environment)
 
     @property
     def files(self) -> list[Path]:
         """The template, then each file that it has loaded so far. Lines index this list."""
         return self._loader.files
+
+    @property
+    def looked_for(self) -> set[Path]:
+        """Each place where it has sought a file so far, found or not."""
+        return self._loader.looked_for
 
     def render(self, values: Mapping[str, Value], signatures: Mapping[str, str]) -> list[Line]:
         """`signatures` gives the text that opens each step."""
@@ -153,7 +164,8 @@ class Body:
         )
         context["kernel"] = opening
         try:
-            rendered = self._environment.get_template(self._kernel.path.name).render(context)
+            template = self._environment.get_template(self._kernel.path.name)
+            rendered = self.budget.collect(template.generate(context))
         except Exception as error:  # a template is code, and can raise anything
             raise self._explain(error, context) from None
         for step in signatures:
@@ -181,6 +193,10 @@ class Body:
             if ours
             else Location(self.files[0])
         )
+        if isinstance(error, RecursionError):
+            return fail("the template nests too deeply", at, "Flatten it, or end the recursion.")
+        if isinstance(error, OverBudget):
+            self.budget.exceeded = True
         if isinstance(error, BuildError):
             problem = error.problems[0]
             return fail(problem.cause, problem.at or at, problem.remedy)
@@ -197,5 +213,7 @@ class Body:
         lets = [let for case in kernel.cases for let in case.lets]
         if name in (*(argument.name for argument in kernel.arguments), *kernel.dimensions, *lets):
             return "It is known only in a call. C++ sees it: write it without {{ }}."
+        if name in context:
+            return "An imported file sees it only if it is imported `with context`."
         known = [*context, *self._environment.globals]
         return suggest(name, known) or f"Jinja sees: {', '.join(context)}."

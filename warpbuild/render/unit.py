@@ -21,6 +21,7 @@ from .lines import Line, with_directives
 __all__ = ["Source", "render"]
 
 _INCLUDE = re.compile(r"\s*#\s*include\b")
+_UNQUOTABLE = r'["\n\\]'
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)")
 
 
@@ -30,6 +31,7 @@ class Source:
     path: str  # within the output folder
     text: str
     templates: tuple[Path, ...]
+    looked_for: frozenset[Path]  # where a new template would matter
 
 
 def render(units: Iterable[Unit], root: Path) -> list[Source]:
@@ -40,6 +42,8 @@ def render(units: Iterable[Unit], root: Path) -> list[Source]:
     for unit in units:
         if unit.kernel.name not in bodies:
             bodies[unit.kernel.name] = Body(unit.kernel)
+        if bodies[unit.kernel.name].budget.exceeded:
+            continue  # each further target would take as long to fail
         try:
             sources.append(_Writer(unit, bodies[unit.kernel.name], root).source())
         except BuildError as error:
@@ -90,8 +94,10 @@ def _header_path(kernel: Kernel, name: str, root: Path) -> str:
     if re.fullmatch(r"<[\w./+-]+>", name):
         return name
     for folder in kernel.include_dirs:
-        if (folder / name).is_file() and not re.search('["\n]', name):
-            return f'"{os.path.relpath(folder / name, root)}"'
+        if (folder / name).is_file() and not re.search(_UNQUOTABLE, name):
+            # C has no escapes here. By its bare name, the search path finds the same file.
+            path = os.path.relpath(folder / name, root)
+            return f'"{name if re.search(_UNQUOTABLE, path) else path}"'
     if any((folder / name).is_file() for folder in (INCLUDE_DIR, *INCLUDE_DIR.glob("compat/*"))):
         return f"<{name}>"
     nearby = [path.name for folder in kernel.include_dirs for path in folder.glob("*.*h*")]
@@ -120,13 +126,15 @@ class _Writer:
         }
 
     def source(self) -> Source:
+        self.body.budget.reset()
         lines = list(self.preamble())
         for index, variant in enumerate(self.unit.variants):
             try:
                 lines += self.variant(f"wb_v{index}", variant, len(lines))
             except BuildError as error:
                 raise BuildError(error.within(self.unit.target.name, variant.label)) from None
-        return Source(self.unit, self.path, "\n".join(lines) + "\n", tuple(self.body.files))
+        text, body = "\n".join(lines) + "\n", self.body
+        return Source(self.unit, self.path, text, tuple(body.files), frozenset(body.looked_for))
 
     def relative(self, path: Path) -> str:
         return os.path.relpath(path, self.root)

@@ -93,6 +93,7 @@ class CaseReader:
         if declared.default:
             self.names.declare(Text(f"{name}_given", name), f"the C flag for '{name}'")
         if declared.role == "scratch":
+            self.scope.hide(name, "is scratch, which is placed after the rules have run")
             return
         optional = declared.default is not None
         self.scope.add(
@@ -162,8 +163,14 @@ class CaseReader:
         for name in self.constants:
             scope.resolve(name)
         defines = {**project_defines, **header.defines, **own.defines}
+        values = (*self.axes.values(), *scope.constants.values())
+        types = [value.name for value in values if value.kind is Kind.DTYPE]
+        seen_by_cpp = {*self.declarations, *self.dimensions, *self.lets, *types}
         for name in defines:
             check_word(name, "a macro")
+            if name in seen_by_cpp:
+                cause = f"the macro '{name}' would replace a name that C++ already sees"
+                raise fail(cause, name, "Remove the macro, or rename one of them.")
         return Case(
             name=self.name,
             tensors=tuple(a for a in self.arguments.values() if isinstance(a, Tensor)),
@@ -195,13 +202,8 @@ class CaseReader:
             for name in steps:
                 check_word(name, "a step")
             return tuple(self._step(name, keys) for name, keys in steps.items())
-        merged = {
-            key: value
-            for launch in (self.header.launch, self.own.launch)
-            for key, value in msgspec.structs.asdict(launch or LaunchKeys()).items()
-            if value is not None
-        }
-        return (self._step(Text("", self.name), StepKeys(**merged)),)
+        launch = (self.own.launch or LaunchKeys()).over(self.header.launch)
+        return (self._step(Text("", self.name), StepKeys(**msgspec.structs.asdict(launch))),)
 
     def _step(self, name: str, keys: StepKeys) -> Step:
         def extent(key: str) -> tuple[Expression, ...]:

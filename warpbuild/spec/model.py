@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
 __all__ = [
+    "DEFAULT_KERNELS",
     "CaseKeys",
     "Flags",
     "HeaderKeys",
@@ -20,6 +21,8 @@ __all__ = [
     "StepKeys",
     "as_list",
 ]
+
+DEFAULT_KERNELS = ("templates/*.cu.j2", "templates/*.hip.j2")
 
 Scalar = str  # may look like a number or a bool
 Scalars = Scalar | list[Scalar]
@@ -75,11 +78,11 @@ class ProjectKeys(_Keys, frozen=True, kw_only=True):
     name: Annotated[str, Meta(description="Names the library, the Python package and the C API.")]
     version: Annotated[Scalar, Meta(description="The library's version.")] = "0.0.0"
     targets: Annotated[
-        list[Scalar], Meta(description="What to build for; `warpbuild targets` lists them.")
+        list[Scalar], Meta(description="What to build for; `warpbuild targets --all` lists them.")
     ]
     kernels: Annotated[
         list[str], Meta(description="Templates, as paths or globs from this folder.")
-    ] = field(default_factory=lambda: ["templates/*.cu.j2"])
+    ] = field(default_factory=lambda: list(DEFAULT_KERNELS))
     python: Annotated[
         str | None, Meta(description="A folder of modules to copy into the Python package.")
     ] = None
@@ -99,6 +102,10 @@ class LaunchKeys(_Keys, frozen=True, kw_only=True):
     shared: Scalar | None = None
     max_threads: Scalar | None = None
     min_blocks: Scalar | None = None
+
+    def over(self, base: LaunchKeys | None) -> LaunchKeys:
+        own = {key: value for key, value in structs.asdict(self).items() if value is not None}
+        return structs.replace(base or self, **own)
 
 
 class StepKeys(LaunchKeys, frozen=True, kw_only=True):

@@ -21,7 +21,10 @@ _C_KEYWORDS = """
     thread_local throw true try typedef typeid typename typeof union unsigned using virtual void
     volatile wchar_t while xor xor_eq
 """.split()  # noqa: SIM905
-_C_LIBRARY = re.compile(r"u?int\d+_t|size_t|NULL|NAN|INFINITY|errno|linux|unix|offsetof|assert")
+_C_LIBRARY = re.compile(
+    r"u?int\d+_t|size_t|NULL|NAN|INFINITY|errno|linux|unix|offsetof|assert"
+    r"|M_(PI|E|LN2|LOG2E|SQRT2)|(U?INT\d*|FLT|DBL)_(MIN|MAX)"
+)
 _BUILT_IN = {
     *("warp_size", "target", "device", "kernel", "none", "wb", "workspace", "workspace_bytes"),
     *("threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize"),
@@ -62,8 +65,8 @@ class Names:
         if name in _BUILT_IN:
             cause = f"'{name}' cannot name {what}: warpbuild defines it"
             raise fail(cause, name, "Choose another name.")
-        if name in BUILTIN_FUNCTIONS and what in ("an axis", "a constant"):
-            cause = f"'{name}' cannot name {what}: it would hide the function from the template"
+        if name in (*BUILTIN_FUNCTIONS, "self", "range") and what in ("an axis", "a constant"):
+            cause = f"'{name}' cannot name {what}: Jinja has its own use for it"
             raise fail(cause, name, "Choose another name.")
         if name in self._declared:
             first, first_what = self._declared[name]

@@ -13,7 +13,7 @@ from ..errors import BuildError, Location, Problem, fail, location_of, unknown
 from ..spellings import split_targets
 from ..target_choice import TargetChoice, choose_targets
 from ..targets import parse_targets
-from .model import ProjectKeys
+from .model import DEFAULT_KERNELS, ProjectKeys
 from .names import check_identifier
 from .template import find_folder, kernel_name, read_template
 from .types import Kernel, Project
@@ -25,7 +25,7 @@ _FILE_NAMES = ("targets.yaml", "targets.yml")
 # What the generated C header and Python package define beside the kernels.
 _LIBRARY_NAMES = (
     *("cuda", "hip", "sim", "queue", "status", "dtype", "last_error", "preload", "version"),
-    *("use", "plan", "devices", "targets", "torch_ops"),
+    *("use", "plan", "devices", "targets", "torch_ops", "name"),
     *("NoVariantError", "DeviceError", "Plan", "Launch", "Device"),
 )
 
@@ -49,12 +49,13 @@ def load_project(
         choice = choose_targets(targets, option, variables, final=True)
     else:
         choice = choose_targets(keys.targets, file.name, variables)
-    templates = _find_templates(file, keys.kernels)
+    patterns = keys.kernels or DEFAULT_KERNELS
+    templates = _find_templates(file, patterns)
     for name in kernels or ():
         if name not in templates:
             raise unknown("kernel", name, list(templates))
     chosen = [template for name, template in templates.items() if not kernels or name in kernels]
-    searched = [folder for pattern in keys.kernels for folder in _folders(file.parent, pattern)]
+    searched = [folder for pattern in patterns for folder in _folders(file.parent, pattern)]
     read = _read_templates(chosen, file.parent, keys)
     return Project(
         root=file.parent,
@@ -127,9 +128,12 @@ def _folders(root: Path, pattern: str) -> list[Path]:
 
 def _find_templates(file: Path, patterns: Sequence[str]) -> dict[str, Path]:
     templates: dict[str, Path] = {}
-    for pattern in patterns or ["templates/*.cu.j2"]:
-        matches = [path for path in _glob(file.parent, pattern) if not path.is_dir()]
+    # Of the default patterns, one is enough.
+    is_default = tuple(patterns) == DEFAULT_KERNELS
+    for group in [patterns] if is_default else [[pattern] for pattern in patterns]:
+        matches = [path for one in group for path in _glob(file.parent, one) if not path.is_dir()]
         if not matches:
+            pattern = group[0]
             at = location_of(pattern) or Location(file)
             remedy = "Add a template there, or set `kernels` to where yours are."
             raise fail(f"no template matches '{pattern}'", at, remedy)

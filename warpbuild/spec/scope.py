@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from ..dtypes import DTYPES
 from ..errors import fail, suggest
@@ -46,10 +47,14 @@ class Scope:
         self.constants: dict[str, Constant] = {}
         self._symbols = {symbol.name: symbol for symbol in _BUILTINS}
         self._pending: dict[str, Callable[[], Symbol]] = {}
+        self._hidden: dict[str, str] = {}
         self._resolving: list[str] = []
 
     def add(self, symbol: Symbol) -> None:
         self._symbols[symbol.name] = symbol
+
+    def hide(self, name: str, reason: str) -> None:
+        self._hidden[name] = reason
 
     def add_constant(self, name: str, text: str | Mapping[str, str], needs: Needs) -> None:
         self._pending[name] = lambda: self._constant(name, text, needs)
@@ -57,7 +62,8 @@ class Scope:
     def add_let(self, name: str, text: str, needs: Needs) -> None:
         def define() -> Symbol:
             definition = self.expression(text, f"the value of '{name}'")
-            return Symbol(name, "let", definition.kind, definition.needs | needs, definition)
+            symbol = Symbol(name, "let", definition.kind, definition.needs | needs, definition)
+            return _measured(symbol, [definition])
 
         self._pending[name] = define
 
@@ -67,6 +73,8 @@ class Scope:
         if name in self._resolving:
             cycle = " -> ".join([*self._resolving[self._resolving.index(name) :], name])
             raise fail(f"'{name}' depends on itself: {cycle}", name, "Break the cycle.")
+        if name in self._hidden:
+            raise fail(f"'{name}' {self._hidden[name]}", name, "No rule can use it.")
         if name not in self._pending:
             known = [*self._symbols, *self._pending]
             remedy = suggest(name, [*known, *DTYPES]) or f"The names here are: {', '.join(known)}."
@@ -105,9 +113,15 @@ class Scope:
         self.constants[name] = Constant(name, kind, by_target)
         for expression in by_target.values():
             needs |= expression.needs
+        symbol = Symbol(name, "constant", kind, needs | Needs.TARGET)
         if list(by_target) == ["default"]:
-            return Symbol(name, "constant", kind, needs, by_target["default"])
-        return Symbol(name, "constant", kind, needs | Needs.TARGET)
+            symbol = Symbol(name, "constant", kind, needs, by_target["default"])
+        return _measured(symbol, list(by_target.values()))
+
+
+def _measured(symbol: Symbol, definitions: Sequence[Expression]) -> Symbol:
+    roots = [definition.root for definition in definitions]
+    return replace(symbol, depth=max(r.depth for r in roots), terms=max(r.terms for r in roots))
 
 
 def _target_key(key: str) -> str:

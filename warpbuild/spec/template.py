@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from .. import limits
 from ..errors import Location, Text, fail, unknown
 from ..expr import Kind
 from ..targets import VENDORS
@@ -21,8 +23,13 @@ from .yaml_reader import read_text, read_yaml
 
 __all__ = ["find_folder", "kernel_name", "read_template"]
 
-_OPENING = re.compile(r"^[ \t]*\{#---[ \t]*$", re.MULTILINE)
+_OPENING = re.compile(r"^[ \t]*\{#---[^\S\n]*$", re.MULTILINE)
 _CLOSING = re.compile(r"^[ \t]*---#\}", re.MULTILINE)
+# Above the header, people also write comments as they do inside it.
+_HASH_COMMENT = re.compile(
+    r"[ \t]*#(?![ \t]*(?:define|undef|include|if|ifn?def|el(?:se|if)|endif|pragma|error|warning)\b)"
+)
+_MOST_CASES = 64
 _CHOICE_BITS = 64  # wb_variant.choices in runtime/tables.h
 
 
@@ -53,6 +60,7 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
     for case in header.cases:
         check_word(case, "a case")
     cases = header.cases or {Text("", start): CaseKeys()}
+    _check_size(header, cases)
     readers = [CaseReader(case, keys, header, declarations) for case, keys in cases.items()]
     layers = [header, *header.cases.values()]
     folders = [
@@ -84,14 +92,32 @@ def _split(text: str, path: Path) -> tuple[str, str, Location]:
     if not opening:
         remedy = "Start it with a line `{#---`, then `args` and `launch`, then a line `---#}`."
         raise fail("the template has no header", Location(path, 1), remedy)
-    above = text[: opening.start()]
+    above = "\n".join(map(_without_hash_comment, text[: opening.start()].split("\n")))
     start = Location(path, above.count("\n") + 1)
     closing = _CLOSING.search(text, opening.end())
     if not closing:
         raise fail("the header never ends", start, "Close it with a line `---#}`.")
     header = text[opening.end() : closing.start()]
     body = above + "\n" * header.count("\n") + text[closing.end() :]
+    # Compilers disagree on whether a backslash with spaces after it continues a line.
+    body = re.sub(r"\\[ \t]+$", r"\\", body, flags=re.MULTILINE)
     return "\n" * above.count("\n") + header, body, start
+
+
+def _without_hash_comment(line: str) -> str:
+    return "" if _HASH_COMMENT.match(line) and not re.search(r"#\}|\*/", line) else line
+
+
+def _check_size(header: HeaderKeys, cases: Mapping[str, CaseKeys]) -> None:
+    if len(cases) > _MOST_CASES:
+        raise fail(f"more than {_MOST_CASES} cases", list(cases)[_MOST_CASES], "Split the kernel.")
+    variants = 0
+    for name, case in cases.items():
+        axes = header.variants | case.variants
+        variants += math.prod(map(len, axes.values()))
+        if variants > limits.VARIANTS:
+            cause = f"the axes give more than {limits.VARIANTS:,} variants"
+            raise fail(cause, next(iter(axes), name), "Compute some of them as `constants`.")
 
 
 def _extend(path: Path, header: HeaderKeys) -> HeaderKeys:
@@ -107,6 +133,8 @@ def _extend(path: Path, header: HeaderKeys) -> HeaderKeys:
         inherited = getattr(base, key)
         both = isinstance(own, dict) and isinstance(inherited, dict)
         merged[key] = inherited | own if both else own or inherited
+    if base.launch and header.launch:
+        merged["launch"] = header.launch.over(base.launch)
     return HeaderKeys(**merged)
 
 

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import re
+import stat
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from msgspec import inspect
 
+from .. import limits
 from ..errors import BuildError, Location, Problem, Text, fail, unknown
+from ..saved_text import as_plain_utf8
+from .yaml_loader import NULL, compose, is_blank
 
 __all__ = ["read_text", "read_yaml"]
 
 _Model = TypeVar("_Model")
-_NULL = "tag:yaml.org,2002:null"
+_MOST_PROBLEMS = 50
 _MERGE = "tag:yaml.org,2002:merge"
 _SHAPES: dict[type[yaml.Node], tuple[str, tuple[type[inspect.Type], ...]]] = {
     yaml.ScalarNode: ("a single value", (inspect.StrType,)),
@@ -24,69 +29,30 @@ _SHAPES: dict[type[yaml.Node], tuple[str, tuple[type[inspect.Type], ...]]] = {
 
 def read_text(path: Path) -> str:
     try:
-        data = path.read_bytes()
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise fail("this is not a plain file", Location(path), "Put a text file here.")
+        with path.open("rb") as file:
+            data = file.read(limits.FILE_BYTES + 1)
     except OSError as error:
         raise fail(f"cannot read the file: {error.strerror}", Location(path)) from None
+    if len(data) > limits.FILE_BYTES:
+        remedy = "Move long code or tables into a header under `includes`."
+        raise fail(f"the file is larger than {limits.FILE_BYTES >> 20} MiB", Location(path), remedy)
+    data = as_plain_utf8(data)
     try:
-        text = data.decode("utf-8-sig")
+        return data.decode()
     except UnicodeDecodeError as error:
         at = Location(path, data.count(b"\n", 0, error.start) + 1)
-        raise fail("the file is not UTF-8", at, "Save it as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        raise fail("the file is neither UTF-8 nor UTF-16", at, "Save it as UTF-8.") from None
 
 
 def read_yaml(text: str, path: Path, model: type[_Model]) -> _Model:
-    try:
-        root = yaml.compose(text, _Loader)
-    except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error, text, path) from None
-    except yaml.reader.ReaderError as error:
-        at = Location(path, text.count("\n", 0, error.position) + 1)
-        raise fail("the file holds a control character", at, "Remove it.") from None
-    except RecursionError:
-        raise fail("the YAML nests too deeply", Location(path, 1), "Flatten it.") from None
     decoder = _Decoder(path)
-    empty = yaml.MappingNode("", [], yaml.Mark("", 0, 0, 0, None, 0))
-    value: _Model = decoder.decode(root or empty, inspect.type_info(model), "the file")
+    root = compose(text, path) or yaml.MappingNode("", [], yaml.Mark("", 0, 0, 0, None, 0))
+    value: _Model = decoder.decode(root, inspect.type_info(model), "the file")
     if decoder.problems:
-        raise BuildError(decoder.problems)
+        raise BuildError(decoder.problems[:_MOST_PROBLEMS])
     return value
-
-
-class _Loader(yaml.SafeLoader):
-    """Keeps `min(a, 8)` and `T[rows, cols]` whole inside [...] and {...}."""
-
-    def scan_plain(self) -> yaml.ScalarToken:
-        token: yaml.ScalarToken = super().scan_plain()
-        if not self.flow_level:
-            return token
-        start = token.start_mark.pointer
-        depth = _bracket_depth(self.buffer[start : self.pointer])
-        if depth <= 0 and self.peek() != "[":
-            return token
-        while (char := self.peek()) not in "\0{}" and (depth > 0 or char not in ",]\n#"):
-            depth += _bracket_depth(char)
-            self.forward()
-        token.value = " ".join(self.buffer[start : self.pointer].split())
-        token.end_mark = self.get_mark()
-        return token
-
-
-def _bracket_depth(text: str) -> int:
-    return sum((char in "([") - (char in ")]") for char in text)
-
-
-def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: Path) -> BuildError:
-    context = error.context or ""
-    # An unclosed bracket or quote is found far below the line that holds the mistake.
-    unclosed = any(word in context for word in ("flow", "quoted", "simple key"))
-    mark = (error.context_mark if unclosed else None) or error.problem_mark
-    line = min(mark.line, text.rstrip().count("\n")) + 1 if mark else 1
-    remedy = "Check the indentation and the brackets, and quote a value that holds ': ' or '#'."
-    if "\\t" in (error.problem or ""):
-        remedy = "Use spaces: YAML allows no tab here."
-    cause = ", ".join(filter(None, (context, error.problem)))
-    return fail(f"invalid YAML: {cause}", Location(path, line), remedy)
 
 
 def _alternatives(type_: inspect.Type) -> list[inspect.Type]:
@@ -107,16 +73,23 @@ class _Decoder:
     def at(self, node: yaml.Node) -> Location:
         return Location(self.path, node.start_mark.line + 1)
 
+    def text(self, node: yaml.ScalarNode) -> Text:
+        if re.search("[\0\ud800-\udfff]", node.value):
+            cause = "an escape here stands for no character"
+            self.problems.append(Problem(cause, self.at(node), "Write the character itself."))
+        return Text(node.value, self.at(node))
+
     def decode(self, node: yaml.Node, type_: inspect.Type, owner: str) -> Any:
         options = _alternatives(type_)
         found, fitting = _SHAPES[type(node)]
         match next((option for option in options if isinstance(option, fitting)), options[0]):
             case inspect.StrType() if isinstance(node, yaml.ScalarNode):
-                return Text(node.value, self.at(node))
+                return self.text(node)
             case inspect.ListType(item_type) if isinstance(node, yaml.SequenceNode):
-                return [self.decode(item, item_type, f"an item of {owner}") for item in node.value]
+                filled = (item for item in node.value if not is_blank(item))
+                return [self.decode(item, item_type, f"an item of {owner}") for item in filled]
             case inspect.ListType(item_type) if isinstance(node, yaml.ScalarNode):
-                return [] if node.tag == _NULL else [self.decode(node, item_type, owner)]
+                return [] if node.tag == NULL else [self.decode(node, item_type, owner)]
             case inspect.DictType(_, value_type) if _is_mapping(node):
                 items = self.items(node).items()
                 return {key: self.decode(value, value_type, f"'{key}'") for key, value in items}
@@ -132,17 +105,19 @@ class _Decoder:
     def items(self, node: yaml.Node, depth: int = 0) -> dict[Text, yaml.Node]:
         inherited: dict[Text, yaml.Node] = {}
         items: dict[Text, yaml.Node] = {}
+        lines: dict[str, int] = {}
         for key_node, value in node.value or ():
             at = self.at(key_node)
             if not isinstance(key_node, yaml.ScalarNode):
                 self.problems.append(Problem("a key must be a name", at, "Remove the brackets."))
             elif key_node.tag == _MERGE and isinstance(value, yaml.MappingNode) and depth < 16:
                 inherited |= self.items(value, depth + 1)
-            elif first := next((key.at for key in items if key == key_node.value), None):
-                cause = f"the key '{key_node.value}' repeats the one on line {first.line}"
+            elif first := lines.get(key_node.value):
+                cause = f"the key '{key_node.value}' repeats the one on line {first}"
                 self.problems.append(Problem(cause, at, "Keep one of them."))
             else:
-                items[Text(key_node.value, at)] = value
+                items[self.text(key_node)] = value
+                lines[key_node.value] = at.line
         return inherited | items
 
     def struct(self, node: yaml.Node, struct: inspect.StructType, owner: str) -> Any:
@@ -153,7 +128,7 @@ class _Decoder:
             if key not in fields:
                 self.problems += unknown("key", key, list(fields)).problems
                 misspelt = True
-            elif value.tag != _NULL or fields[key].required:
+            elif value.tag != NULL or fields[key].required:
                 values[fields[key].name] = self.decode(value, fields[key].type, f"'{key}'")
         missing = [
             key for key, field in fields.items() if field.required and field.name not in values
@@ -166,4 +141,4 @@ class _Decoder:
 
 
 def _is_mapping(node: yaml.Node) -> bool:
-    return isinstance(node, yaml.MappingNode) or (node.tag == _NULL and not node.value)
+    return isinstance(node, yaml.MappingNode) or is_blank(node)

@@ -1,0 +1,16 @@
+"""How large a project's input may be. docs/format.md states these; they may rise, never fall."""
+
+FILE_BYTES = 1 << 20
+YAML_DEPTH = 32
+YAML_VALUES = 10_000  # with aliases written out
+
+EXPRESSION_CHARACTERS = 4096
+EXPRESSION_DEPTH = 100  # this and the next count through the definitions of names
+EXPRESSION_TERMS = 2000
+
+VARIANTS = 2000  # of one kernel, before `build_if`
+
+# Of one kernel for one target, over all of its variants.
+RENDERED_CHARACTERS = 16 << 20
+RENDERED_LINES = 200_000
+LOOP_STEPS = 1_000_000

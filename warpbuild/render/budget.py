@@ -1,0 +1,118 @@
+"""Stops a template that would render without end, before it takes the machine's memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sized
+from typing import Any
+
+import jinja2
+from jinja2 import nodes
+from jinja2.visitor import NodeTransformer
+
+from .. import limits
+from ..errors import BuildError, Problem
+
+__all__ = ["Budget", "OverBudget", "guard_growth"]
+
+_MOST_BITS = 1 << 16  # of an integer: far more than C++ can take
+_GUARDS = {nodes.Mul: "wb_multiply", nodes.Pow: "wb_power"}
+
+
+class OverBudget(BuildError):
+    def __init__(self, excess: str) -> None:
+        remedy = "Use fewer variants, or leave a long loop to C++."
+        super().__init__([Problem(f"for one target, the template {excess}", remedy=remedy)])
+
+
+class Budget:
+    """What the variants of one unit have used so far."""
+
+    def __init__(self) -> None:
+        self.exceeded = False
+        self.reset()
+
+    def reset(self) -> None:
+        self.characters = self.lines = self.steps = 0
+
+    def install(self, environment: jinja2.Environment) -> None:
+        environment.globals["range"] = self.range
+        environment.filters |= {"wb_multiply": _multiply, "wb_power": _power, "wb_sized": _sized}
+        # Macros and captured blocks collect their output through this.
+        environment.concat = _join  # type: ignore[method-assign]
+
+    def range(self, *arguments: int) -> range:
+        steps = range(*arguments)
+        self.steps += len(steps[: limits.LOOP_STEPS + 1])
+        if self.steps > limits.LOOP_STEPS:
+            raise OverBudget(f"loops more than {limits.LOOP_STEPS:,} times")
+        return steps
+
+    def charge(self, text: str) -> None:
+        self.characters += len(text)
+        self.lines += text.count("\n")
+        _check_length(self.characters)
+        if self.lines > limits.RENDERED_LINES:
+            raise OverBudget(f"renders more than {limits.RENDERED_LINES:,} lines")
+
+    def collect(self, pieces: Iterator[str]) -> str:
+        collected = []
+        for piece in pieces:
+            self.charge(piece)
+            collected.append(piece)
+        return "".join(collected)
+
+
+def guard_growth(tree: nodes.Template) -> None:
+    """Routes the operators that can make a huge value through the checks below."""
+    _Guard().visit(tree)
+
+
+class _Guard(NodeTransformer):
+    def visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
+        self.generic_visit(node)
+        if isinstance(node, nodes.Mul | nodes.Pow):
+            return _filter(node.left, _GUARDS[type(node)], [node.right])
+        return _filter(node, "wb_sized", []) if isinstance(node, nodes.Add | nodes.Concat) else node
+
+
+def _filter(value: nodes.Expr, name: str, arguments: list[nodes.Expr]) -> nodes.Filter:
+    return nodes.Filter(
+        value, name, arguments, [], None, None, lineno=value.lineno, environment=value.environment
+    )
+
+
+def _check_length(length: int) -> None:
+    if length > limits.RENDERED_CHARACTERS:
+        raise OverBudget(f"renders more than {limits.RENDERED_CHARACTERS >> 20} MiB")
+
+
+def _check_bits(bits: int) -> None:
+    if bits > _MOST_BITS:
+        raise OverBudget(f"computes an integer of more than {_MOST_BITS:,} bits")
+
+
+def _sized(value: Any) -> Any:
+    if isinstance(value, Sized):
+        _check_length(len(value))
+    return value
+
+
+def _multiply(a: Any, b: Any) -> Any:
+    if isinstance(a, int) and isinstance(b, int):
+        _check_bits(a.bit_length() + b.bit_length())
+    for items, count in ((a, b), (b, a)):
+        if isinstance(items, str | list | tuple) and isinstance(count, int):
+            _check_length(len(items) * count)
+    return a * b
+
+
+def _power(a: Any, b: Any) -> Any:
+    if isinstance(a, int) and isinstance(b, int) and a:
+        _check_bits((a.bit_length() - 1) * b)
+    return a**b
+
+
+def _join(pieces: Iterable[str]) -> str:
+    pieces = list(pieces)
+    _check_length(sum(map(len, pieces)))
+    return "".join(pieces)
