@@ -121,7 +121,7 @@ class DeviceArray:
         return self.device
 
     def __dlpack__(self, stream=None):
-        assert stream == {CUDA: 1, ROCM: 0}.get(self.device[0])
+        assert stream == (-1 if type(self) is StreamArray else {CUDA: 1, ROCM: 0}[self.device[0]])
         capsule = self.array.__dlpack__()
         (ctypes.c_int32 * 2).from_address(_capsule_pointer(capsule, b"dltensor") + 8)[:] = (
             self.device

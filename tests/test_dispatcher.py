@@ -104,8 +104,8 @@ def test_each_width_gets_its_own_code_block_and_variant(machine, rocm):
         m.lib.row_sum(ones((10, 100), ROCM, ordinal))
     launches = [(r.device, r.target, r.function, r.block) for r in m.hip.take("launch")]
     assert launches == 2 * [
-        (0, "gfx942", "row_sum_f32_2_kernel", [64, 4, 1]),
-        (1, "gfx1100", "row_sum_f32_4_kernel", [32, 4, 1]),
+        (0, "gfx942", "wb_row_sum_f32_2_kernel", [64, 4, 1]),
+        (1, "gfx1100", "wb_row_sum_f32_4_kernel", [32, 4, 1]),
     ]
 
 
@@ -182,7 +182,7 @@ def test_clearing_and_steps_go_to_the_current_stream_in_order(machine, kind):
     m.lib.two_steps(ones(5, kind, 1, StreamArray), y=y)
     records = (m.cuda if kind == CUDA else m.hip).take("zero", "launch")
     assert [getattr(r, "function", None) or r.bytes for r in records] == [
-        *(40, 20, "two_steps_first", "two_steps_second")
+        *(40, 20, "wb_two_steps_first", "wb_two_steps_second")
     ]
     assert {r.stream for r in records} == {FIRST_STREAM + 1}
     assert not y.array.any()

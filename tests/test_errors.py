@@ -74,6 +74,7 @@ MISTAKES = [
         "does not hold, with per_lane = 4, warp_size = 64",
         "for gfx942, sim64, in variant T=f32 per_lane=4",
     ),
+    ("launch:", "defines: {cols: 4}\nlaunch:", 11, "a name that C++ already sees"),
     ("launch:", "includes: [absent.h]\nlaunch:", 11, "cannot find the header 'absent.h'"),
     ("launch:", "flags: [--no-such-flag]\nlaunch:", 11, "no-such-flag", "under nvidia, amd"),
     ("i * warp_size", "i * warpsize", 18, "Did you mean 'warp_size'?", "in variant T=f32"),

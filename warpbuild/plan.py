@@ -15,8 +15,6 @@ from .targets import Target
 
 __all__ = ["Entry", "Parameter", "Unit", "Variant", "parameters", "plan", "spell"]
 
-_MOST_COMBINATIONS = 100_000
-
 
 @dataclass(frozen=True)
 class Parameter:
@@ -105,14 +103,11 @@ def spell(value: Value) -> str:
 def _variants(kernel: Kernel, target: Target, problems: list[Problem]) -> Iterator[Variant]:
     symbols: set[str] = set()
     for case in kernel.cases:
-        if math.prod(len(axis.values) for axis in case.axes) > _MOST_COMBINATIONS:
-            cause = f"the axes give more than {_MOST_COMBINATIONS} variants"
-            raise fail(cause, case.axes[0].name, "Compute some of them as `constants`.")
         for combination in itertools.product(*(axis.values for axis in case.axes)):
             axes = {axis.name: value for axis, value in zip(case.axes, combination, strict=True)}
             words = {"case": case.name, **axes} if case.name else axes
             label = " ".join(f"{name}={spell(value)}" for name, value in words.items())
-            symbol = "_".join([kernel.name, *map(spell, words.values())]).replace("-", "m")
+            symbol = "_".join(["wb", kernel.name, *map(spell, words.values())]).replace("-", "m")
             while any(_entry_symbol(symbol, step) in symbols for step in case.steps):
                 symbol += "x"
             symbols |= {_entry_symbol(symbol, step) for step in case.steps}
@@ -125,7 +120,7 @@ def _variants(kernel: Kernel, target: Target, problems: list[Problem]) -> Iterat
 
 
 def _entry_symbol(variant: str, step: Step) -> str:
-    # The suffix keeps a kernel named `exp` or `select` apart from the C function.
+    # runtime/devices.c joins them the same way.
     return f"{variant}_{step.name or 'kernel'}"
 
 

@@ -8,7 +8,7 @@ static CUfunction function;
 int load(const void *fatbin) {
   CUmodule module;
   return cuModuleLoadData(&module, fatbin) ||
-         cuModuleGetFunction(&function, module, "negate_kernel");
+         cuModuleGetFunction(&function, module, "wb_negate_kernel");
 }
 
 void bare(int count, void *x, void *y, int64_t n, void *stream) {

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 from ..dtypes import DType
-from ..expr import Expression, Node, Symbol, Value
+from ..expr import Expression, Kind, Node, Symbol, Value
+from ..expr.arithmetic import INT64_MAX
 from ..signatures import default_of
 from ..spec import Kernel, Scalar, Tensor
 
@@ -28,7 +30,12 @@ class Operator:
     @property
     def allocates(self) -> bool:
         """Whether the inputs alone tell the device and every output's shape."""
-        bound = {extent.text for tensor in self.tensors for extent in tensor.shape}
+        bound = {
+            extent.text
+            for tensor in self.tensors
+            if tensor.role != "out"
+            for extent in tensor.shape
+        }
         needed = {extent.text for tensor in self.returned for extent in tensor.shape}
         has_device = any(not tensor.optional for tensor in self.tensors)
         return has_device and not (needed & set(self.kernel.dimensions)) - bound
@@ -51,16 +58,26 @@ class Operator:
         return ", ".join([*words, *(["*"] if keywords else []), *keywords])
 
     def default(self, argument: Tensor | Scalar) -> str | None:
-        """A schema has no default before a required argument, and none that is not finite."""
+        """A schema has no default before a required argument."""
         inputs = self.kernel.inputs
         later = inputs[inputs.index(argument) :] if argument in inputs else (argument,)
-        defaults = [default_of(other) for other in later]
-        usable = all(default not in (None, "...", "1e999", "-1e999") for default in defaults)
-        return defaults[0] if usable else None
+        if any(default_of(other) is None for other in later):
+            return None
+        return "None" if argument.name in self.unwritable_defaults else default_of(argument)
+
+    @property
+    def unwritable_defaults(self) -> dict[str, str]:
+        """Those that a schema cannot spell, as Python. There, None stands for them."""
+        return {
+            scalar.name: f"float('{value}')" if isinstance(value, float) else repr(value)
+            for scalar in self.kernel.scalars
+            if (value := scalar.default) is not None
+            and not (math.isfinite(value) if isinstance(value, float) else value <= INT64_MAX)
+        }
 
     def _parameter(self, argument: Tensor | Scalar, default: str | None) -> str:
         if isinstance(argument, Scalar):
-            kind = _SCHEMA_TYPES[argument.host_dtype.python_type]
+            kind = _SCHEMA_TYPES[argument.host_dtype.python_type] + "?" * (default == "None")
         else:
             alias = "" if argument.role == "in" else f"(a{self.kernel.arguments.index(argument)}!)"
             kind = f"Tensor{alias}{'?' if argument.optional else ''}"
@@ -75,6 +92,8 @@ class Operator:
         for name, symbol in used.items():
             if symbol.definition:
                 yield name, _python(symbol.definition.root)
+            elif symbol.dtype and symbol.dtype.host_type == "float":
+                yield name, f"_rules.single({name})"
             elif symbol.role == "dimension":
                 sources = [(t, f"_rules.product({extent})") for t, extent in self._spans(name)]
                 yield name, _first_given(sources, "0")
@@ -95,6 +114,8 @@ class Operator:
 
     def empty(self, tensor: Tensor) -> str:
         def extent(index: int, rule: Expression) -> str:
+            if rule.kind is Kind.BOOL:
+                return f"1 if {_python(rule.root)} else 0"
             spans = list(self._spans(rule.text, starred=True)) if index == tensor.star else []
             return f"*({_first_given(spans, f'({rule.text},)')})" if spans else _python(rule.root)
 

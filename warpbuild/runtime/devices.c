@@ -10,25 +10,37 @@
 
 enum { CLOSED, OPEN, FORKED };
 
+void *(*wb_before_waiting)(void);
+void (*wb_after_waiting)(void *token);
+
+static void *holders_token;
 static atomic_int states[WB_VENDOR_SIM + 1];
 static _Atomic(wb_device *) devices;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t fork_handlers_once = PTHREAD_ONCE_INIT;
 
 static void before_fork(void) { pthread_mutex_lock(&mutex); }
-static void unlock(void) { pthread_mutex_unlock(&mutex); }
+static void after_fork(void) { pthread_mutex_unlock(&mutex); }
 
 static void in_forked_child(void) {
   for (int vendor = WB_VENDOR_NVIDIA; vendor <= WB_VENDOR_AMD; vendor++)
     if (states[vendor] == OPEN) states[vendor] = FORKED;
-  unlock();
+  after_fork();
 }
 
-static void add_fork_handlers(void) { pthread_atfork(before_fork, unlock, in_forked_child); }
+static void add_fork_handlers(void) { pthread_atfork(before_fork, after_fork, in_forked_child); }
 
 static void lock(void) {
+  void *token = wb_before_waiting ? wb_before_waiting() : NULL;
   pthread_once(&fork_handlers_once, add_fork_handlers);
   pthread_mutex_lock(&mutex);
+  holders_token = token;
+}
+
+static void unlock(void) {
+  void *token = holders_token;
+  pthread_mutex_unlock(&mutex);
+  if (wb_after_waiting) wb_after_waiting(token);
 }
 
 WB_COLD static wb_status open_once(const wb_backend *backend) {

@@ -4,6 +4,10 @@
 
 #include "backend.h"
 
+/* Called around each slow path. A load may compile PTX, or wait for a callback into Python. */
+extern void *(*wb_before_waiting)(void);
+extern void (*wb_after_waiting)(void *token);
+
 wb_status wb_open_backend(int vendor, const wb_backend **backend);
 wb_status wb_find_device(const wb_queue *queue, wb_device **device, bool *is_current);
 

@@ -1,5 +1,7 @@
 #include "dispatch.h"
 
+#include "selection.h"
+
 wb_status wb_enqueue_any(const wb_kernel *kernel, const void *args, void *stream, wb_call *call) {
   return wb_enqueue_steps(kernel, args, stream, call);
 }
@@ -15,7 +17,17 @@ wb_status wb_workspace(const wb_kernel *kernel, const void *args, const wb_queue
   return WB_OK;
 }
 
+/* Whether the device has targets, but `build_if` leaves this kernel a variant on none of them. */
+static bool is_left_out(const wb_device *device, const wb_kernel *kernel) {
+  int order[wb_this_library.target_count];
+  const int count = wb_rank_targets(device->backend->vendor, &device->properties, order);
+  for (int i = 0; i < count; i++)
+    if (kernel->codes[order[i]].variant_count) return false;
+  return count > 0;
+}
+
 static wb_status preload_kernel(wb_device *device, const wb_kernel *kernel, const char *forced) {
+  if (is_left_out(device, kernel)) return WB_OK;
   wb_module *module;
   WB_TRY(wb_find_module(device, kernel, forced, &module));
   for (int i = 0; i < module->code->variant_count; i++) {

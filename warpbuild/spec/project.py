@@ -22,6 +22,7 @@ from .yaml_reader import read_text, read_yaml
 __all__ = ["check_library_name", "load_project", "project_file", "project_targets"]
 
 _FILE_NAMES = ("targets.yaml", "targets.yml")
+_STANDARD_LIBRARIES = ("wb", "c", "m", "dl", "pthread", "cuda", "cupy", "numpy", "torch")
 # What the generated C header and Python package define beside the kernels.
 _LIBRARY_NAMES = (
     *("cuda", "hip", "sim", "queue", "status", "dtype", "last_error", "preload", "version"),
@@ -103,7 +104,7 @@ def _line_of(key: str, file: Path) -> int:
 
 def check_library_name(name: str) -> None:
     check_identifier(name, "the library")
-    if name in sys.stdlib_module_names or name.lower() in ("wb", "c", "m", "dl", "cuda"):
+    if name in sys.stdlib_module_names or name.lower() in _STANDARD_LIBRARIES:
         cause = f"'{name}' cannot name the library: it would hide a standard one"
         raise fail(cause, name, "Choose another name.")
 

@@ -24,9 +24,8 @@ _View = tuple[int, int, int, int, bool, tuple[int, ...], tuple[int, ...], int]
 class _Adapter:
     """Any DLPack producer."""
 
-    is_neg: Any = None
+    objection: Any = None
     empty_like: Any = None
-    is_grad_enabled: Any = None
     increment_version: Any = None
     layout: tuple[int, ...] | None = None
 
@@ -37,6 +36,8 @@ class _Adapter:
         """A _View, or a DLPack capsule."""
         # The kernel runs on the default stream, which each vendor numbers differently here.
         stream = {_CUDA: 1, _ROCM: 0}.get(tensor.__dlpack_device__()[0])
+        if stream is not None and self.exchange:
+            stream = -1  # it runs on the producer's own, so nothing need wait
         try:
             return tensor.__dlpack__(stream=stream, max_version=(1, 0))
         except TypeError:
@@ -53,15 +54,30 @@ class _Adapter:
         return namespace.empty(shape, dtype=kind, device=like.device)
 
 
+def torch_objection(tensor: Any) -> str | None:
+    """Why a kernel, which sees only memory, would give a wrong result or gradient."""
+    torch = sys.modules["torch"]
+    if tensor.is_neg():
+        return "is a negated view, whose memory has the other sign. Pass its resolve_neg()."
+    if tensor.requires_grad and torch.is_grad_enabled():
+        return (
+            "has requires_grad, and autograd cannot see into a kernel. Pass its detach(), or call "
+            "under torch.no_grad() or in an autograd.Function."
+        )
+    forward = torch.autograd.forward_ad
+    if forward._current_level >= 0 and forward.unpack_dual(tensor).tangent is not None:
+        return "has a tangent, which a kernel would drop. Pass its detach()."
+    return None
+
+
 class _Torch(_Adapter):
     def __init__(self, kind: Any) -> None:
         super().__init__(kind)
         self.torch = torch = sys.modules["torch"]
         self.dtypes = [getattr(torch, name, None) for name in _DTYPE_NAMES]
         self.numbers = {dtype: number for number, dtype in enumerate(self.dtypes)}
-        self.is_neg = torch.Tensor.is_neg
+        self.objection = torch_objection
         self.empty_like = torch.empty_like
-        self.is_grad_enabled = torch.is_grad_enabled
         self.increment_version = increment = torch._C._increment_version
         try:
             increment(())
@@ -136,6 +152,11 @@ class _CuPy(_Adapter):
 
 def _is(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def first_line(error: object) -> str:
+    """torch follows its message with a C++ backtrace."""
+    return str(error).partition("\n")[0]
 
 
 def is_numpy_bool(value: object) -> bool:

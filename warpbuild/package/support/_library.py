@@ -108,9 +108,10 @@ def preload(device: Device | int | None = None) -> None:
     if isinstance(device, Device):
         _native._preload(_VENDORS[device.vendor], device.ordinal)
         return
-    vendors = {found.vendor for found in devices() if found.target}
-    vendors = vendors or {found.vendor for found in devices()}
-    if not vendors:
-        raise _native.DeviceError("no GPU was found; `warpbuild doctor` tells why")
+    present = [found for found in devices() if device in (None, found.ordinal)]
+    if not present:
+        which = "" if device is None else f" with the ordinal {device}"
+        raise _native.DeviceError(f"no GPU{which} was found; `warpbuild doctor` lists them")
+    vendors = {found.vendor for found in present if found.target} or {present[0].vendor}
     for vendor in sorted(vendors):
         _native._preload(_VENDORS[vendor], -1 if device is None else device)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import ctypes
 import importlib
 import math
 from collections.abc import Callable
 from typing import Any
 
-from ._frameworks import _DTYPE_NAMES
+from ._frameworks import _DTYPE_NAMES, torch_objection
 
 torch: Any = importlib.import_module("torch")
 
@@ -20,6 +21,10 @@ DTYPES = {
 product = math.prod
 min = torch.sym_min
 max = torch.sym_max
+
+
+def single(value: float) -> float:
+    return ctypes.c_float(float(value)).value
 
 
 def ceil_div(a: int, b: int) -> int:
@@ -50,11 +55,19 @@ def register(
     library: Any, schema: str, run: Callable[..., object], fake: Callable[..., object]
 ) -> None:
     name = schema.partition("(")[0]
+
+    # A compiled graph runs its kernels with grad mode off, and would lose the gradient silently.
+    def checked_fake(*args: object, **kwargs: object) -> object:
+        for value in (*args, *kwargs.values()):
+            if isinstance(value, torch.Tensor) and (objection := torch_objection(value)):
+                raise ValueError(f"{name}: a tensor {objection}")
+        return fake(*args, **kwargs)
+
     # Without this tag, Inductor may hand over a tensor with other strides than the program's.
     tag = getattr(torch.Tag, "needs_exact_strides", torch.Tag.needs_fixed_stride_order)
     library.define(schema, tags=(tag, torch.Tag.pt2_compliant_tag))
     library.impl(name, run, "CompositeExplicitAutograd")
-    torch.library.register_fake(f"{library.ns}::{name}", fake, lib=library)
+    torch.library.register_fake(f"{library.ns}::{name}", checked_fake, lib=library)
 
 
 def register_out(library: Any, schema: str, kernel: Callable[..., object]) -> None:

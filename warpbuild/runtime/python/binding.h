@@ -23,7 +23,7 @@ typedef struct wb_framework {
   PyTypeObject *type;
   PyObject *adapter;
   const dl_exchange *exchange;
-  PyObject *is_neg, *empty_like, *is_grad_enabled, *increment_version; /* torch's, or null */
+  PyObject *objection, *empty_like, *increment_version; /* torch's, or null */
   wb_torch_layout layout;
   struct wb_framework *next;
 } wb_framework;
@@ -55,6 +55,11 @@ typedef struct {
   wb_dimension *dimensions; /* by value */
   const wb_view *lead;      /* the first tensor passed, which decides framework and device */
 } wb_binding;
+
+static inline bool wb_will_allocate(const wb_binding *binding, int index) {
+  const wb_tensor *tensor = &binding->kernel->tensors[index];
+  return tensor->role == WB_OUT && !tensor->optional && !binding->views[index].object;
+}
 
 /* frameworks.c */
 extern PyObject *wb_frameworks_module;
@@ -90,7 +95,7 @@ PyObject *wb_python_plan(PyObject *module, PyObject *const *objects, Py_ssize_t 
                          PyObject *keywords);
 
 /* module.c */
-extern PyMethodDef wb_kernel_methods[]; /* generated */
+extern PyMethodDef wb_python_methods[]; /* generated */
 /* Each raises the thread's last error, and returns false. */
 WB_COLD bool wb_raise(PyObject *type, const wb_kernel *kernel);
 WB_COLD bool wb_raise_status(wb_status status, const wb_kernel *kernel);

@@ -11,16 +11,11 @@ static bool succeeded(wb_status status, const wb_kernel *kernel) {
   return status == WB_OK || wb_raise_status(status, kernel);
 }
 
-static bool will_allocate(const wb_binding *binding, int index) {
-  const wb_tensor *tensor = &binding->kernel->tensors[index];
-  return tensor->role == WB_OUT && !tensor->optional && !binding->views[index].object;
-}
-
 /* Rules read the strides of an output before it exists. */
 static void expect_contiguous_outputs(wb_binding *binding, const wb_call *call) {
   for (int i = 0; i < binding->kernel->tensor_count; i++) {
     const wb_tensor *tensor = &binding->kernel->tensors[i];
-    if (!tensor->strided || !will_allocate(binding, i)) continue;
+    if (!tensor->strided || !wb_will_allocate(binding, i)) continue;
     uint64_t dense = 1;
     for (int d = tensor->rank - 1; d >= 0; dense *= call->shapes[i].extents[d--])
       (&WB_FIELD(int64_t, binding->args, tensor->stride_offset))[d] = (int64_t)dense;
@@ -31,7 +26,7 @@ static bool allocate_outputs(wb_binding *binding, const wb_queue *queue, wb_call
   const wb_kernel *kernel = binding->kernel;
   uintptr_t address_bits = 0;
   for (int i = 0; i < kernel->tensor_count; i++) {
-    if (!will_allocate(binding, i)) continue;
+    if (!wb_will_allocate(binding, i)) continue;
     if (!wb_allocate_output(binding, i, call)) return false;
     address_bits |= (uintptr_t)binding->views[i].data;
   }
@@ -86,7 +81,11 @@ static PyObject *launch(wb_binding *binding, const wb_queue *queue, wb_call *cal
 }
 
 static PyObject *describe(wb_binding *binding, const wb_queue *queue, wb_call *call) {
-  (void)binding, (void)queue;
+  (void)queue;
+  const wb_kernel *kernel = binding->kernel;
+  for (int i = 0; i < kernel->tensor_count; i++)
+    if (wb_will_allocate(binding, i)) call->bytes[i] = 0; /* it has no memory to check */
+  if (!succeeded(wb_check_pointers(kernel, binding->args, call), kernel)) return NULL;
   const wb_case *chosen = call->chosen;
   PyObject *launches = PyList_New(0);
   for (int step = 0; launches && step < chosen->step_count; step++) {

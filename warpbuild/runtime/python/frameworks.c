@@ -29,9 +29,8 @@ WB_COLD static const wb_framework *add_framework(PyObject *object) {
     while (exchange && exchange->major != DL_MAJOR_VERSION) exchange = exchange->older;
     framework->exchange = exchange;
   }
-  framework->is_neg = optional_attribute(adapter, "is_neg");
+  framework->objection = optional_attribute(adapter, "objection");
   framework->empty_like = optional_attribute(adapter, "empty_like");
-  framework->is_grad_enabled = optional_attribute(adapter, "is_grad_enabled");
   framework->increment_version = optional_attribute(adapter, "increment_version");
   PyObject *offsets = optional_attribute(adapter, "layout");
   wb_torch_layout found;
@@ -157,7 +156,9 @@ WB_COLD static bool name_argument(const wb_kernel *kernel, const char *name) {
   PyObject *raised = PyErr_ExceptionMatches(PyExc_TypeError) ? PyExc_TypeError : PyExc_ValueError;
   PyObject *type, *value, *traceback;
   PyErr_Fetch(&type, &value, &traceback);
-  PyErr_Format(raised, "%s: cannot use '%s': %S", kernel->name, name, value ? value : type);
+  PyObject *cause = WB_CALL_METHOD(wb_frameworks_module, "first_line", value ? value : type);
+  if (cause) PyErr_Format(raised, "%s: cannot use '%s': %S", kernel->name, name, cause);
+  Py_DecRef(cause);
   Py_DecRef(type);
   Py_DecRef(value);
   Py_DecRef(traceback);

@@ -61,9 +61,7 @@ static PyObject *preload(PyObject *module, PyObject *arguments) {
   wb_queue queue = {0};
   if (!PyArg_ParseTuple(arguments, "ii", &queue.vendor, &queue.device)) return NULL;
   wb_current_selection(&queue);
-  PyThreadState *thread = PyEval_SaveThread();
   const wb_status status = wb_preload(&queue);
-  PyEval_RestoreThread(thread);
   return !status || wb_raise_status(status, NULL) ? Py_BuildValue("") : NULL;
 }
 
@@ -85,11 +83,16 @@ static PyObject *add_exception(PyObject *module, const char *name, PyObject *bas
   return PyModule_AddObjectRef(module, name, type) ? NULL : type;
 }
 
+static void *release_gil(void) { return PyEval_SaveThread(); }
+static void take_gil(void *thread) { PyEval_RestoreThread(thread); }
+
 __attribute__((visibility("default"))) PyObject *PyInit__native(void) {
   static PyModuleDef definition = {.m_base.ob_base.ob_refcnt = 1,
                                    .m_name = "_native",
                                    .m_size = -1,
-                                   .m_methods = wb_kernel_methods};
+                                   .m_methods = wb_python_methods};
+  wb_before_waiting = release_gil;
+  wb_after_waiting = take_gil;
   PyObject *module = PyModule_Create2(&definition, PYTHON_ABI_VERSION);
   if (module && wb_init_selection() && !PyModule_AddFunctions(module, helpers) &&
       (no_variant_error = add_exception(module, "NoVariantError", PyExc_ValueError,

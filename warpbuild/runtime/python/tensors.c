@@ -152,6 +152,29 @@ static bool bind_memory(wb_binding *binding, const wb_tensor *tensor, const wb_v
   return true;
 }
 
+/* An absent input tells that its dimensions are 0. */
+static bool is_known(const wb_binding *binding, int dimension) {
+  const wb_kernel *kernel = binding->kernel;
+  if (dimension == WB_NONE || binding->dimensions[dimension].source) return true;
+  for (const wb_tensor *tensor = kernel->tensors; tensor < kernel->tensors + kernel->tensor_count;
+       tensor++)
+    for (int d = 0; (tensor->role == WB_IN || tensor->role == WB_INOUT) && d < tensor->rank; d++)
+      if (tensor->shape[d].dimension == dimension) return true;
+  return false;
+}
+
+static bool check_outputs_are_known(const wb_binding *binding) {
+  for (int i = 0; i < binding->kernel->tensor_count; i++) {
+    const wb_tensor *tensor = &binding->kernel->tensors[i];
+    for (int d = 0; wb_will_allocate(binding, i) && d < tensor->rank; d++)
+      if (!is_known(binding, tensor->shape[d].dimension))
+        return WB_REFUSE(TypeError, binding->kernel,
+                         "'%s' must be passed, as no other tensor tells its dimension %s",
+                         tensor->name, tensor->shape[d].text);
+  }
+  return true;
+}
+
 bool wb_bind_tensors(wb_binding *binding) {
   const wb_kernel *kernel = binding->kernel;
   for (int i = 0; i < kernel->tensor_count; i++) {
@@ -170,16 +193,7 @@ bool wb_bind_tensors(wb_binding *binding) {
   for (const wb_axis *axis = kernel->axes; axis < kernel->axes + kernel->axis_count; axis++)
     if (!axis->scalar_dtype && !WB_FIELD(int32_t, binding->args, axis->offset))
       WB_FIELD(int32_t, binding->args, axis->offset) = (int32_t)axis->values[0];
-  return true;
-}
-
-static bool check_shape_is_known(const wb_binding *binding, const wb_tensor *tensor) {
-  for (const wb_extent *extent = tensor->shape; extent < tensor->shape + tensor->rank; extent++)
-    if (extent->dimension != WB_NONE && !binding->dimensions[extent->dimension].source)
-      return WB_REFUSE(TypeError, binding->kernel,
-                       "'%s' must be passed, as no other tensor tells its dimension %s",
-                       tensor->name, extent->text);
-  return true;
+  return check_outputs_are_known(binding);
 }
 
 bool wb_check_tensors(const wb_binding *binding, const wb_call *call) {
@@ -188,11 +202,7 @@ bool wb_check_tensors(const wb_binding *binding, const wb_call *call) {
     const wb_tensor *tensor = &kernel->tensors[i];
     const wb_view *view = &binding->views[i];
     const wb_shape *expected = &call->shapes[i];
-    if (!view->object) {
-      if (tensor->role == WB_OUT && !tensor->optional && !check_shape_is_known(binding, tensor))
-        return false;
-      continue;
-    }
+    if (!view->object) continue;
     if (view->dtype != expected->dtype) return refuse_dtype(binding, i, expected->dtype);
     for (int d = 0; d < tensor->rank; d++) {
       if (extent_of(view, span_of(tensor, view, d)) == expected->extents[d]) continue;

@@ -6,35 +6,19 @@ static const void *impl_of(const wb_view *view) {
   return offset ? WB_FIELD(void *, view->object, offset) : NULL;
 }
 
-/* Takes the reference. -1 if it is null. */
-static int truth(PyObject *result) {
-  const int value = !result ? -1 : result != Py_False;
-  Py_DecRef(result);
-  return value;
-}
-
 bool wb_check_torch(const wb_kernel *kernel, const char *name, const wb_view *view) {
   const wb_framework *torch = view->framework;
-  if (!torch->is_neg) return true;
+  if (!torch->objection) return true;
   const wb_torch_layout *layout = &torch->layout;
   const void *impl = impl_of(view);
   if (impl && !(WB_FIELD(uint64_t, impl, layout->key_set) & layout->negative_bits) &&
       !WB_FIELD(void *, impl, layout->autograd))
     return true;
-  const int negated = truth(PyObject_CallFunctionObjArgs(torch->is_neg, view->object, NULL));
-  if (negated > 0)
-    return WB_REFUSE(
-        ValueError, kernel,
-        "'%s' is a negated view, whose memory has the other sign. Pass %s.resolve_neg().", name,
-        name);
-  int tracked = negated ? -1 : truth(PyObject_GetAttr(view->object, WB_NAME("requires_grad")));
-  if (tracked > 0) tracked = truth(PyObject_CallFunctionObjArgs(torch->is_grad_enabled, NULL));
-  if (tracked > 0)
-    return WB_REFUSE(ValueError, kernel,
-                     "'%s' has requires_grad, and autograd cannot see into a kernel. Pass "
-                     "%s.detach(), or call under torch.no_grad() or in an autograd.Function.",
-                     name, name);
-  return tracked == 0;
+  PyObject *objection = PyObject_CallFunctionObjArgs(torch->objection, view->object, NULL);
+  if (objection && objection != Py_None)
+    PyErr_Format(PyExc_ValueError, "%s: '%s' %S", kernel->name, name, objection);
+  Py_DecRef(objection);
+  return objection == Py_None;
 }
 
 bool wb_mark_written(const wb_view *view) {
