@@ -163,8 +163,8 @@ class CaseReader:
         for name in self.constants:
             scope.resolve(name)
         defines = {**project_defines, **header.defines, **own.defines}
-        values = (*self.axes.values(), *scope.constants.values())
-        types = [value.name for value in values if value.kind is Kind.DTYPE]
+        values = (*self.axes, *self.constants)
+        types = [name for name in values if scope.resolve(name).kind is Kind.DTYPE]
         seen_by_cpp = {*self.declarations, *self.dimensions, *self.lets, *types}
         for name in defines:
             check_word(name, "a macro")
