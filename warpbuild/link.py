@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
-import tempfile
+import functools
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .cache import Cache, digest, folder_digest
+from .cache import Cache, digest
 from .errors import fail
 from .host import PYTHON_SOURCE
 from .pack import Packed
 from .paths import INCLUDE_DIR, PACKAGE_DIR, RUNTIME_DIR
 from .symbols import rename_symbols
 from .toolchains import find_zig
+from .toolchains.process import scratch_folder
 from .workers import Workers
+from .zig_cache import checked_zig_cache
 
 __all__ = ["Linker"]
 
 _C_FLAGS = ("-std=gnu11", "-ffunction-sections", "-fdata-sections", "-w")
 # Drivers keep pointing into the library, so dlclose must leave it mapped.
 _LINK_FLAGS = ("-shared", "-s", "-Wl,-z,nodelete", "-Wl,--gc-sections", "-lm", "-ldl", "-lpthread")
+_SIMULATOR_ABI = "wb/sim_abi.h"  # the one device header that the runtime reads
+# Any other undefined name of this form may be one of the compiler's helpers, such as __divti3.
+_HELPER = re.compile(r"__(?!errno_location|tls_get_addr|ctype_|cxa_|dso_handle|ehdr_start|isoc)")
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,10 @@ class _Tool:
     purpose: str
     arguments: Sequence[str]
     files: Mapping[str, bytes]
+
+    @property
+    def key(self) -> str:
+        return digest(self.arguments, self.files, find_zig().version)
 
 
 class Linker:
@@ -78,7 +88,7 @@ class Linker:
         tools = []
         for path in sorted(runtime):
             name = str(path.relative_to(PACKAGE_DIR))
-            tools.append(self._compiler(name, {}))
+            tools.append(self._compiler(name, {name: _runtime_files("*.c")[name]}))
         for name in generated:
             read = self._binaries if name.endswith(".S") else {header: self._host[header]}
             tools.append(self._compiler(name, {name: self._host[name], **read}))
@@ -87,6 +97,7 @@ class Linker:
     def _compiler(self, source: str, files: Mapping[str, bytes]) -> _Tool:
         flags = [*find_zig().host_flags(self._machine), *_C_FLAGS]
         includes = ["-iquote", "include", "-I.", "-Iruntime", "-Idevice"]
+        files = {**files, **_runtime_files("*.h")}
         return _Tool(
             f"compiling {source}", ["cc", *flags, *includes, "-c", source, "-o", "output"], files
         )
@@ -97,17 +108,41 @@ class Linker:
     ) -> bytes:  # fmt: skip
         files = _numbered(objects)
         host = find_zig().host_flags(self._machine)
-        arguments = ["cc", *host, *files, *_LINK_FLAGS, *flags, "-o", "output"]
-        linked = self._run(_Tool(purpose, arguments, {**files, **extra_files}))
+        # Zig builds those helpers on first use, which takes ten times as long as the link.
+        helpers = [] if any(map(_may_call_helpers, objects)) else ["-rtlib=none"]
+        arguments = ["cc", *host, *files, *_LINK_FLAGS, *helpers, *flags, "-o", "output"]
+        tool = _Tool(purpose, arguments, {**files, **extra_files})
+
+        def link() -> bytes:
+            with checked_zig_cache(self._cache.folder):
+                return _run_in_scratch(tool)
+
+        linked = self._cache.remember(tool.key, bytes, link)
         for path, data in self._binaries.items():
             if data not in linked:
                 raise fail(f"{purpose}: the result does not hold {path}", remedy="Clear the cache.")
         return linked
 
     def _run(self, tool: _Tool) -> bytes:
-        own_files = [folder_digest(RUNTIME_DIR), folder_digest(INCLUDE_DIR)]
-        key = digest(tool.arguments, tool.files, own_files, find_zig().version)
-        return self._cache.remember(key, bytes, lambda: _run_in_scratch(tool))
+        return self._cache.remember(tool.key, bytes, lambda: _run_in_scratch(tool))
+
+
+@functools.cache
+def _runtime_files(pattern: str) -> dict[str, bytes]:
+    paths = {str(path.relative_to(PACKAGE_DIR)): path for path in RUNTIME_DIR.rglob(pattern)}
+    paths[f"device/{_SIMULATOR_ABI}"] = INCLUDE_DIR / _SIMULATOR_ABI
+    return {name: path.read_bytes() for name, path in sorted(paths.items())}
+
+
+def _may_call_helpers(code: bytes) -> bool:
+    undefined = []
+
+    def note(name: str, defined: bool) -> str:
+        undefined.extend([] if defined else [name])
+        return name
+
+    rename_symbols(code, note)
+    return any(map(_HELPER.match, undefined))
 
 
 def _numbered(objects: Sequence[bytes]) -> dict[str, bytes]:
@@ -115,11 +150,8 @@ def _numbered(objects: Sequence[bytes]) -> dict[str, bytes]:
 
 
 def _run_in_scratch(tool: _Tool) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="warpbuild-") as name:
-        scratch = Path(name)
-        # Through links, no path of this machine reaches a command line or an output.
-        (scratch / "runtime").symlink_to(RUNTIME_DIR)
-        (scratch / "device").symlink_to(INCLUDE_DIR)
+    # With copies, the key covers all that is read, and no path of this machine reaches an output.
+    with scratch_folder(tool.purpose) as scratch:
         for path, content in tool.files.items():
             (scratch / path).parent.mkdir(parents=True, exist_ok=True)
             (scratch / path).write_bytes(content)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .cache import Cache, cache_dir
+from .cache_size import prune, size_limit
 from .compile import compile_sources
 from .errors import BuildError, Problem, location_of, merge
 from .host import generate_host
@@ -16,10 +17,13 @@ from .manifest import FORMAT, CodeObjectRecord, FunctionRecord, Manifest
 from .pack import Packed, pack
 from .package import python_package, user_files
 from .plan import Unit, plan
+from .receipt import Watched
 from .render import render
+from .shared_cache import open_shared_cache
 from .spec import Project
 from .toolchains import this_machine
 from .verify import verify
+from .watch import watch
 from .workers import Workers
 
 __all__ = ["Build", "build"]
@@ -32,20 +36,27 @@ class Build:
     inputs: tuple[Path, ...]  # the files read, and the folders in which a new file would matter
     warnings: tuple[Problem, ...]
     units: int
-    compiled_units: int
+    reasons: tuple[str, ...]  # why each compiled unit was
+    watched: Watched | None  # nothing if the same files might give another result or report
+
+    @property
+    def compiled_units(self) -> int:
+        return len(self.reasons)
 
 
 def build(
     project: Project, jobs: int | None = None, *, machine: str | None = None,
     python: bool = True, relocatable: bool = False, units: Sequence[Unit] | None = None,
+    scheduler: str | None = None,
 ) -> Build:  # fmt: skip
     """`units` narrows the project's plan."""
     machine = machine or this_machine()
-    cache, workers = Cache(cache_dir()), Workers(jobs)
+    limit, shared = size_limit(), open_shared_cache()
+    cache, workers = Cache(cache_dir(), shared), Workers(jobs)
     units = plan(project) if units is None else units
     warnings = _check_coverage(project, units)
     sources = render([unit for unit in units if unit.variants], project.root)
-    compiled = compile_sources(sources, project.root, machine, cache, workers)
+    compiled = compile_sources(sources, project.root, machine, cache, workers, scheduler)
     packed = pack(verify(compiled.objects, machine, cache), cache, workers)
     host = generate_host(project, packed)
     simulated = any(target.vendor == "sim" for target in project.targets)
@@ -63,6 +74,10 @@ def build(
     manifest = _manifest(project, packed, machine, sorted(files))
     files["manifest.json"] = manifest.encode()
 
+    if cache.has_grown:
+        prune(cache.folder, limit)
+
+    notices = [*compiled.notices, *(shared.warnings if shared else ())]
     own_python = list(user_files(project).values()) if python else []
     inputs = [*project.inputs, *compiled.headers, *own_python]
     inputs += [path for source in sources for path in source.templates]
@@ -70,8 +85,8 @@ def build(
     inputs += [path.parent for path in (*compiled.headers, *own_python)]
     inputs += [project.python_dir] if project.python_dir and python else []
     return Build(
-        manifest, files, tuple(sorted(set(inputs))), (*warnings, *compiled.warnings),
-        len(sources), compiled.cache_misses,
+        manifest, files, tuple(sorted(set(inputs))), (*warnings, *compiled.warnings, *notices),
+        len(sources), compiled.reasons, None if notices else watch(project, sources, compiled),
     )  # fmt: skip
 
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from .capacity import default_jobs
 from .errors import BuildError, Problem
+from .jobserver import Jobserver
+from .toolchains.process import tools_stopped
 
-__all__ = ["Workers"]
+__all__ = ["Workers", "progress"]
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
@@ -20,7 +22,7 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True)
 class Workers:
-    jobs: int | None = None  # all of the cores that this process may use, by default
+    jobs: int | None = None  # as many as the cores and memory allow, by default
 
     def map(
         self, title: str, run: Callable[[_Job], _Result], jobs: Sequence[_Job]
@@ -28,14 +30,24 @@ class Workers:
         """Results in the order of `jobs`. All of them run, so that faults are reported together."""
         if not jobs:
             return []
-        pool = ThreadPoolExecutor(self.jobs or len(os.sched_getaffinity(0)))
-        try:
-            futures = [pool.submit(run, job) for job in jobs]
-            with _progress(title, len(jobs)) as advance:
-                for _ in as_completed(futures):
-                    advance()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        make = Jobserver()
+        count = self.jobs or default_jobs()
+
+        def run_in_turn(job: _Job) -> _Result:
+            with make.slot():
+                return run(job)
+
+        with closing(make), ThreadPoolExecutor(min(count, make.most_jobs or count)) as pool:
+            try:
+                futures = [pool.submit(run_in_turn, job) for job in jobs]
+                with progress(title, len(jobs)) as advance:
+                    for _ in as_completed(futures):
+                        advance()
+            except BaseException:
+                make.cancel()
+                with tools_stopped():
+                    pool.shutdown(cancel_futures=True)
+                raise
         problems: list[Problem] = []
         for future in futures:
             if isinstance(error := future.exception(), BuildError):
@@ -46,18 +58,14 @@ class Workers:
 
 
 @contextmanager
-def _progress(title: str, total: int) -> Iterator[Callable[[], None]]:
+def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
     if not sys.stderr.isatty():
         yield lambda: None
         return
-    from rich import console, progress
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    columns = (
-        title,
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeElapsedColumn(),
-    )
-    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+    columns = (title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(title, total=total)
         yield lambda: bar.advance(task)

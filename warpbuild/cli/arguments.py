@@ -55,7 +55,7 @@ def _add_project(command: argparse.ArgumentParser, out: str) -> None:
     add("project", nargs="?", type=Path, default=Path(), metavar="PROJECT",
         help="the folder that holds targets.yaml (default: this one)")  # fmt: skip
     add("--out", type=Path, metavar="DIR", help=f"where to write (default: PROJECT/{out})")
-    add("-j", "--jobs", type=_jobs, metavar="N", help="compilers at once (default: all cores)")
+    add("-j", "--jobs", type=_jobs, metavar="N", help="compilers at once (default: all that fit)")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -81,6 +81,8 @@ def make_parser() -> argparse.ArgumentParser:
                        help="instead of the project's, as in sm_90,gfx942")  # fmt: skip
     build.add_argument("--kernels", type=_words, action="extend", metavar="LIST",
                        help="build only these kernels")  # fmt: skip
+    build.add_argument("--explain", action="store_true", help="say why each unit was compiled")
+    build.add_argument("--scheduler", metavar="ADDRESS", help="compile on this Dask cluster")
 
     test = command("test", "Run every kernel at both warp sizes, on a simulator that checks it.")
     _add_project(test, "build/test")
@@ -103,6 +105,9 @@ def make_parser() -> argparse.ArgumentParser:
     explain.add_argument("build_dir", type=Path, metavar="BUILD_DIR")
     explain.add_argument("--device", required=True,
                          help="as in sm_89, gfx1031 or gfx90a:sramecc+:xnack-")  # fmt: skip
+
+    cache = command("cache", "Show the cache, prune it to its limit, or clear it.")
+    cache.add_argument("action", nargs="?", choices=("show", "prune", "clear"), default="show")
 
     command("doctor", "Report the compilers, drivers and devices of this machine.")
     return parser

@@ -1,42 +1,72 @@
-"""warpbuild build"""
+"""warpbuild build. The stages are slow to import, so a build with nothing to do imports none."""
 
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import sys
 import time
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING
 
+from ..cache import Cache, cache_dir
 from ..errors import Location
-from ..manifest import Manifest
-from ..outputs import write_outputs
-from ..pipeline import build
-from ..spec import load_project
-from .table import print_table
+from ..receipt import Receipts, Report
+
+if TYPE_CHECKING:
+    from ..manifest import Manifest
 
 __all__ = ["run"]
+
+_CHANGE_NO_OUTPUT = ("explain", "jobs", "scheduler")
 
 
 def run(arguments: argparse.Namespace) -> int:
     start = time.monotonic()
-    project = load_project(
-        arguments.project, arguments.targets, arguments.kernels, variables=os.environ
-    )
-    result = build(project, arguments.jobs)
-    out = arguments.out or project.root / "build"
-    write_outputs(result.files, out)
-    for warning in result.warnings:
-        print(warning, file=sys.stderr)
-    print(project.choice.describe())
-    _print_targets(result.manifest)
+    options = {k: v for k, v in vars(arguments).items() if k not in _CHANGE_NO_OUTPUT}
+    receipts = Receipts(Cache(cache_dir()), options)
+    report = receipts.still_valid()
+    report, reasons = (report, ()) if report else _build(arguments, receipts)
+    sys.stderr.write(report.warnings)
+    for reason in reasons if arguments.explain else ():
+        print(f"Compiled {reason}.")
     print(
-        f"Built {project.name} {project.version} in {Location(out.absolute())}: compiled "
-        f"{result.compiled_units} of {result.units} units, {time.monotonic() - start:.1f} s."
+        f"{report.text}Built {report.title}: compiled {len(reasons)} of {report.units} units, "
+        f"{time.monotonic() - start:.1f} s."
     )
     return 0
 
 
+def _build(arguments: argparse.Namespace, receipts: Receipts) -> tuple[Report, tuple[str, ...]]:
+    from ..outputs import write_outputs
+    from ..pipeline import build
+    from ..spec import load_project
+
+    project = load_project(
+        arguments.project, arguments.targets, arguments.kernels, variables=os.environ
+    )
+    result = build(project, arguments.jobs, scheduler=arguments.scheduler)
+    out = (arguments.out or project.root / "build").absolute()
+    write_outputs(result.files, out)
+    with redirect_stdout(io.StringIO()) as text:
+        print(project.choice.describe())
+        _print_targets(result.manifest)
+    report = Report(
+        warnings="".join(f"{warning}\n" for warning in result.warnings),
+        text=text.getvalue(),
+        title=f"{project.name} {project.version} in {Location(out)}",
+        units=result.units,
+    )
+    if result.watched:
+        written = {out / name: content for name, content in result.files.items()}
+        receipts.save(result.watched, written, report)
+    return report, result.reasons
+
+
 def _print_targets(manifest: Manifest) -> None:
+    from .table import print_table
+
     def row(target: str) -> list[str | int | None]:
         records = [record for record in manifest.code_objects if record.target == target]
 

@@ -1,25 +1,24 @@
-"""Looks each source up in the cache, and compiles the rest in temporary copies of the project."""
+"""Looks each source up in the caches, and has the rest compiled, here or on a cluster."""
 
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..cache import Cache, digest, folder_digest
+from ..cache import Cache
 from ..errors import BuildError, Problem, merge
-from ..paths import INCLUDE_DIR, PACKAGE_DIR
 from ..plan import Unit
 from ..render import Source
 from ..targets import Target
-from ..toolchains import ToolFailure
 from ..workers import Workers
-from .base import Compiler, Workspace
+from .cluster import compile_on_cluster
 from .compilers import compiler_for
 from .diagnostics import read_log
-from .headers import Headers
+from .headers import Headers, refuse_header_flags
+from .job import Failure, Job, Output, encode
+from .reasons import History
 
 __all__ = ["CodeObject", "Compiled", "compile_sources"]
 
@@ -38,46 +37,47 @@ class Compiled:
     objects: tuple[CodeObject, ...]
     warnings: tuple[Problem, ...]
     headers: tuple[Path, ...]
-    cache_misses: int
-
-
-@dataclass(frozen=True)
-class _Output:
-    codes: list[bytes]
-    log: str
-
-
-@dataclass(frozen=True)
-class _Job:
-    source: Source
-    compiler: Compiler
-    headers: dict[str, bytes]  # by their paths from the project's folder
-    include_dirs: list[str]
-
-    @property
-    def key(self) -> str:
-        own_code = [folder_digest(PACKAGE_DIR / name, "*.py") for name in ("compile", "toolchains")]
-        compiler = self.compiler
-        return digest(
-            compiler.what_it_compiles(self.source), self.headers, self.include_dirs,
-            compiler.flags, compiler.identity(), folder_digest(INCLUDE_DIR), own_code,
-        )  # fmt: skip
+    absent_headers: tuple[Path, ...]  # where a new file would have been read
+    compilers: frozenset[str]  # all the words of their identities
+    reasons: tuple[str, ...]  # one for each compilation
+    notices: tuple[Problem, ...]  # about the cluster, and so not about the sources
 
 
 def compile_sources(
-    sources: Sequence[Source], root: Path, machine: str, cache: Cache, workers: Workers
-) -> Compiled:
-    headers = Headers()
+    sources: Sequence[Source], root: Path, machine: str, cache: Cache, workers: Workers,
+    scheduler: str | None = None,
+) -> Compiled:  # fmt: skip
+    headers, history = Headers(), History(cache, root)
     jobs = [_job(source, root, machine, headers) for source in sources]
-    keys = [job.key for job in jobs]
-    outputs = {key: output for key in keys if (output := cache.get(key, _Output))}
+    keys, compilers = [], set[str]()
+    for job in jobs:
+        history.note(job, ingredients := job.ingredients())
+        keys.append(ingredients.key)
+        compilers.update(ingredients.compiler)
+    outputs = {key: output for key in keys if (output := cache.get(key, Output))}
+    cache.fetch(absent := [key for key in dict.fromkeys(keys) if key not in outputs])
+    outputs |= {key: output for key in absent if (output := cache.get(key, Output))}
     missing = {key: job for key, job in zip(keys, jobs, strict=True) if key not in outputs}
+    failures: dict[str, Failure] = {}
 
-    def run(key: str) -> None:
-        outputs[key] = _compile(missing[key], root)
-        cache.put(key, outputs[key])
+    def keep(key: str, outcome: Output | Failure) -> None:
+        if isinstance(outcome, Failure):
+            failures[key] = outcome
+        else:
+            outputs[key] = outcome
+            cache.put(key, outcome, share=True)
 
-    workers.map("Compiling", run, list(missing))
+    remote = {key: job for key, job in missing.items() if scheduler and job.is_portable}
+    notices = compile_on_cluster(scheduler, remote, keep) if scheduler and remote else []
+    # The longest first, so that no core idles at the end.
+    local = [key for key in missing if key not in remote]
+    local.sort(key=lambda key: -len(missing[key].source.text))
+    workers.map("Compiling", lambda key: keep(key, missing[key].run()), local)
+    if failures:
+        failed = [(job, failures[key]) for key, job in missing.items() if key in failures]
+        raise BuildError(problem for pair in failed for problem in _problems(*pair))
+    history.save()
+
     objects, warnings = [], []
     for key, job in zip(keys, jobs, strict=True):
         unit, output = job.source.unit, outputs[key]
@@ -85,41 +85,31 @@ def compile_sources(
         for target, code in zip(unit.target.outputs, output.codes, strict=True):
             finished, least_driver = job.compiler.finish(code), job.compiler.least_driver(target)
             objects.append(CodeObject(unit, target, finished, output.log, least_driver))
-    return Compiled(tuple(objects), tuple(merge(warnings)), tuple(headers.contents), len(missing))
+    reasons = [
+        f"{job.source.unit.kernel.name} for {job.compiler.target.spelling}: {history.reason(job)}"
+        for job in missing.values()
+    ]
+    return Compiled(
+        tuple(objects), tuple(merge(warnings)), tuple(sorted(headers.contents)),
+        tuple(sorted(headers.absent)), frozenset(compilers), tuple(reasons), tuple(notices),
+    )  # fmt: skip
 
 
-def _job(source: Source, root: Path, machine: str, headers: Headers) -> _Job:
-    folders = source.unit.kernel.include_dirs
-    paths = headers.reachable(_encode(source.text), root, folders)
-    return _Job(
+def _job(source: Source, root: Path, machine: str, headers: Headers) -> Job:
+    kernel = source.unit.kernel
+    refuse_header_flags(kernel.flags[source.unit.target.vendor])
+    paths = headers.reachable(encode(source.text), root, kernel.include_dirs)
+    return Job(
         source,
         compiler_for(source.unit, machine),
+        root,
         {os.path.relpath(path, root): headers.contents[path] for path in paths},
-        [*(os.path.relpath(folder, root) for folder in folders), "."],
+        [*(os.path.relpath(folder, root) for folder in kernel.include_dirs), "."],
+        is_portable=headers.absolute.isdisjoint(paths),
     )
 
 
-def _encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
-
-
-def _compile(job: _Job, root: Path) -> _Output:
-    unit = job.source.unit
-    with tempfile.TemporaryDirectory(prefix="warpbuild-") as scratch:
-        # The copy is as deep as the project, so that paths with `..` stay inside it.
-        copy = Path(scratch, "files", *root.parts[1:])
-        workspace = Workspace(Path(scratch), copy, copy / "wb_unit.cu", job.include_dirs)
-        for name, content in {**job.headers, "wb_unit.cu": _encode(job.source.text)}.items():
-            path = Path(os.path.normpath(copy / name))
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-        for folder in job.include_dirs:
-            Path(os.path.normpath(copy / folder)).mkdir(parents=True, exist_ok=True)
-        try:
-            codes, log = job.compiler.run(workspace)
-        except ToolFailure as failure:
-            problems = read_log(failure.output.replace(f"{copy}/", ""), unit, root)
-            if failure.crashed or not any(problem.severity == "error" for problem in problems):
-                problems = failure.within(unit.target.name)
-            raise BuildError(problems) from None
-    return _Output(codes, log.replace(f"{copy}/", ""))
+def _problems(job: Job, failure: Failure) -> list[Problem]:
+    problems = read_log(failure.log, job.source.unit, job.root)
+    explained = any(problem.severity == "error" for problem in problems)
+    return problems if explained else failure.problems

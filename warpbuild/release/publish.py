@@ -15,7 +15,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ..errors import Location, fail
-from ..outputs import locked
+from ..locks import locked
 from .checksums import CHECKSUMS, decode_checksums
 
 __all__ = ["publish"]

@@ -1,0 +1,111 @@
+"""One compilation: all that it reads, its cache key, and how it runs in a copy of the project."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..cache import digest, folder_digest
+from ..errors import Problem
+from ..paths import INCLUDE_DIR, PACKAGE_DIR
+from ..render import Source
+from ..targets import VENDORS, Target
+from ..toolchains.process import ToolFailure, scratch_folder
+from .base import Compiler, Workspace
+
+__all__ = ["Failure", "Ingredients", "Job", "Output", "encode", "own_files"]
+
+# Every other file of compile/ and toolchains/ is in the key, a new one included.
+_SHAPE_NO_CODE = (
+    *("__init__.py", "cluster.py", "diagnostics.py", "headers.py", "reasons.py", "stage.py"),
+    *("packages.py", "process.py"),
+)
+
+
+@dataclass(frozen=True)
+class Ingredients:
+    """The parts of a key, kept apart so that a miss can be explained."""
+
+    source: str
+    headers: dict[str, str]
+    include_dirs: list[str]
+    flags: list[str]
+    compiler: list[str]
+    warpbuild: str
+
+    @property
+    def key(self) -> str:
+        return digest(self)
+
+
+@dataclass(frozen=True)
+class Output:
+    codes: list[bytes]
+    log: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    log: str  # empty if the compiler did not live to say what is wrong
+    problems: list[Problem]
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Source
+    compiler: Compiler
+    root: Path  # only its names are used, so it need not exist where the job runs
+    headers: dict[str, bytes]  # by their paths from the project's folder
+    include_dirs: list[str]
+    is_portable: bool  # whether it reads nothing else of the user's
+
+    def ingredients(self) -> Ingredients:
+        compiler = self.compiler
+        return Ingredients(
+            source=digest([encode(text) for text in compiler.what_it_compiles(self.source)]),
+            headers={_printable(name): digest(text) for name, text in self.headers.items()},
+            include_dirs=[_printable(folder) for folder in self.include_dirs],
+            flags=[_printable(flag) for flag in compiler.flags],
+            compiler=compiler.identity(),
+            warpbuild=own_files(compiler.target),
+        )
+
+    def run(self) -> Output | Failure:
+        with scratch_folder(self.compiler.purpose) as scratch:
+            # The copy is as deep as the project, so that paths with `..` stay inside it.
+            copy = Path(scratch, "files", *self.root.parts[1:])
+            workspace = Workspace(scratch, copy, copy / "wb_unit.cu", self.include_dirs)
+            for name, content in {**self.headers, "wb_unit.cu": encode(self.source.text)}.items():
+                path = Path(os.path.normpath(copy / name))
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+            for folder in self.include_dirs:
+                Path(os.path.normpath(copy / folder)).mkdir(parents=True, exist_ok=True)
+            try:
+                codes, log = self.compiler.run(workspace)
+            except ToolFailure as failure:
+                log = "" if failure.crashed else failure.output.replace(f"{copy}/", "")
+                return Failure(log, failure.within(self.compiler.target.name))
+        return Output(codes, log.replace(f"{copy}/", ""))
+
+
+def own_files(target: Target) -> str:
+    """A digest of the parts of warpbuild that can change this target's code."""
+    unused = [f"backend_{vendor}.h" for vendor in VENDORS if vendor != target.vendor]
+    unused += [] if target.vendor == "sim" else ["sim_abi.h", "simulator.py"]
+    unused += [] if target.vendor == "nvidia" else ["nvrtc_worker.py"]
+    unused += [] if target.checked else ["instrument.py"]
+    without = (*unused, *_SHAPE_NO_CODE)
+    code = [
+        folder_digest(PACKAGE_DIR / name, "*.py", without) for name in ("compile", "toolchains")
+    ]
+    return digest(code, folder_digest(INCLUDE_DIR, "**/*", without))
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def _printable(name: str) -> str:
+    return encode(name).decode("utf-8", "backslashreplace")

@@ -1,0 +1,48 @@
+"""Lists what a build read, and each place where a new file would have changed it."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from .compile import Compiled
+from .package import user_files
+from .receipt import Watched
+from .render import Source
+from .spec import Project
+from .toolchains import find_cuda, find_zig
+
+__all__ = ["watch"]
+
+_PROJECT_FILES = ("targets.yaml", "targets.yml")
+_DEFAULT_PATTERNS = ("templates/*",)
+
+
+def watch(project: Project, sources: Sequence[Source], compiled: Compiled) -> Watched | None:
+    """Nothing if the result also depends on this machine's GPUs or on its own compilers."""
+    from_pip = {*find_cuda().identity, find_zig().version}
+    if project.choice.native or not from_pip.issuperset(compiled.compilers):
+        return None
+    root = project.root
+    read = {*project.inputs, *compiled.headers, *user_files(project).values()}
+    looked_for = {*compiled.absent_headers, *(root / name for name in _PROJECT_FILES)}
+    for source in sources:
+        read.update(source.templates)
+        looked_for |= source.looked_for
+    for kernel in project.kernels:
+        folders = kernel.include_dirs
+        read.update(folders)
+        for name in kernel.includes:
+            looked_for |= {Path(os.path.normpath(folder / name)) for folder in folders}
+        # A folder beside the template hides one of that name in the project's folder.
+        looked_for |= {kernel.path.parent / os.path.relpath(folder, root) for folder in folders}
+    patterns = [
+        os.path.join(glob.escape(str(root)), pattern)  # noqa: PTH118 (keeps a final slash)
+        for pattern in (*project.keys.kernels, *_DEFAULT_PATTERNS)
+    ]
+    if project.python_dir:
+        read.add(project.python_dir)
+        patterns.append(f"{glob.escape(str(project.python_dir))}/**")
+    return Watched(tuple(sorted(read)), tuple(sorted(looked_for - read)), tuple(patterns))
