@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from projects import build, load, write_project
+from tools import missing
 
 from warpbuild.paths import INCLUDE_DIR, PACKAGE_DIR
 from warpbuild.toolchains import find_zig
@@ -367,12 +368,12 @@ def test_the_runtime_is_portable(tmp_path, toolchain):
     flags += ["main.c", *sorted(runtime.glob("sim/*.c")), "-lm", "-lpthread", "-o", program]
     if toolchain == "gcc":
         if not shutil.which("gcc"):
-            pytest.skip("needs gcc")
+            missing("gcc")
         subprocess.run(["gcc", *flags], cwd=tmp_path, check=True)
         command = [program]
     else:
         if not (shutil.which("qemu-aarch64") and ARM_ROOT.is_dir()):
-            pytest.skip("needs Debian's qemu-user and libc6-arm64-cross")
+            missing("qemu-user with libc6-arm64-cross")
         zig = find_zig()
         zig.run("building", ["cc", *zig.host_flags("aarch64"), *flags], tmp_path, tmp_path)
         command = ["qemu-aarch64", "-L", ARM_ROOT, program]
