@@ -17,6 +17,8 @@ from math_functions import (
     FUNCTIONS,
     HELPERS,
     INCLUDE,
+    ONE,
+    PI,
     SAMPLES,
     evaluation,
     zig,
