@@ -23,7 +23,7 @@ __all__ = ["compile_on_cluster"]
 
 _CONNECT_SECONDS = 10
 _WAIT_FOR_WORKER_SECONDS = 60
-_POLL_SECONDS = 1
+_POLL_SECONDS = 0.1
 _OR_LOCALLY = "or build without --scheduler."
 
 _Keep = Callable[[str, Output | Failure], None]
@@ -52,7 +52,7 @@ def compile_on_cluster(address: str, jobs: Mapping[str, Job], keep: _Keep) -> li
         raise fail(cause, remedy=remedy) from None
     finally:
         with suppress(Exception):
-            client.close(timeout=_POLL_SECONDS)
+            client.close(timeout=1)
 
 
 class _Dispatcher:
@@ -65,13 +65,10 @@ class _Dispatcher:
         self._refused: dict[str, str] = {}  # why, by the worker's address
 
     def run(self) -> list[Problem]:
-        import distributed
-
         with progress("Compiling on the cluster", len(self._jobs)) as advance:
             while self._unsent or self._sent:
                 self._send(self._wait_for_workers())
-                with suppress(distributed.TimeoutError):
-                    distributed.wait(list(self._sent), _POLL_SECONDS, "FIRST_COMPLETED")
+                time.sleep(_POLL_SECONDS)
                 for future in [future for future in self._sent if future.done()]:
                     if self._receive(future):
                         advance()
@@ -83,7 +80,7 @@ class _Dispatcher:
             if time.monotonic() > deadline:
                 cause = f"the cluster has had no worker for {_WAIT_FOR_WORKER_SECONDS} s"
                 raise fail(cause, remedy=f"Start one with `dask worker ADDRESS`, {_OR_LOCALLY}")
-            time.sleep(_POLL_SECONDS / 10)
+            time.sleep(_POLL_SECONDS)
         if workers <= self._refused.keys():
             raise BuildError(self._refusals("error"))
         return workers - self._refused.keys()
