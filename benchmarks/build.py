@@ -1,0 +1,172 @@
+"""How long builds take, beside the conventional build of the same kernels for the same targets.
+
+    python benchmarks/build.py [--parts LIST] [--count N] [--rocm PATH] [-j N]
+
+cold         ordinary kernels, from an empty cache, against nvcc and clang under Ninja
+rebuilds     with no change, after an edit, and after adding a target
+scale        one, then ten times as many kernels
+warpkernels  this repository's kernels, as in `cold`
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from build_projects import (
+    Compilers,
+    write_ordinary,
+    write_ordinary_conventional,
+    write_rendered_conventional,
+)
+from size import find_program, version_of
+
+from warpbuild.capacity import default_jobs
+from warpbuild.cli.table import print_table
+from warpbuild.spec import load_project
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+PARTS = ("cold", "rebuilds", "scale", "warpkernels")
+NO_OP_RUNS = 11
+
+
+@dataclass(frozen=True)
+class Run:
+    cpu: float  # seconds, with all child processes
+    wall: float
+    output: str
+
+    @property
+    def cells(self) -> list[str]:
+        return [f"{self.cpu:.2f}", f"{self.wall:.2f}"]
+
+    @property
+    def compiled(self) -> str:
+        return str(re.findall(r"compiled (\d+ of \d+)", self.output)[0])
+
+    def over(self, other: Run) -> list[str]:
+        return [f"{self.cpu / other.cpu:.2f} x", f"{self.wall / other.wall:.2f} x"]
+
+
+def measure(*command: str | Path, variables: dict[str, str] | None = None) -> Run:
+    cpu, wall = sum(os.times()[2:4]), time.perf_counter()
+    process = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
+    if process.returncode:
+        raise SystemExit(process.stdout + process.stderr)
+    return Run(sum(os.times()[2:4]) - cpu, time.perf_counter() - wall, process.stdout)
+
+
+class Benchmark:
+    def __init__(self, arguments: argparse.Namespace, scratch: Path) -> None:
+        self.arguments, self.scratch = arguments, scratch
+        self.jobs = f"-j{arguments.jobs}"
+        self.project = load_project(REPOSITORY, kernels=arguments.kernels)
+        self.targets = [target for target in self.project.targets if target.vendor != "sim"]
+        self.listed = ",".join(target.spelling for target in self.targets)
+
+    @property
+    def compilers(self) -> Compilers:
+        nvcc, clang = find_program(self.arguments.nvcc), find_program(self.arguments.clang)
+        print(f"nvcc {version_of(nvcc)}, clang {version_of(clang)}")
+        return Compilers(nvcc, clang, self.arguments.rocm)
+
+    def build(self, project: Path, *options: str, profile: bool = False) -> Run:
+        """Each project has a cache of its own, which starts empty, zig's part included."""
+        own = self.scratch / f"{project.name}-files"
+        variables = {"PATH": os.environ["PATH"], "WARPBUILD_CACHE_DIR": str(own / "cache")}
+        program = [str(Path(__file__).with_name("build_stages.py"))] if profile else ["-mwarpbuild"]
+        words = ["build", str(project), "--out", str(own / "out"), self.jobs, *options]
+        return measure(sys.executable, *program, *words, variables=variables)
+
+    def ordinary(self, count: int) -> Path:
+        folder = self.scratch / f"ordinary{count}"
+        return folder if folder.exists() else write_ordinary(folder, count, self.targets)
+
+    def compare(self, ours: Run, conventional: Path) -> None:
+        theirs = measure("ninja", "-C", conventional, self.jobs)
+        rows = [["conventional", *theirs.cells], ["warpbuild", *ours.cells]]
+        print_table(("", "CPU s", "wall s"), [*rows, ["ratio", *ours.over(theirs)]])
+        print()
+        stages = json.loads(ours.output.splitlines()[-1])["stages"]
+        rows = [[name, f"{cpu:.2f}", f"{cpu / ours.cpu:.0%}"] for name, cpu in stages.items()]
+        print_table(("warpbuild's stage", "CPU s", "share"), rows)
+
+    def cold(self) -> None:
+        count, folder = self.arguments.count, self.scratch / "conventional"
+        print(f"{count} kernels of 15 variants, for {self.listed}")
+        conventional = write_ordinary_conventional(folder, count, self.targets, self.compilers)
+        self.compare(self.build(self.ordinary(count), profile=True), conventional)
+
+    def rebuilds(self) -> None:
+        project = self.ordinary(self.arguments.count)
+        self.build(project)
+        runs = [self.build(project) for _ in range(NO_OP_RUNS)]
+        cpu, wall = (statistics.median(getattr(r, name) for r in runs) for name in ("cpu", "wall"))
+        results = {f"no change (median of {NO_OP_RUNS})": Run(cpu, wall, runs[-1].output)}
+        template = project / "templates/norm0.cu.j2"
+        template.write_text(template.read_text().replace("sum = 0", "sum = 1"))
+        results["one kernel edited"] = self.build(project)
+        results["one target added"] = self.build(project, "--targets", f"{self.listed},sm_89")
+        rows = [[title, *run.cells, run.compiled] for title, run in results.items()]
+        print_table(("", "CPU s", "wall s", "units compiled"), rows)
+
+    def scale(self) -> None:
+        rows, runs = [], []
+        for count in (self.arguments.scale_from, 10 * self.arguments.scale_from):
+            project = write_ordinary(self.scratch / f"scale{count}", count, self.targets)
+            runs.append(run := self.build(project, profile=True))
+            memory = round(json.loads(run.output.splitlines()[-1])["megabytes"])
+            self.build(project)
+            rows.append([str(count), *run.cells, memory, f"{self.build(project).wall:.2f}"])
+        rows.append(["ratio", *runs[1].over(runs[0]), None, None])
+        print_table(("kernels", "CPU s", "wall s", "own peak MB", "no-op s"), rows)
+
+    def warpkernels(self) -> None:
+        names = ",".join(kernel.name for kernel in self.project.kernels)
+        print(f"{names}, for {self.listed}")
+        project = replace(self.project, targets=tuple(self.targets))
+        conventional = write_rendered_conventional(self.scratch / "peer", project, self.compilers)
+        ours = self.build(REPOSITORY, "--targets", self.listed, "--kernels", names, profile=True)
+        self.compare(ours, conventional)
+
+
+def main() -> None:
+    def words(text: str) -> list[str]:
+        return text.split(",")
+
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("--parts", type=words, default=PARTS, metavar="LIST")
+    add("--count", type=int, default=8, help="kernels for cold and rebuilds (default: 8)")
+    add("--scale-from", type=int, default=2, help="the fewer kernels for scale (default: 2)")
+    add("--kernels", type=words, metavar="LIST", help="which of warpkernels (default: all)")
+    add("-j", "--jobs", type=int, default=default_jobs())
+    add("--nvcc", default="/usr/local/cuda/bin/nvcc")
+    add("--clang", default="clang-22")
+    add("--rocm", type=Path, default=os.environ.get("ROCM_PATH", "/opt/rocm"))
+    arguments = parser.parse_args()
+    arguments.rocm = arguments.rocm.absolute()
+    if not set(arguments.parts) <= set(PARTS):
+        parser.error(f"the parts are {', '.join(PARTS)}")
+    if "cold" in arguments.parts and not (arguments.rocm / "include/hip").is_dir():
+        parser.error(f"{arguments.rocm} has no HIP headers: see docs/builds.md")
+    with tempfile.TemporaryDirectory() as scratch:
+        benchmark = Benchmark(arguments, Path(scratch))
+        for part in filter(arguments.parts.__contains__, PARTS):
+            print(f"\n== {part}, {arguments.jobs} jobs", flush=True)
+            getattr(benchmark, part)()
+
+
+if __name__ == "__main__":
+    main()

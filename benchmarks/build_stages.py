@@ -1,0 +1,44 @@
+"""Runs warpbuild's command line, then prints each stage's CPU time and the peak memory, as JSON."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from warpbuild import pipeline
+from warpbuild.cli import main
+from warpbuild.link import Linker
+
+seconds: Counter[str] = Counter()
+
+
+def cpu_seconds() -> float:
+    return sum(os.times()[:4])
+
+
+def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*arguments: Any, **options: Any) -> Any:
+        start = cpu_seconds()
+        result = function(*arguments, **options)
+        seconds[stage] += cpu_seconds() - start
+        return result
+
+    return call
+
+
+if __name__ == "__main__":
+    for name in ("plan", "render", "compile_sources", "verify", "pack", "generate_host"):
+        setattr(pipeline, name, timed(name.replace("_", " "), getattr(pipeline, name)))
+    for name, stage in (("_compile", "compile host"), ("_link", "link")):
+        setattr(Linker, name, timed(stage, getattr(Linker, name)))
+    status = main(sys.argv[1:])
+    seconds["the rest"] = cpu_seconds() - sum(seconds.values())
+    peak = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    print(json.dumps({"stages": seconds, "megabytes": int(peak[0]) * 1024 / 1e6}))
+    sys.exit(status)
