@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from warpbuild.target_choice import TARGET_VARIABLES
+from warpbuild.toolchains.system import TOOLCHAIN_VARIABLES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -16,7 +17,7 @@ def pytest_configure(config):
     cache = config.rootpath / "build" / "test-cache"
     os.environ["WARPBUILD_CACHE_DIR"] = str(cache)
     os.environ["ZIG_GLOBAL_CACHE_DIR"] = str(cache / "zig")
-    for name in ("WARPBUILD_TARGET", *TARGET_VARIABLES):
+    for name in ("WARPBUILD_TARGET", *TARGET_VARIABLES, *TOOLCHAIN_VARIABLES):
         os.environ.pop(name, None)
 
 

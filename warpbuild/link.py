@@ -15,7 +15,9 @@ from .pack import Packed
 from .paths import INCLUDE_DIR, PACKAGE_DIR, RUNTIME_DIR
 from .symbols import rename_symbols
 from .toolchains import find_zig
-from .toolchains.process import scratch_folder
+from .toolchains.process import run_tool, scratch_folder
+from .toolchains.system import HostCompiler, find_host_compiler
+from .toolchains.zig import HOST_FLAGS
 from .workers import Workers
 from .zig_cache import checked_zig_cache
 
@@ -31,24 +33,27 @@ _HELPER = re.compile(r"__(?!errno_location|tls_get_addr|ctype_|cxa_|dso_handle|e
 
 @dataclass(frozen=True)
 class _Tool:
-    """One run of zig: in a folder with these files, it writes the file `output`."""
+    """One run of a compiler: in a folder with these files, it writes the file `output`."""
 
     purpose: str
     arguments: Sequence[str]
     files: Mapping[str, bytes]
+    own: HostCompiler | None = None  # the user's, in place of zig
 
     @property
     def key(self) -> str:
-        return digest(self.arguments, self.files, find_zig().version)
+        identity = self.own.identity if self.own else find_zig().version
+        return digest(self.arguments, self.files, identity)
 
 
 class Linker:
     def __init__(
         self, name: str, host: Mapping[str, str], packed: Sequence[Packed], simulated: bool,
-        machine: str, cache: Cache, workers: Workers,
+        machine: str, cache: Cache, workers: Workers, compiler: str = "zig",
     ) -> None:  # fmt: skip
         self._name = name
-        self._machine = machine
+        self._own = None if compiler == "zig" else find_host_compiler(compiler, machine)
+        self._cc = list(HOST_FLAGS) if self._own else ["cc", *find_zig().host_flags(machine)]
         self._cache = cache
         self._workers = workers
         self._host = {path: text.encode() for path, text in host.items()}
@@ -95,23 +100,20 @@ class Linker:
         return self._workers.map("Compiling host code", self._run, tools)
 
     def _compiler(self, source: str, files: Mapping[str, bytes]) -> _Tool:
-        flags = [*find_zig().host_flags(self._machine), *_C_FLAGS]
         includes = ["-iquote", "include", "-I.", "-Iruntime", "-Idevice"]
         files = {**files, **_runtime_files("*.h")}
-        return _Tool(
-            f"compiling {source}", ["cc", *flags, *includes, "-c", source, "-o", "output"], files
-        )
+        arguments = [*self._cc, *_C_FLAGS, *includes, "-c", source, "-o", "output"]
+        return _Tool(f"compiling {source}", arguments, files, self._own)
 
     def _link(
         self, purpose: str, objects: Sequence[bytes], flags: Sequence[str],
         extra_files: Mapping[str, bytes] = {},
     ) -> bytes:  # fmt: skip
         files = _numbered(objects)
-        host = find_zig().host_flags(self._machine)
         # Zig builds those helpers on first use, which takes ten times as long as the link.
-        helpers = [] if any(map(_may_call_helpers, objects)) else ["-rtlib=none"]
-        arguments = ["cc", *host, *files, *_LINK_FLAGS, *helpers, *flags, "-o", "output"]
-        tool = _Tool(purpose, arguments, {**files, **extra_files})
+        helpers = [] if self._own or any(map(_may_call_helpers, objects)) else ["-rtlib=none"]
+        arguments = [*self._cc, *files, *_LINK_FLAGS, *helpers, *flags, "-o", "output"]
+        tool = _Tool(purpose, arguments, {**files, **extra_files}, self._own)
 
         def link() -> bytes:
             with checked_zig_cache(self._cache.folder):
@@ -155,5 +157,8 @@ def _run_in_scratch(tool: _Tool) -> bytes:
         for path, content in tool.files.items():
             (scratch / path).parent.mkdir(parents=True, exist_ok=True)
             (scratch / path).write_bytes(content)
-        find_zig().run(tool.purpose, tool.arguments, scratch, scratch)
+        if tool.own:
+            run_tool(tool.purpose, [tool.own.executable, *tool.arguments], scratch)
+        else:
+            find_zig().run(tool.purpose, tool.arguments, scratch, scratch)
         return (scratch / "output").read_bytes()

@@ -60,7 +60,8 @@ def build(
     packed = pack(verify(compiled.objects, machine, cache), cache, workers)
     host = generate_host(project, packed)
     simulated = any(target.vendor == "sim" for target in project.targets)
-    linker = Linker(project.name, host, packed, simulated, machine, cache, workers)
+    compiler = project.keys.toolchain.host
+    linker = Linker(project.name, host, packed, simulated, machine, cache, workers, compiler)
 
     texts = {source.path: source.text for source in sources} | host
     files = {path: text.encode("utf-8", "surrogateescape") for path, text in texts.items()}

@@ -8,6 +8,17 @@ __all__ = ["PROCESSORS", "Processor"]
 
 _KIB = 1024
 
+# The exceptions: other processors are known to the oldest compilers that warpbuild can use.
+_TOOLKITS = {
+    **dict.fromkeys((50, 52, 53, 60, 61, 62, 70, 72), "12.0 to 12.9"),
+    88: "13.0 or later", 100: "12.8 or later", 101: "12.8 to 12.9", 103: "12.9 or later",
+    107: "13.4 or later", 110: "13.0 or later", 120: "12.8 or later", 121: "12.9 or later",
+}  # fmt: skip
+_FIRST_CLANG = {
+    "gfx950": 20, "gfx1152": 19, "gfx1153": 20, "gfx1250": 21, "gfx1251": 22,
+    "gfx9-4-generic": 20, "gfx12-5-generic": 23,
+}  # fmt: skip
+
 
 @dataclass(frozen=True)
 class Processor:
@@ -25,6 +36,13 @@ class Processor:
     mach: int = 0  # AMD: the low byte of the ELF header's flags
     features: tuple[str, ...] = ()  # AMD: what a target id may switch on or off
     generic: str = ""  # AMD: the generic processor whose code also runs here
+
+    @property
+    def compilers(self) -> str:
+        """Which versions of the vendor's compiler know it."""
+        if self.vendor == "amd":
+            return f"clang {_FIRST_CLANG.get(self.name, 19 if self.members else 18)} or later"
+        return f"CUDA {_TOOLKITS.get(self.capability, '12.0 or later')}"
 
     @property
     def members(self) -> tuple[Processor, ...]:

@@ -23,7 +23,8 @@ _DEFAULT_PATTERNS = ("templates/*",)
 def watch(project: Project, sources: Sequence[Source], compiled: Compiled) -> Watched | None:
     """Nothing if the result also depends on this machine's GPUs or on its own compilers."""
     from_pip = {*find_cuda().identity, find_zig().version}
-    if project.choice.native or not from_pip.issuperset(compiled.compilers):
+    own_compiler = project.keys.toolchain.host != "zig" or not from_pip >= compiled.compilers
+    if project.choice.native or own_compiler:
         return None
     root = project.root
     read = {*project.inputs, *compiled.headers, *user_files(project).values()}

@@ -81,6 +81,8 @@ def make_parser() -> argparse.ArgumentParser:
                        help="instead of the project's, as in sm_90,gfx942")  # fmt: skip
     build.add_argument("--kernels", type=_words, action="extend", metavar="LIST",
                        help="build only these kernels")  # fmt: skip
+    build.add_argument("--toolchain", action="append", default=[], metavar="PART=COMPILER",
+                       help="as in nvidia=nvcc,amd=clang,host=cc")  # fmt: skip
     build.add_argument("--explain", action="store_true", help="say why each unit was compiled")
     build.add_argument("--scheduler", metavar="ADDRESS", help="compile on this Dask cluster")
 

@@ -44,8 +44,9 @@ def _build(arguments: argparse.Namespace, receipts: Receipts) -> tuple[Report, t
     from ..spec import load_project
 
     project = load_project(
-        arguments.project, arguments.targets, arguments.kernels, variables=os.environ
-    )
+        arguments.project, arguments.targets, arguments.kernels,
+        variables=os.environ, toolchain=arguments.toolchain,
+    )  # fmt: skip
     result = build(project, arguments.jobs, scheduler=arguments.scheduler)
     out = (arguments.out or project.root / "build").absolute()
     write_outputs(result.files, out)

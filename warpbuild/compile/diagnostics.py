@@ -11,6 +11,7 @@ from ..dtypes import DType
 from ..errors import Location, Problem, location_of, suggest
 from ..paths import INCLUDE_DIR
 from ..plan import Unit, parameters
+from ..targets import Target
 
 __all__ = ["read_log"]
 
@@ -23,6 +24,7 @@ _UNPLACED = re.compile(r"(?:[\w.-]+:? +)?(?:fatal |command-line )?(?:error|fatal
 _INSTANTIATED = re.compile(r'.* at line (?P<line>\d+)(?: of "?(?P<file>.+?)"?)?$')
 _VARIANT = re.compile(r"(?P<path>.*) \((?P<label>\w+=[\w= -]+)\)")
 _UNDECLARED = re.compile(r"""(?:identifier|no member|no member named) ["'](\w+)["']""")
+_UNKNOWN_TARGET = re.compile(r"gpu.architecture|unsupported HIP gpu|invalid target ID")
 _MOST_SHOWN = 5
 
 
@@ -91,14 +93,25 @@ def _place_by_text(text: str, unit: Unit) -> tuple[Location | None, str, str]:
         if flag.partition("=")[0] in text:
             remedy = "Compilers differ: give `flags` as lists under nvidia, amd and sim."
             return location_of(flag), "", remedy
-    if re.search(r"gpu-architecture|unsupported HIP gpu|invalid target ID", text):
-        return (
-            None,
-            "",
-            "The installed compiler does not know this target. Remove it from the list.",
-        )
+    if _UNKNOWN_TARGET.search(text):
+        return None, "", _remedy_for_target(unit.target)
+    if "ROCm device library" in text:
+        return None, "", "Set ROCM_PATH to a ROCm that has this target, or use `amd: zig`."
     labels = [v.label for v in unit.variants if any(entry.symbol in text for entry in v.entries)]
     return None, labels[0] if labels else "", ""
+
+
+def _remedy_for_target(target: Target) -> str:
+    needed = target.processor.compilers
+    if target.suffix == "f":
+        needed = needed.replace("12.8 to ", "").replace("12.8", "12.9")
+    choose = "Choose such a compiler under `toolchain`"
+    if not needed.endswith("or later"):
+        choose = "Set `toolchain: {nvidia: nvrtc12}`"
+    return (
+        f"The installed compiler does not know this target: {target.name} needs {needed}.\n"
+        f"{choose}, or remove the target."
+    )
 
 
 def _remedy_for_name(name: str, unit: Unit) -> str:

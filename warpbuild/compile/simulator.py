@@ -60,7 +60,9 @@ class SimulatorClang(Clang):
         if self.target.checked:
             output, log = self._compile_with_checks(workspace)
         else:
-            output, log = self.compile(workspace, "c++", "-c")
+            # Zig would ask for this list itself, and cannot read it if a path has $ or \ in it.
+            unused = ("-MD", "-MF", str(workspace.scratch / "unit.d"))
+            output, log = self.compile(workspace, "c++", "-c", *unused)
         return [output.read_bytes()], log
 
     def what_it_compiles(self, source: Source) -> list[str]:

@@ -59,25 +59,30 @@ def pack(verified: Sequence[Verified], cache: Cache, workers: Workers) -> list[P
         if code.object.target.vendor in _SUFFIXES:
             groups.setdefault(owner(code), {})[code.object.target.name] = code.object.code
 
+    old_drivers = any(code.object.least_driver.startswith("CUDA 12") for code in verified)
+
     def make(group: tuple[str, str]) -> FatBinary:
         tool = find_cuda().fatbin.version if group[1] == "nvidia" else ""
+        tool += " for CUDA 12" if tool and old_drivers else ""
         key = digest(group, groups[group], tool, folder_digest(PACKAGE_DIR / "pack", "*.py"))
-        return cache.remember(key, FatBinary, lambda: _fat_binary(*group, groups[group]))
+        return cache.remember(
+            key, FatBinary, lambda: _fat_binary(*group, groups[group], old_drivers)
+        )
 
     binaries = dict(zip(groups, workers.map("Packing", make, list(groups)), strict=True))
     return [Packed(code, binaries.get(owner(code))) for code in verified]
 
 
-def _fat_binary(kernel: str, vendor: str, codes: dict[str, bytes]) -> FatBinary:
-    data, places = write_bundle(codes) if vendor == "amd" else _concatenate(codes)
+def _fat_binary(kernel: str, vendor: str, codes: dict[str, bytes], old_drivers: bool) -> FatBinary:
+    data, places = write_bundle(codes) if vendor == "amd" else _concatenate(codes, old_drivers)
     slices = {name: Slice(*place) for name, place in zip(codes, places, strict=True)}
     return FatBinary(kernel, vendor, data, slices)
 
 
-def _concatenate(codes: dict[str, bytes]) -> tuple[bytes, list[tuple[int, int]]]:
+def _concatenate(codes: dict[str, bytes], old_drivers: bool) -> tuple[bytes, list[tuple[int, int]]]:
     """NVIDIA's tools read these as one fat binary, and the driver can be given just one."""
     pieces = [
-        find_cuda().pack(code, name.partition("_")[2], ptx=name.startswith("compute_"))
+        find_cuda().pack(code, name.partition("_")[2], name.startswith("compute_"), old_drivers)
         for name, code in codes.items()
     ]
     sizes = [len(piece) for piece in pieces]

@@ -19,6 +19,7 @@ __all__ = [
     "ProjectKeys",
     "ReleaseKeys",
     "StepKeys",
+    "ToolchainKeys",
     "as_list",
 ]
 
@@ -72,6 +73,16 @@ class ReleaseKeys(_Keys, frozen=True, kw_only=True):
     dependencies: Annotated[list[str], Meta(description="What pip installs with the wheel.")] = []
 
 
+class ToolchainKeys(_Keys, frozen=True, kw_only=True):
+    """Which compilers to use. Those that pip brings are the default."""
+
+    nvidia: Annotated[
+        str, Meta(description="nvrtc, nvrtc12 for CUDA 12, or the name or path of an nvcc.")
+    ] = "nvrtc"
+    amd: Annotated[str, Meta(description="zig, or the name or path of a clang.")] = "zig"
+    host: Annotated[str, Meta(description="zig, or the name or path of a C compiler.")] = "zig"
+
+
 class ProjectKeys(_Keys, frozen=True, kw_only=True):
     """A warpbuild project: targets.yaml."""
 
@@ -93,6 +104,7 @@ class ProjectKeys(_Keys, frozen=True, kw_only=True):
     flags: Annotated[
         Flags, Meta(description="Device compiler flags: a list, or one each for nvidia, amd, sim.")
     ] = []
+    toolchain: ToolchainKeys = field(default_factory=ToolchainKeys)
     release: ReleaseKeys = field(default_factory=ReleaseKeys)
 
 

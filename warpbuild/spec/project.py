@@ -9,6 +9,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ..errors import BuildError, Location, Problem, fail, location_of, unknown
 from ..spellings import split_targets
 from ..target_choice import TargetChoice, choose_targets
@@ -16,6 +18,7 @@ from ..targets import parse_targets
 from .model import DEFAULT_KERNELS, ProjectKeys
 from .names import check_identifier
 from .template import find_folder, kernel_name, read_template
+from .toolchain import choose_toolchain
 from .types import Kernel, Project
 from .yaml_reader import read_text, read_yaml
 
@@ -34,6 +37,7 @@ _LIBRARY_NAMES = (
 def load_project(
     path: Path, targets: Sequence[str] | None = None, kernels: Sequence[str] | None = None,
     *, variables: Mapping[str, str] = {}, option: str = "--targets", for_release: bool = False,
+    toolchain: Sequence[str] = (),
 ) -> Project:  # fmt: skip
     """`path` is a project's folder or its targets.yaml. The lists replace or narrow its own.
 
@@ -41,6 +45,9 @@ def load_project(
     """
     file = project_file(path)
     keys = _read_keys(file)
+    # A release promises an old glibc and other machines, and only zig can link for those.
+    options = [*toolchain, "host=zig"] if for_release else toolchain
+    keys = replace(keys, toolchain=choose_toolchain(keys.toolchain, file.parent, options))
     if for_release:
         released = keys.release.targets or keys.targets
         parse_targets(released)  # which refuses `native`

@@ -82,6 +82,7 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
         includes=tuple(dict.fromkeys(text for layer in layers for text in layer.includes)),
         include_dirs=tuple(dict.fromkeys(folders)),
         flags={v: (*_flags(project.flags, v), *_flags(header.flags, v)) for v in VENDORS},
+        toolchain=project.toolchain,
         logical_warp=_logical_warp(header, cases),
     )
 

@@ -10,7 +10,7 @@ from ..dtypes import DType
 from ..expr import Expression, Kind, Value
 from ..target_choice import TargetChoice
 from ..targets import Target
-from .model import ProjectKeys
+from .model import ProjectKeys, ToolchainKeys
 
 __all__ = ["Axis", "Case", "Constant", "Kernel", "Project", "Scalar", "Step", "Tensor"]
 
@@ -103,6 +103,7 @@ class Kernel:
     includes: tuple[str, ...]
     include_dirs: tuple[Path, ...]
     flags: Mapping[str, tuple[str, ...]]  # by vendor
+    toolchain: ToolchainKeys
     logical_warp: int | None
 
     @property

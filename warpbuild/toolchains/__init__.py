@@ -1,4 +1,4 @@
-"""The compilers that pip brings: where they are, and how they are run."""
+"""The compilers, from pip or the user's own: where they are, and how they are run."""
 
 from .cuda import Cuda, find_cuda
 from .process import ToolFailure, run_tool

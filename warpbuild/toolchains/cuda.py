@@ -9,15 +9,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import fail
+from ..errors import BuildError, fail
 from .packages import Installed, find_installed
 from .process import run_tool
 
-__all__ = ["Cuda", "find_cuda"]
+__all__ = ["Cuda", "find_cuda", "find_cuda12", "least_driver"]
 
-# Cubins load on any driver of their toolkit's major version. PTX needs the toolkit's own.
-_LEAST_DRIVER = "580"
-_PACK_OPTIONS = (b"-compress-all", b"-compress-mode=size")
+_FIRST_DRIVERS = {"12": " (525)", "13": " (580)"}
+
+
+def least_driver(version: str, ptx: bool) -> str:
+    """Cubins load on any driver of their toolkit's major version. PTX needs the toolkit's own."""
+    major, minor = version.split(".")[:2]
+    if ptx and minor != "0":
+        return f"CUDA {major}.{minor}"
+    return f"CUDA {major}.0{_FIRST_DRIVERS.get(major, '')}"
 
 
 @dataclass(frozen=True)
@@ -36,17 +42,13 @@ class Cuda:
         cccl = self.cccl.path
         return list(dict.fromkeys([self.runtime_headers.path.parent, cccl.parent, cccl]))
 
-    def least_driver(self, ptx: bool) -> str:
-        toolkit = ".".join(self.nvrtc.version.split(".")[:2])
-        return f"CUDA {toolkit}" if ptx and toolkit != "13.0" else f"CUDA 13.0 ({_LEAST_DRIVER})"
-
     def compile(self, purpose: str, source: Path, options: Sequence[str], cwd: Path) -> str:
         """Writes `source` with the suffixes .cubin and .ptx, and returns the log."""
         worker = Path(__file__).with_name("nvrtc_worker.py")
         command = [sys.executable, "-I", "-S", str(worker), str(self.nvrtc.path), str(source)]
         return run_tool(purpose, [*command, *options], cwd)
 
-    def pack(self, code: bytes, architecture: str, ptx: bool) -> bytes:
+    def pack(self, code: bytes, architecture: str, ptx: bool, old_drivers: bool) -> bytes:
         """A compressed fat binary of one code object."""
         library = ctypes.CDLL(str(self.fatbin.path))
         library.nvFatbinGetErrorString.restype = ctypes.c_char_p
@@ -57,7 +59,9 @@ class Cuda:
                 raise fail(f"cannot pack the code for {architecture}: {name}: {reason}")
 
         handle, size = ctypes.c_void_p(), ctypes.c_size_t()
-        options = (ctypes.c_char_p * len(_PACK_OPTIONS))(*_PACK_OPTIONS)
+        # `size` is zstd, which drivers before 550 cannot read.
+        mode = b"-compress-mode=speed" if old_drivers else b"-compress-mode=size"
+        options = (ctypes.c_char_p * 2)(b"-compress-all", mode)
         call("nvFatbinCreate", ctypes.byref(handle), options, ctypes.c_size_t(len(options)))
         try:
             entry = (handle, code, ctypes.c_size_t(len(code)), architecture.encode(), b"")
@@ -81,3 +85,18 @@ def find_cuda() -> Cuda:
         find_installed("nvidia-cuda-runtime", "nvidia/cu13/include/cuda_fp16.h"),
         find_installed("nvidia-cuda-cccl", "nvidia/cu13/include/cccl"),
     )
+
+
+@functools.cache
+def find_cuda12() -> Cuda:
+    fatbin = find_cuda().fatbin
+    try:
+        return Cuda(
+            find_installed("nvidia-cuda-nvrtc-cu12", "nvidia/cuda_nvrtc/lib/libnvrtc.so.12"),
+            fatbin,
+            find_installed("nvidia-cuda-runtime-cu12", "nvidia/cuda_runtime/include/cuda_fp16.h"),
+            find_installed("nvidia-cuda-cccl-cu12", "nvidia/cuda_cccl/include"),
+        )
+    except BuildError as error:
+        remedy = "Install CUDA 12's compiler with `pip install 'warpbuild[cuda12]'`."
+        raise fail(error.problems[0].cause, remedy=remedy) from None

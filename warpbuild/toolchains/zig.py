@@ -15,9 +15,10 @@ from ..errors import fail
 from .packages import find_installed
 from .process import run_tool
 
-__all__ = ["MACHINES", "Zig", "find_zig", "this_machine"]
+__all__ = ["HOST_FLAGS", "MACHINES", "Zig", "find_zig", "this_machine"]
 
 MACHINES = ("x86_64", "aarch64")
+HOST_FLAGS = ("-O2", "-g0", "-fPIC", "-fvisibility=hidden")
 
 
 def this_machine() -> str:
@@ -32,16 +33,19 @@ class Zig:
     version: str
 
     @property
+    def standard_headers(self) -> Path:
+        return self.executable.parent / "lib/libcxx/include"
+
+    @property
     def include_dirs(self) -> list[Path]:
         """libc++'s headers and the compiler's own: all that device code can include."""
-        lib = self.executable.parent / "lib"
-        return [lib / "libcxx/include", lib / "include"]
+        return [self.standard_headers, self.executable.parent / "lib/include"]
 
     @staticmethod
     def host_flags(machine: str) -> list[str]:
         """For any CPU of that kind, and the oldest glibc that manylinux2014 allows."""
         flags = ["-target", f"{machine}-linux-gnu.2.17", "-mcpu=baseline"]
-        return [*flags, "-O2", "-g0", "-fPIC", "-fvisibility=hidden"]
+        return [*flags, *HOST_FLAGS]
 
     def run(self, purpose: str, arguments: Sequence[str | Path], cwd: Path, scratch: Path) -> str:
         variables = {

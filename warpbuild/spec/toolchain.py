@@ -1,0 +1,34 @@
+"""Reads which compilers the user chose, in targets.yaml and on the command line."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from ..errors import Text, fail, unknown
+from .model import ToolchainKeys
+
+__all__ = ["choose_toolchain"]
+
+
+def choose_toolchain(keys: ToolchainKeys, root: Path, options: Sequence[str]) -> ToolchainKeys:
+    """Each option, such as `nvidia=nvcc`, replaces a key. Paths become absolute."""
+    chosen = {role: _anchor(name, root) for role, name in msgspec.structs.asdict(keys).items()}
+    for option in (part for text in options for part in text.split(",")):
+        role, _, name = (part.strip() for part in option.partition("="))
+        if not name:
+            remedy = "Write, for example, --toolchain nvidia=nvcc,amd=clang,host=cc."
+            raise fail(f"'{option}' does not say which compiler does what", remedy=remedy)
+        if role not in chosen:
+            raise unknown("part of a toolchain", role, list(chosen))
+        chosen[role] = _anchor(name, Path.cwd())
+    return ToolchainKeys(**chosen)
+
+
+def _anchor(name: str, folder: Path) -> str:
+    if "/" not in name:
+        return name
+    return Text(str(folder / os.path.expanduser(name)), name)  # noqa: PTH111 (never raises)
