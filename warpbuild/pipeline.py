@@ -56,7 +56,11 @@ def build(
     units = plan(project) if units is None else units
     warnings = _check_coverage(project, units)
     sources = render([unit for unit in units if unit.variants], project.root)
-    compiled = compile_sources(sources, project.root, machine, cache, workers, scheduler)
+    try:
+        compiled = compile_sources(sources, project.root, machine, cache, workers, scheduler)
+    except BuildError:
+        prune(cache.folder, limit)  # the units that did compile are kept
+        raise
     packed = pack(verify(compiled.objects, machine, cache), cache, workers)
     host = generate_host(project, packed)
     simulated = any(target.vendor == "sim" for target in project.targets)

@@ -208,3 +208,10 @@ def test_the_cache_command_shows_prunes_and_clears_only_its_own(cache, monkeypat
     assert {name for name, data in contents(cache).items() if data} == set(foreign)
     monkeypatch.setenv("WARPBUILD_CACHE_SIZE", "lots")
     assert "WARPBUILD_CACHE_SIZE is 'lots', which is not a size" in warpbuild("cache").err
+
+
+def test_a_failing_build_keeps_to_the_limit_too(project, cache, monkeypatch):
+    monkeypatch.setenv("WARPBUILD_CACHE_SIZE", "50k")
+    edit(project / "templates/a.cu.j2", "VALUE", "mistake")
+    assert warpbuild("build", project).status == 1
+    assert measure(cache).total <= 50 * 1024
