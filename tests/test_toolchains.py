@@ -121,6 +121,7 @@ def test_llvms_clang(tmp_path, monkeypatch):
     assert "needs clang 23 or later" in refusal(folder, "--targets", "gfx12-5-generic")
 
 
+@pytest.mark.slow
 def test_rocms_math_library_and_headers(tmp_path, rocm):
     calls_rocm = 'extern "C" __device__ float __ocml_j0_f32(float);\n#include <vendor/version.h>\n'
     helper = calls_rocm + HELPER.replace("std::tanh(x)", "__ocml_j0_f32(x) * VENDOR")
@@ -138,6 +139,7 @@ def test_rocms_math_library_and_headers(tmp_path, rocm):
     assert "Set ROCM_PATH to a ROCm that has" in refusal(folder, "--targets", "gfx1201")
 
 
+@pytest.mark.slow
 def test_the_systems_c_compiler(tmp_path):
     script(tmp_path / "tools/cc", f'exec "{program("gcc")}" "$@"')
     out = build(project(tmp_path, "sim32, gfx942", "host: tools/cc"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import hashlib
 import os
 import re
 import sys
@@ -67,7 +68,8 @@ def _build(arguments: argparse.Namespace) -> None:
     write_outputs(result.files, out)
     for warning in result.warnings:
         print(warning, file=sys.stderr)
-    (out / "stamp.d").write_bytes(_depfile(out / "stamp", [*result.inputs, *_own_files()]))
+    inputs = [_plainly_named(path, out / "inputs") for path in (*result.inputs, *_own_files())]
+    (out / "stamp.d").write_bytes(_depfile(out / "stamp", inputs))
     started.replace(out / "stamp")
     print(f"{project.name}: compiled {result.compiled_units} of {result.units} units")
 
@@ -76,6 +78,17 @@ def _own_files() -> list[Path]:
     """So that an upgrade of warpbuild, or of a compiler, builds again."""
     files = (path for path in PACKAGE_DIR.rglob("*") if path.is_file() and path.suffix != ".pyc")
     return [*sorted(files), find_zig().executable, find_cuda().nvrtc.path]
+
+
+def _plainly_named(path: Path, links: Path) -> Path:
+    """A link to a file whose own path CMake, Make or Ninja would read as syntax."""
+    if not re.search(r"""[\0-\x1f"'\\;:$#%*?|=&<>^`()\[\]]""", str(path)):
+        return path
+    link = links / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+    if not link.is_symlink():
+        links.mkdir(exist_ok=True)
+        link.symlink_to(path)
+    return link
 
 
 def _depfile(output: Path, inputs: Iterable[Path]) -> bytes:

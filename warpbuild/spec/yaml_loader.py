@@ -50,6 +50,7 @@ def is_blank(node: yaml.Node) -> bool:
 
 def _tidy(line: str) -> str:
     """YAML allows tabs after the indentation, but PyYAML does not."""
+    line = line.replace("\N{NO-BREAK SPACE}", " ")  # from text that was copied off a web page
     content = line.lstrip()
     return (line[: len(line) - len(content)] + content.replace("\t", " ")).rstrip()
 
@@ -127,5 +128,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: Path) -> BuildEr
     remedy = "Check the indentation and the brackets, and quote a value that holds ': ' or '#'."
     if "\\t" in (error.problem or ""):
         remedy = "Use spaces: YAML allows no tab here."
+    if "'`'" in (error.problem or ""):
+        remedy = "Remove the backticks, or quote the value."
     cause = ", ".join(filter(None, (context, error.problem)))
     return fail(f"invalid YAML: {cause}", Location(path, line), remedy)
