@@ -127,6 +127,15 @@ def test_a_cluster_with_no_worker_or_a_dying_scheduler_is_an_error(project, clus
     assert "Traceback" not in error, error
 
 
+@pytest.mark.parametrize(
+    "address", ["nonesuch://127.0.0.1:1", "127.0.0.1:port", "tls://127.0.0.1:1"]
+)
+def test_a_malformed_address_is_an_error(project, address):
+    edit(project / "templates/value.h", "10", "20")
+    error = warpbuild("build", project, "--scheduler", address).err
+    assert f"error: cannot reach the scheduler at {address}" in error
+
+
 def test_a_scheduler_that_is_down_is_an_error(project, monkeypatch):
     edit(project / "templates/value.h", "10", "20")
     monkeypatch.setattr(cluster_module, "_CONNECT_SECONDS", 0.2)

@@ -153,6 +153,13 @@ def test_damage_to_every_entry_and_to_zigs_files_changes_no_byte(project, cache)
     assert contents(project / "build") == clean
 
 
+@pytest.mark.slow
+def test_a_cache_that_cannot_be_written_changes_no_byte(project, tmp_path, monkeypatch):
+    clean = contents(build(project))
+    monkeypatch.setenv("WARPBUILD_CACHE_DIR", str(project / "targets.yaml/cache"))
+    assert contents(build(project, out=tmp_path / "uncached")) == clean
+
+
 def test_two_builds_at_once(project, cache, tmp_path):
     change_everything(project)
     shutil.rmtree(cache / "zig")

@@ -38,6 +38,10 @@ def compile_on_cluster(address: str, jobs: Mapping[str, Job], keep: _Keep) -> li
         raise fail("--scheduler needs Dask's distributed", remedy=remedy) from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks
     try:
+        # Given an address that it cannot use, a client hangs as it closes.
+        needs_tls = distributed.comm.resolve_address(address).startswith(("tls:", "wss:"))
+        if needs_tls and not distributed.Security().get_connection_args("client")["ssl_context"]:
+            raise ValueError("Dask's configuration has no TLS certificates")
         client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         remedy = f"Give the address that `dask scheduler` prints, {_OR_LOCALLY}"

@@ -7,6 +7,7 @@ import os
 import platform
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,11 +53,17 @@ class Zig:
             # Zig's record of what it compiled misses embedded files, so it is thrown away.
             "ZIG_LOCAL_CACHE_DIR": str(scratch / "zig"),
             # This one holds its libc stubs, which take seconds to make.
-            "ZIG_GLOBAL_CACHE_DIR": os.environ.get(
-                "ZIG_GLOBAL_CACHE_DIR", str(cache_dir() / "zig")
-            ),
+            "ZIG_GLOBAL_CACHE_DIR": os.environ.get("ZIG_GLOBAL_CACHE_DIR") or _own_cache(scratch),
         }
         return run_tool(purpose, [self.executable, *arguments], cwd, variables)
+
+
+def _own_cache(scratch: Path) -> str:
+    """Zig stops if it cannot write there, so a read-only cache gives way to the scratch folder."""
+    folder = cache_dir() / "zig"
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return str(folder if os.access(folder, os.W_OK) else scratch / "zig-global")
 
 
 @functools.cache
