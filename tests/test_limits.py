@@ -62,8 +62,8 @@ REFUSED = {
     "names": (template(chain("constants", 2000, "{sim: @}")), "more than 100 deep"),
     "doubled names": (template(chain("let", 40, "@ + @")), "more than 2,000 terms"),
     "comparisons": (template(f"run_if: {'1<(' * 30}n{')<2' * 30}"), "more than 2,000 terms"),
-    "variants": (template(axes(*[10] * 30)), "more than 2,000 variants"),
-    "variants of cases": (template(axes(40, 40) + "cases: {a: {}, b: {}}"), "2,000 variants"),
+    "variants": (template(axes(*[10] * 30)), "more than 1,024 variants"),
+    "variants of cases": (template(axes(32, 32) + "cases: {a: {}, b: {}}"), "1,024 variants"),
     "cases": (template("cases:\n" + "".join(f"  c{i}:\n" for i in range(65))), "64 cases"),
     "loop": (template(body="{% for i in range(10 ** 30) %}{% endfor %}"), "1,000,000 times"),
     "nested loops": (
@@ -71,8 +71,8 @@ REFUSED = {
         + "{% endfor %}",
         "1,000,000 times",
     ),
-    "lines": (template(body="{% for i in range(999999) %};\n{% endfor %}"), "200,000 lines"),
-    "lines of variants": (template(axes(40, 40), ";\n" * 1000), "200,000 lines"),
+    "lines": (template(body="{% for i in range(999999) %};\n{% endfor %}"), "100,000 lines"),
+    "lines of variants": (template(axes(32, 32), ";\n" * 1000), "100,000 lines"),
     "repetition": (template(body="{{ 'ab' * 10 ** 12 }}"), "more than 16 MiB"),
     "power": (template(body="{{ 9 ** (9 ** 99) }}"), "more than 65,536 bits"),
     "concatenation": (template(body=doubling("~")), "more than 16 MiB"),
@@ -102,12 +102,12 @@ def test_past_a_limit(tmp_path, name):
 
 
 def test_at_the_limits(tmp_path):
-    keys = axes(40, 50) + "run_if: " + "n+" * 99 + "1"
+    keys = axes(32, 32) + "run_if: " + "n+" * 99 + "1"
     body = "{{ a0 * a1 + 2 ** 3 }}{{ '-' * 2 ~ ';' }}"
     project = load_project(write_project(tmp_path, {"k": template(keys, body)}, "sim32"))
     (unit,) = plan(project)
-    assert len(unit.variants) == 2000
-    assert f"\n{39 * 49 + 8}--;\n" in render([unit], project.root)[0].text
+    assert len(unit.variants) == 1024
+    assert f"\n{31 * 31 + 8}--;\n" in render([unit], project.root)[0].text
 
 
 def test_a_file_without_end_is_not_read(tmp_path):

@@ -126,6 +126,13 @@ def test_what_cannot_be_read_is_named(tmp_path, encode, message):
     assert message in refusal(save(tmp_path, encode))
 
 
+def test_a_terminal_with_only_ascii(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    out = run(sys.executable, "-m", "warpbuild", "build", save(tmp_path / "é"), "--targets=sim32")
+    assert "\\xe9/build: compiled" in out
+    assert "\\u" not in out
+
+
 def awkward_project(folder, subfolder):
     template = FILES["templates/k.cu.j2"].replace("Größe", json.dumps(AWKWARD) + " #")
     keys = f"kernels: [{json.dumps(subfolder.replace('*', '[*]') + '/*.j2')}]\n"

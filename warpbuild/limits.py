@@ -8,9 +8,9 @@ EXPRESSION_CHARACTERS = 4096
 EXPRESSION_DEPTH = 100  # this and the next count through the definitions of names
 EXPRESSION_TERMS = 2000
 
-VARIANTS = 2000  # of one kernel, before `build_if`
+VARIANTS = 1024  # of one kernel, before `build_if`
 
 # Of one kernel for one target, over all of its variants.
 RENDERED_CHARACTERS = 16 << 20
-RENDERED_LINES = 200_000
+RENDERED_LINES = 100_000
 LOOP_STEPS = 1_000_000

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -17,7 +18,9 @@ _UNLIMITED = 1000
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int | None]]) -> None:
     """A column with numbers is aligned right, and None shows as a dash."""
     rows = list(rows)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    # A build captures its table before printing it, which hides the real encoding from rich.
+    unicode = sys.__stdout__ and sys.__stdout__.encoding.lower().startswith("utf")
+    table = Table(box=box.SIMPLE_HEAD if unicode else box.ASCII, show_edge=False, pad_edge=False)
     for index, heading in enumerate(headings):
         is_text = any(isinstance(row[index], str) for row in rows)
         table.add_column(heading, justify="left" if is_text else "right")
