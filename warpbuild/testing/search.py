@@ -12,7 +12,7 @@ import numpy as np
 
 from ..expr import Value
 from .arrays import Array, view_of
-from .calls import Call
+from .calls import Call, Slot
 from .library import Library
 from .space import Space
 
@@ -43,7 +43,7 @@ class Search:
         self._variants = library.variants(space.kernel.name)
         self._random = random.Random(seed)
         self._routes: dict[str, tuple[dict[str, Route], int]] = {}
-        self._memory: Array = np.empty(0, np.uint8)
+        self._memory: dict[str, Array] = {}
         self.refusals: dict[str, str] = {}  # by target: the first call that it refused, and why
 
     def calls(self) -> list[Call]:
@@ -76,10 +76,7 @@ class Search:
         most_bytes = max((slot.span * slot.dtype.size for slot in call.slots or ()), default=0)
         if call.slots is None or most_bytes > _MOST_BYTES:
             return routes, 0
-        if most_bytes + 512 > len(self._memory):  # never touched, so it takes no room
-            self._memory = np.empty(2 * most_bytes + 512, np.uint8)
-        memory = self._memory[-self._memory.ctypes.data % 256 :]
-        tensors = {slot.tensor.name: view_of(memory, slot) for slot in call.slots}
+        tensors = {slot.tensor.name: self._untouched(slot) for slot in call.slots}
         threads = 0
         for target in self._variants:
             try:
@@ -92,6 +89,14 @@ class Search:
             routes[target] = Route(plan.variant, plan.warp_size, steps)
             threads = max([threads, *(math.prod((*it.grid, *it.block)) for it in plan.launches)])
         return routes, threads
+
+    def _untouched(self, slot: Slot) -> Array:
+        """Memory that is never touched takes no room. Each tensor has its own, for `restrict`."""
+        name, needed = slot.tensor.name, slot.span * slot.dtype.size + 512
+        if len(self._memory.get(name, ())) < needed:
+            self._memory[name] = np.empty(2 * needed, np.uint8)
+        memory = self._memory[name]
+        return view_of(memory[-memory.ctypes.data % 256 :], slot)
 
     def _is_affordable(self, call: Call, base: Call) -> bool:
         if call.size > max(_MOST_SIZE, 2 * base.size):
