@@ -30,8 +30,8 @@ from build_projects import (
 )
 from size import find_program, version_of
 
-from warpbuild.capacity import default_jobs
 from warpbuild.cli.table import print_table
+from warpbuild.engine.capacity import default_jobs
 from warpbuild.spec import load_project
 
 REPOSITORY = Path(__file__).resolve().parent.parent

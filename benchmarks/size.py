@@ -18,6 +18,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from warpbuild.cli.table import print_table
+from warpbuild.engine.workers import Workers
 from warpbuild.errors import BuildError
 from warpbuild.paths import INCLUDE_DIR
 from warpbuild.pipeline import Build, build
@@ -25,7 +26,6 @@ from warpbuild.spec import Kernel, Project, load_project
 from warpbuild.targets import Target
 from warpbuild.toolchains import find_zig
 from warpbuild.toolchains.process import run_tool
-from warpbuild.workers import Workers
 
 
 class Conventional:

@@ -5,7 +5,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from warpbuild.target_choice import TARGET_VARIABLES
+from warpbuild.targets.choice import TARGET_VARIABLES
 from warpbuild.toolchains.system import TOOLCHAIN_VARIABLES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -14,7 +14,7 @@ import numpy as np
 from projects import load
 from tools import cc
 
-from warpbuild.processors import PROCESSORS
+from warpbuild.targets.processors import PROCESSORS
 
 SOURCES = Path(__file__).with_name("drivers")
 CUDA, ROCM = 2, 10  # DLPack's device types

@@ -8,14 +8,14 @@ import pytest
 from conformance import checks
 from projects import build, load, write_project
 
-from warpbuild.cache import Cache, cache_dir
 from warpbuild.compile import compile_sources
+from warpbuild.engine.cache import Cache, cache_dir
+from warpbuild.engine.workers import Workers
 from warpbuild.errors import BuildError
 from warpbuild.plan import plan
 from warpbuild.render import render
 from warpbuild.spec import load_project
 from warpbuild.toolchains import this_machine
-from warpbuild.workers import Workers
 
 CONFORMANCE = Path(__file__).parent / "conformance"
 TEMPLATE = """\

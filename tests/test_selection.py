@@ -6,9 +6,9 @@ import pytest
 from projects import build, warpbuild, write_project
 from standins import CUDA, ROCM, Machine, ones
 
-from warpbuild.processors import PROCESSORS
-from warpbuild.selection import parse_device, rank_targets
 from warpbuild.targets import parse_targets
+from warpbuild.targets.processors import PROCESSORS
+from warpbuild.targets.selection import parse_device, rank_targets
 
 KERNEL = """
 {#---

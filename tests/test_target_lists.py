@@ -8,10 +8,10 @@ from projects import REPOSITORY, build, warpbuild, write_project
 from standins import SOURCES
 from tools import cc, program, run
 
-from warpbuild.processors import PROCESSORS
-from warpbuild.products import PRODUCTS
 from warpbuild.spec import load_project
-from warpbuild.spellings import GROUPS
+from warpbuild.targets.processors import PROCESSORS
+from warpbuild.targets.products import PRODUCTS
+from warpbuild.targets.spellings import GROUPS
 
 KERNEL = """
 {#---

@@ -8,7 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .cache import Cache, digest
+from .engine.cache import Cache, digest
+from .engine.workers import Workers
+from .engine.zig_cache import checked_zig_cache
 from .errors import fail
 from .host import PYTHON_SOURCE
 from .pack import Packed
@@ -18,8 +20,6 @@ from .toolchains import find_zig
 from .toolchains.process import run_tool, scratch_folder
 from .toolchains.system import HostCompiler, find_host_compiler
 from .toolchains.zig import HOST_FLAGS
-from .workers import Workers
-from .zig_cache import checked_zig_cache
 
 __all__ = ["Linker"]
 

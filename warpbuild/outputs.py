@@ -13,8 +13,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from .engine.locks import locked
 from .errors import BuildError, Location, fail
-from .locks import locked
 from .manifest import read_manifest
 
 __all__ = ["write_outputs"]

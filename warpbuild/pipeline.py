@@ -7,9 +7,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .cache import Cache, cache_dir
-from .cache_size import prune, size_limit
 from .compile import compile_sources
+from .engine.cache import Cache, cache_dir
+from .engine.cache_size import prune, size_limit
+from .engine.receipt import Watched
+from .engine.shared_cache import open_shared_cache
+from .engine.watch import watch
+from .engine.workers import Workers
 from .errors import BuildError, Problem, location_of, merge
 from .host import generate_host
 from .link import Linker
@@ -17,14 +21,10 @@ from .manifest import FORMAT, CodeObjectRecord, FunctionRecord, Manifest
 from .pack import Packed, pack
 from .package import python_package, user_files
 from .plan import Unit, plan
-from .receipt import Watched
 from .render import render
-from .shared_cache import open_shared_cache
 from .spec import Project
 from .toolchains import this_machine
 from .verify import verify
-from .watch import watch
-from .workers import Workers
 
 __all__ = ["Build", "build"]
 

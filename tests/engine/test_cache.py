@@ -11,9 +11,9 @@ from small_project import KERNEL, compiled, contents, edit
 from tools import run
 
 from warpbuild import pipeline
-from warpbuild.cache import Cache, digest, folder_digest
-from warpbuild.cache_size import measure, prune
 from warpbuild.compile import base, job
+from warpbuild.engine.cache import Cache, digest, folder_digest
+from warpbuild.engine.cache_size import measure, prune
 from warpbuild.paths import PACKAGE_DIR
 from warpbuild.targets import parse_target
 from warpbuild.toolchains import find_zig

@@ -8,7 +8,7 @@ import pytest
 from projects import warpbuild
 from small_project import compiled, contents, edit
 
-from warpbuild import shared_cache
+from warpbuild.engine import shared_cache
 
 pytest.importorskip("fsspec")
 

@@ -8,8 +8,8 @@ import pytest
 from projects import write_files
 from tools import program, run
 
-from warpbuild.capacity import default_jobs
-from warpbuild.workers import Workers
+from warpbuild.engine.capacity import default_jobs
+from warpbuild.engine.workers import Workers
 
 GIB = 2**30
 V1 = "4:memory:/box\n2:cpu,cpuacct:/box\n"

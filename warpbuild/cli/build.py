@@ -10,9 +10,9 @@ import time
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING
 
-from ..cache import Cache, cache_dir
+from ..engine.cache import Cache, cache_dir
+from ..engine.receipt import Receipts, Report
 from ..errors import Location
-from ..receipt import Receipts, Report
 
 if TYPE_CHECKING:
     from ..manifest import Manifest

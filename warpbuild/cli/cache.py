@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from ..cache import cache_dir
-from ..cache_size import measure, prune, show_size, size_limit
+from ..engine.cache import cache_dir
+from ..engine.cache_size import measure, prune, show_size, size_limit
 
 __all__ = ["run"]
 

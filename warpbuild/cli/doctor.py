@@ -13,7 +13,7 @@ from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
-from ..cache import cache_dir
+from ..engine.cache import cache_dir
 from ..errors import BuildError
 from ..outputs import write_outputs
 from ..pipeline import Build, build

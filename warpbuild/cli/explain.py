@@ -6,9 +6,9 @@ import argparse
 from collections.abc import Iterator, Sequence
 
 from ..manifest import Manifest, read_manifest
-from ..processors import PROCESSORS
-from ..selection import Device, match_target, parse_device, rank_targets
 from ..targets import Target, parse_target
+from ..targets.processors import PROCESSORS
+from ..targets.selection import Device, match_target, parse_device, rank_targets
 
 __all__ = ["run"]
 

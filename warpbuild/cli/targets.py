@@ -8,10 +8,10 @@ import os
 import sys
 from pathlib import Path
 
-from ..processors import PROCESSORS, Processor
 from ..spec.project import project_file, project_targets
-from ..target_choice import TargetChoice, choose_targets, variables_in_force
 from ..targets import Target
+from ..targets.choice import TargetChoice, choose_targets, variables_in_force
+from ..targets.processors import PROCESSORS, Processor
 from .table import print_table
 
 __all__ = ["run"]

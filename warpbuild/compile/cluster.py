@@ -14,8 +14,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from ..engine.workers import progress
 from ..errors import BuildError, Problem, fail
-from ..workers import progress
 from .compilers import compiler_for
 from .job import Failure, Ingredients, Job, Output
 

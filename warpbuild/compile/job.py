@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..cache import digest, folder_digest
+from ..engine.cache import digest, folder_digest
 from ..errors import Problem
 from ..paths import INCLUDE_DIR, PACKAGE_DIR
 from ..render import Source

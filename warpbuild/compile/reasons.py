@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..cache import Cache, digest
+from ..engine.cache import Cache, digest
 from .job import Ingredients, Job
 
 __all__ = ["History"]

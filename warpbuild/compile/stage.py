@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..cache import Cache
+from ..engine.cache import Cache
+from ..engine.workers import Workers
 from ..errors import BuildError, Problem, merge
 from ..plan import Unit
 from ..render import Source
 from ..targets import Target
-from ..workers import Workers
 from .cluster import compile_on_cluster
 from .compilers import compiler_for
 from .diagnostics import read_log

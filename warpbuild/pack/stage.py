@@ -6,11 +6,11 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..cache import Cache, digest, folder_digest
+from ..engine.cache import Cache, digest, folder_digest
+from ..engine.workers import Workers
 from ..paths import PACKAGE_DIR
 from ..toolchains import find_cuda
 from ..verify import Verified
-from ..workers import Workers
 from .bundle import write_bundle
 
 __all__ = ["FatBinary", "Packed", "Slice", "pack"]

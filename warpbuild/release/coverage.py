@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..processors import PROCESSORS
-from ..selection import Device, rank_targets
 from ..targets import Target
+from ..targets.processors import PROCESSORS
+from ..targets.selection import Device, rank_targets
 
 __all__ = ["covering_target"]
 

@@ -11,10 +11,10 @@ from packaging.utils import canonicalize_name
 
 from ..errors import BuildError, Location, Problem, fail, location_of, unknown
 from ..plan import plan
-from ..selection import parse_device
 from ..spec import Project
-from ..spellings import split_targets, split_words
 from ..targets import Target, parse_targets
+from ..targets.selection import parse_device
+from ..targets.spellings import split_targets, split_words
 from ..toolchains.zig import MACHINES
 from .coverage import covering_target
 

@@ -14,8 +14,8 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from ..engine.locks import locked
 from ..errors import Location, fail
-from ..locks import locked
 from .checksums import CHECKSUMS, decode_checksums
 
 __all__ = ["publish"]

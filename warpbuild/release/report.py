@@ -6,9 +6,9 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ..manifest import CodeObjectRecord, Manifest
-from ..processors import PROCESSORS, Processor
-from ..selection import parse_device
 from ..targets import Target
+from ..targets.processors import PROCESSORS, Processor
+from ..targets.selection import parse_device
 from .coverage import covering_target
 
 __all__ = ["describe_gpus", "make_report"]

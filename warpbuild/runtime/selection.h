@@ -1,4 +1,4 @@
-/* Which targets' code can run on a device, and in which order. selection.py is its twin. */
+/* Which targets' code can run on a device, and in which order: see targets/selection.py. */
 #pragma once
 
 #include "backend.h"

@@ -12,9 +12,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..errors import BuildError, Location, Problem, fail, location_of, unknown
-from ..spellings import split_targets
-from ..target_choice import TargetChoice, choose_targets
 from ..targets import parse_targets
+from ..targets.choice import TargetChoice, choose_targets
+from ..targets.spellings import split_targets
 from .model import DEFAULT_KERNELS, ProjectKeys
 from .names import check_identifier
 from .template import find_folder, kernel_name, read_template

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ..dtypes import DType
 from ..expr import Expression, Kind, Value
-from ..target_choice import TargetChoice
 from ..targets import Target
+from ..targets.choice import TargetChoice
 from .model import ProjectKeys, ToolchainKeys
 
 __all__ = ["Axis", "Case", "Constant", "Kernel", "Project", "Scalar", "Step", "Tensor"]

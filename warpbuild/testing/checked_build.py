@@ -10,9 +10,9 @@ from ..errors import fail
 from ..outputs import write_outputs
 from ..pipeline import build
 from ..plan import plan
-from ..selection import parse_device, rank_targets
 from ..spec import Project
 from ..targets import Target
+from ..targets.selection import parse_device, rank_targets
 from .configurations import Configurations, choose_configurations, keep_simulable, simulators_for
 
 __all__ = ["build_for_testing", "targets_for_gpu"]

@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..cache import Cache, cache_dir
 from ..compile import compile_sources
 from ..compile.headers import Headers
 from ..compile.simulator import without_target_name
+from ..engine.cache import Cache, cache_dir
+from ..engine.workers import Workers
 from ..errors import BuildError, Location, Problem, merge
 from ..plan import Unit, plan
 from ..render import Source, render
 from ..spec import Kernel, Project
 from ..targets import Target, parse_target
 from ..toolchains import this_machine
-from ..workers import Workers
 
 __all__ = ["Configurations", "choose_configurations", "keep_simulable", "simulators_for"]
 

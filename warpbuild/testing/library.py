@@ -12,8 +12,8 @@ from types import ModuleType
 
 from ..errors import Location, fail
 from ..manifest import Manifest, read_manifest
-from ..selection import parse_device, rank_targets
 from ..targets import parse_target
+from ..targets.selection import parse_device, rank_targets
 from .gpu import Gpu
 
 __all__ = ["Library", "load_library"]

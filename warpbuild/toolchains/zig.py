@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..cache import cache_dir
+from ..engine.cache import cache_dir
 from ..errors import fail
 from .packages import find_installed
 from .process import run_tool

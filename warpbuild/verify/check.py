@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ..cache import Cache, digest, folder_digest
 from ..compile import CodeObject
 from ..compile.simulator import simulator_prefix
+from ..engine.cache import Cache, digest, folder_digest
 from ..errors import BuildError, Location, Problem
 from ..paths import PACKAGE_DIR
 from ..plan import Entry, Parameter, Variant, parameters

@@ -11,7 +11,7 @@ from typing import Any
 from elftools.elf.elffile import ELFFile
 from msgspec import msgpack
 
-from ..processors import PROCESSORS
+from ..targets.processors import PROCESSORS
 from .facts import Facts, Function
 
 __all__ = ["read_amd", "read_cubin", "read_host", "read_ptx"]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from .errors import BuildError, Problem, Text, fail, suggest
+from ..errors import BuildError, Problem, Text, fail, suggest
 from .processors import PROCESSORS, Processor
 from .products import PRODUCTS
 from .spellings import GROUPS, expand_group, product_processor, split_targets

@@ -7,12 +7,12 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from .compile import Compiled
-from .package import user_files
+from ..compile import Compiled
+from ..package import user_files
+from ..render import Source
+from ..spec import Project
+from ..toolchains import find_cuda, find_zig
 from .receipt import Watched
-from .render import Source
-from .spec import Project
-from .toolchains import find_cuda, find_zig
 
 __all__ = ["watch"]
 

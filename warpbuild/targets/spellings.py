@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from .errors import Text, fail
+from ..errors import Text, fail
 from .products import PRODUCTS
 
 __all__ = ["GROUPS", "expand_group", "product_processor", "split_targets", "split_words"]

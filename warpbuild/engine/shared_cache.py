@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from .errors import Problem, fail
+from ..errors import Problem, fail
 
 __all__ = ["SharedCache", "open_shared_cache"]
 

@@ -9,10 +9,10 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from ..errors import BuildError, Problem
+from ..toolchains.process import tools_stopped
 from .capacity import default_jobs
-from .errors import BuildError, Problem
 from .jobserver import Jobserver
-from .toolchains.process import tools_stopped
 
 __all__ = ["Workers", "progress"]
 

@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .errors import BuildError, Problem, Text, fail
+from ..errors import BuildError, Problem, Text, fail
 from .spellings import split_targets
-from .targets import Target, parse_targets
+from .target import Target, parse_targets
 
 __all__ = ["TARGET_VARIABLES", "TargetChoice", "choose_targets", "variables_in_force"]
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .errors import fail
-from .targets import Target, parse_target
+from ..errors import fail
+from .target import Target, parse_target
 
 __all__ = ["Device", "Match", "match_target", "parse_device", "rank_targets"]
 

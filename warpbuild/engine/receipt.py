@@ -19,8 +19,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from ..paths import PACKAGE_DIR
 from .cache import Cache, digest
-from .paths import PACKAGE_DIR
 
 __all__ = ["Receipts", "Report", "Watched"]
 
