@@ -13,10 +13,11 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    # Tests share one cache, which is not the user's. Those that need a cold one keep zig's part.
+    # Tests share one cache, which is not the user's. Zig gets a folder of its own: tests also
+    # run it directly, and warpbuild empties its own when something else has written there.
     cache = config.rootpath / "build" / "test-cache"
     os.environ["WARPBUILD_CACHE_DIR"] = str(cache)
-    os.environ["ZIG_GLOBAL_CACHE_DIR"] = str(cache / "zig")
+    os.environ["ZIG_GLOBAL_CACHE_DIR"] = str(cache / "zig-for-tests")
     for name in ("WARPBUILD_TARGET", *TARGET_VARIABLES, *TOOLCHAIN_VARIABLES):
         os.environ.pop(name, None)
 

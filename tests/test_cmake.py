@@ -180,6 +180,41 @@ def test_a_subdirectory_gives_a_shared_library_and_leaves_the_parent_alone(examp
     }
 
 
+def test_a_new_file_in_any_folder_that_matters_is_noticed(example):
+    kernels = example.source / "kernels"
+    template = (kernels / "templates/row_sum.cu.j2").read_text()
+    (kernels / "templates/deep").mkdir()
+    write_files(kernels, {
+        "ops/a/one.cu.j2": template.replace("strided_sum.cuh", "deep/sum.cuh"),
+        "headers/deep/sum.cuh": (kernels / "templates/strided_sum.cuh").read_text(),
+        "python/data/first/a.txt": "",
+        "elsewhere/linked.py": "",
+    })  # fmt: skip
+    (kernels / "python/utils").symlink_to("../elsewhere")
+    keys = (
+        "kernels: [templates/*.j2, ops/*/*.j2]\ninclude_dirs: [templates, headers]\npython: python"
+    )
+    example.edit("kernels/targets.yaml", "name: stats", f"name: stats\n{keys}")
+    example.edit("CMakeLists.txt", ADD, ADD.replace(")", " PYTHON TARGETS sim32)"))
+    example.configure("-G", "Ninja")
+    example.build()
+    package = example.binary / "stats-warpbuild/python/stats"
+    assert (package / "utils/linked.py").exists()
+    assert example.steps() == set()
+
+    write_files(kernels, {"python/data/second/b.txt": ""})
+    example.build()
+    assert (package / "data/second/b.txt").exists()
+    write_files(kernels, {"ops/b/two.cu.j2": template})
+    example.build()
+    assert "two," in (package / "__init__.py").read_text()
+    shutil.rmtree(package)
+    example.build()
+    assert "two," in (package / "__init__.py").read_text()
+    write_files(kernels, {"templates/deep/sum.cuh": "#error this one hides the other"})
+    assert "hides the other" in example.build(ok=False)
+
+
 def test_two_static_libraries_in_one_cxx_program(example):
     shutil.copytree(example.source / "kernels", example.source / "second")
     example.edit("second/targets.yaml", "name: stats", "name: other")

@@ -9,16 +9,31 @@ import pytest
 from projects import write_files
 from releases import contents
 
+from warpbuild.errors import BuildError
 from warpbuild.release import publish
 from warpbuild.release.checksums import encode_checksums
+from warpbuild.release.report import SIGNATURE
 
 
-def test_files_in_someone_elses_checksums_are_kept(tmp_path):
-    files = {"notes.txt": b"mine", "../a-abi3-b.whl": b"mine"}
-    write_files(tmp_path / "dist", dict.fromkeys(files, "mine"))
-    (tmp_path / "dist/SHA256SUMS").write_bytes(encode_checksums(files))
-    publish({"SHA256SUMS": b""}, tmp_path / "dist")
-    assert contents(tmp_path).keys() == {"a-abi3-b.whl", "dist/notes.txt", "dist/SHA256SUMS"}
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("report.md", b"mine"),
+        ("SHA256SUMS", encode_checksums({"notes.txt": b"mine", "../a-abi3-b.whl": b"mine"})),
+    ],
+)
+def test_someone_elses_files_are_never_replaced(tmp_path, name, content):
+    write_files(tmp_path / "dist", {"notes.txt": "mine", "../a-abi3-b.whl": "mine"})
+    (tmp_path / "dist" / name).write_bytes(content)
+    before = contents(tmp_path)
+    with pytest.raises(BuildError, match="which no release wrote"):
+        publish(release_of({"report.md": "new"}), tmp_path / "dist")
+    assert contents(tmp_path) == before
+
+
+def release_of(reports):
+    files = {name: f"{text} {SIGNATURE}".encode() for name, text in reports.items()}
+    return files | {"SHA256SUMS": encode_checksums(files)}
 
 
 KILLED_PUBLISH = """
@@ -37,7 +52,7 @@ publish({"report.md": b"new", "big.whl": bytes(10000), "SHA256SUMS": b"new"}, Pa
 
 @pytest.mark.parametrize("file_system", ["local", "nfs"])
 def test_a_killed_release_leaves_the_last_one(tmp_path, file_system, monkeypatch):
-    dist, old = tmp_path / "dist", {"report.md": b"old", "SHA256SUMS": b"old"}
+    dist, old = tmp_path / "dist", release_of({"report.md": "old"})
     publish(old, dist)
     killed = subprocess.run([sys.executable, "-c", KILLED_PUBLISH, dist, file_system])
     assert killed.returncode == -signal.SIGXFSZ
@@ -45,6 +60,6 @@ def test_a_killed_release_leaves_the_last_one(tmp_path, file_system, monkeypatch
 
     if file_system == "nfs":
         monkeypatch.setattr(os, "O_TMPFILE", 0)
-    new = {"a/report.md": b"a", "report.md": b"new", "SHA256SUMS": b"new"}
+    new = release_of({"a/report.md": "a", "report.md": "new"})
     publish(new, dist)
     assert contents(tmp_path) == {f"dist/{name}": data for name, data in new.items()}

@@ -256,10 +256,11 @@ def test_what_a_wheel_cannot_be(tmp_path, old, new, message):
     assert message in refusal(tmp_path)
 
 
-def test_a_kernel_without_a_variant_for_a_profile(tmp_path):
-    template = FILL.replace("launch:", "build_if: warp_size == 32\n    launch:")
+@pytest.mark.parametrize("key", ["build_if", "run_if"])
+def test_a_kernel_without_a_variant_for_a_profile(tmp_path, key):
+    template = FILL.replace("launch:", f"{key}: warp_size == 32\n    launch:")
     error = refusal(small_project(tmp_path, "profiles: {a: {targets: gfx942}}", template=template))
-    assert "fill.cu.j2:3: error: `build_if` leaves fill no variant" in error
+    assert f"fill.cu.j2:3: error: `{key}` leaves fill no variant" in error
     assert "for gfx942" in error
 
 

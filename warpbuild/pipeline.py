@@ -12,14 +12,14 @@ from .engine.cache import Cache, cache_dir
 from .engine.cache_size import prune, size_limit
 from .engine.receipt import Watched
 from .engine.shared_cache import open_shared_cache
-from .engine.watch import watch
+from .engine.watch import timed_inputs, watch
 from .engine.workers import Workers
 from .errors import BuildError, Problem, location_of, merge
 from .host import generate_host
 from .link import Linker
 from .manifest import FORMAT, CodeObjectRecord, FunctionRecord, Manifest
 from .pack import Packed, pack
-from .package import python_package, user_files
+from .package import python_package, user_paths
 from .plan import Unit, plan
 from .render import render
 from .spec import Project
@@ -83,12 +83,7 @@ def build(
         prune(cache.folder, limit)
 
     notices = [*compiled.notices, *(shared.warnings if shared else ())]
-    own_python = list(user_files(project).values()) if python else []
-    inputs = [*project.inputs, *compiled.headers, *own_python]
-    inputs += [path for source in sources for path in source.templates]
-    inputs += [folder for kernel in project.kernels for folder in kernel.include_dirs]
-    inputs += [path.parent for path in (*compiled.headers, *own_python)]
-    inputs += [project.python_dir] if project.python_dir and python else []
+    inputs = timed_inputs(project, sources, compiled) + (user_paths(project) if python else [])
     return Build(
         manifest, files, tuple(sorted(set(inputs))), (*warnings, *compiled.warnings, *notices),
         len(sources), compiled.reasons, None if notices else watch(project, sources, compiled),

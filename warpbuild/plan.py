@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from .dtypes import DTYPES, DType
@@ -45,6 +46,7 @@ class Variant:
     values: Mapping[str, Value]  # built-in names, axes and constants
     defines: Mapping[str, Value]
     entries: tuple[Entry, ...]
+    can_run: bool  # false if its `run_if` fails whatever the call
 
 
 @dataclass(frozen=True)
@@ -185,7 +187,16 @@ class _Values:
                 raise fail(cause, rule.text, "Change the values, or exclude them with `build_if`.")
         defines = {name: self.of(value) for name, value in self.case.defines.items()}
         entries = tuple(self.entry(_entry_symbol(symbol, step), step) for step in self.case.steps)
-        return Variant(self.case, label, symbol, self.known, defines, entries)
+        can_run = all(map(self.may_hold, self.case.run_if))
+        return Variant(self.case, label, symbol, self.known, defines, entries, can_run)
+
+    def may_hold(self, rule: Expression) -> bool:
+        if rule.root.op in ("and", "or"):
+            terms = (self.may_hold(Expression(rule.text, term)) for term in rule.root.operands)
+            return all(terms) if rule.root.op == "and" else any(terms)
+        with suppress(BuildError):  # a call may never get as far as this term
+            return not rule.known_at_build_time or bool(self.of(rule))
+        return True
 
     def entry(self, symbol: str, step: Step) -> Entry:
         limit = threads = self.target.processor.max_threads

@@ -14,7 +14,7 @@ from ..spec import Project
 from ..toolchains import find_cuda, find_zig
 from .receipt import Watched
 
-__all__ = ["watch"]
+__all__ = ["timed_inputs", "watch"]
 
 _PROJECT_FILES = ("targets.yaml", "targets.yml")
 _DEFAULT_PATTERNS = ("templates/*",)
@@ -47,3 +47,15 @@ def watch(project: Project, sources: Sequence[Source], compiled: Compiled) -> Wa
         read.add(project.python_dir)
         patterns.append(f"{glob.escape(str(project.python_dir))}/**")
     return Watched(tuple(sorted(read)), tuple(sorted(looked_for - read)), tuple(patterns))
+
+
+def timed_inputs(project: Project, sources: Sequence[Source], compiled: Compiled) -> list[Path]:
+    """For a build system that compares times: to it, a new file is a change of its folder."""
+    inputs = [*project.inputs, *compiled.headers, *(path.parent for path in compiled.headers)]
+    inputs += [path for source in sources for path in source.templates]
+    inputs += [folder for kernel in project.kernels for folder in kernel.include_dirs]
+    absent = [*compiled.absent_headers, *(path for source in sources for path in source.looked_for)]
+    absent += [d / name for k in project.kernels for d in k.include_dirs for name in k.includes]
+    nearest = {next(filter(os.path.isdir, path.parents)) for path in absent}
+    # The project's own folder and those above it change too often, and may hold the build.
+    return inputs + [folder for folder in nearest if not project.root.is_relative_to(folder)]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import Location, fail
@@ -10,7 +12,7 @@ from ..signatures import docstring, typed_signature
 from ..spec import Project
 from .operators import Operator
 
-__all__ = ["python_package", "user_files"]
+__all__ = ["python_package", "user_files", "user_paths"]
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SUPPORT = Path(__file__).with_name("support")
@@ -18,19 +20,28 @@ _USER_INIT = "_user_init.py"
 _TAKEN = ("use", "plan", "preload", "devices", "targets", "torch_ops")
 
 
+def user_paths(project: Project) -> list[Path]:
+    """The files and folders under `python`. Links are followed, unless they lead back up."""
+
+    def walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+        yield folder
+        for path in sorted(folder.iterdir()):
+            if path.name.startswith(".") or path.name == "__pycache__":
+                continue
+            if path.is_file():
+                yield path
+            elif path.is_dir() and path.resolve() not in above:
+                yield from walk(path, (*above, path.resolve()))
+
+    folder = project.python_dir
+    return list(walk(folder, (folder.resolve(),))) if folder else []
+
+
 def user_files(project: Project) -> dict[str, Path]:
     """What `python` holds, by its path within the package."""
-    folder = project.python_dir
-    if folder is None:
-        return {}
-    files = {}
-    for path in sorted(folder.rglob("*")):
-        parts = path.relative_to(folder).parts
-        if path.is_file() and not any(
-            part.startswith(".") or part == "__pycache__" for part in parts
-        ):
-            files[_USER_INIT if parts == ("__init__.py",) else "/".join(parts)] = path
-    return files
+    files = filter(Path.is_file, user_paths(project))
+    names = {os.path.relpath(path, project.python_dir): path for path in files}
+    return {_USER_INIT if name == "__init__.py" else name: path for name, path in names.items()}
 
 
 def _module_of(path: str) -> str | None:

@@ -123,11 +123,13 @@ def _uncovered_devices(edition: Edition) -> Iterator[Problem]:
 
 def _missing_variants(project: Project, targets: tuple[Target, ...]) -> Iterator[Problem]:
     for unit in plan(replace(project, targets=targets)):
-        if not unit.variants:
+        if not any(variant.can_run for variant in unit.variants):
             kernel = unit.kernel
+            rules = unit.variants[0].case.run_if if unit.variants else kernel.cases[0].build_if
+            key = "run_if" if unit.variants else "build_if"
             yield Problem(
-                f"`build_if` leaves {kernel.name} no variant, and a release needs one",
-                location_of(kernel.cases[0].build_if[0].text) or Location(kernel.path),
+                f"`{key}` leaves {kernel.name} no variant, and a release needs one",
+                location_of(rules[0].text) or Location(kernel.path),
                 "Loosen it, add a case, or remove the target from the release.",
                 (unit.target.name,),
             )

@@ -17,6 +17,7 @@ from pathlib import Path
 from ..engine.locks import locked
 from ..errors import Location, fail
 from .checksums import CHECKSUMS, decode_checksums
+from .report import SIGNATURE
 
 __all__ = ["publish"]
 
@@ -52,6 +53,19 @@ def _check_room(files: Mapping[str, bytes], folder: Path) -> None:
         if path.is_dir() or path.parent.is_file():
             at = Location((path if path.is_dir() else path.parent).absolute())
             raise fail("this is in the way of the release", at, "Move it, or use --out.")
+        if path.is_file() and _is_someone_elses(path):
+            cause = "the release would replace this file, which no release wrote"
+            raise fail(cause, Location(path.absolute()), "Move it, or use --out.")
+
+
+def _is_someone_elses(path: Path) -> bool:
+    """By content, since a killed release leaves no list. Other names hold the library's own."""
+    if path.name == CHECKSUMS:
+        data = path.read_bytes()
+        return sum(map(bool, map(_OWN_FILE.fullmatch, decode_checksums(data)))) != len(
+            data.splitlines()
+        )
+    return path.name == "report.md" and SIGNATURE.encode() not in path.read_bytes()
 
 
 def _write_unnamed(data: bytes, folder: Path, cleanup: ExitStack) -> Callable[[str], object]:

@@ -11,14 +11,16 @@ from ..targets.processors import PROCESSORS, Processor
 from ..targets.selection import parse_device
 from .coverage import covering_target
 
-__all__ = ["describe_gpus", "make_report"]
+__all__ = ["SIGNATURE", "describe_gpus", "make_report"]
+
+SIGNATURE = "Written by warpbuild release."
 
 _Cell = str | int
 
 
 def make_report(title: str, gpus: str, manifest: Manifest, artifacts: Mapping[str, bytes]) -> str:
     sizes = _table(("File", "Bytes"), ((name, len(data)) for name, data in artifacts.items()))
-    return f"# {title}\n\n{sizes}\n{gpus}\n{_describe_bytes(manifest)}"
+    return f"# {title}\n\n{sizes}\n{gpus}\n{_describe_bytes(manifest)}\n{SIGNATURE}\n"
 
 
 def describe_gpus(targets: Sequence[Target], manifest: Manifest) -> str:

@@ -129,9 +129,10 @@ def _glob(root: Path, pattern: str) -> list[Path]:
 
 
 def _folders(root: Path, pattern: str) -> list[Path]:
-    if not glob.has_magic(pattern):
-        return []
-    return [path for path in _glob(root, f"{Path(pattern).parent}/") if path.is_dir()]
+    """Each folder whose listing the glob reads."""
+    levels = [path for path in (Path(pattern), *Path(pattern).parents) if glob.has_magic(str(path))]
+    found = (path for level in levels for path in _glob(root, f"{level.parent}/"))
+    return list(dict.fromkeys(filter(Path.is_dir, found)))
 
 
 def _find_templates(file: Path, patterns: Sequence[str]) -> dict[str, Path]:
