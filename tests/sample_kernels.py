@@ -53,6 +53,43 @@ SELECT_HINTS = {
 SCALE_REFERENCE = (
     "def reference(x, factor, bias):\n    return x * factor + (0 if bias is None else bias)\n"
 )
+# Correct kernels that are easily taken for wrong.
+SUBTLE = {
+    "half_sum": """
+        {#---
+        args:
+          x: in f16[n]
+          y: out zeroed f16[]
+        launch: {block: 128, grid: "ceil_div(n, 128)"}
+        ---#}
+        {{ kernel }} {
+          const int i = blockIdx.x * 128 + threadIdx.x;
+          const float sum = wb::warp_sum(i < n ? float(x[i]) * 0.1f : 0.f);
+          if (wb::lane_id() == 0) atomicAdd(y, __float2half(sum));
+        }
+    """,
+    "cancels": """
+        {#---
+        args:
+          x: in f32[n]
+          y: out f32[n]
+        launch: {block: 1, grid: 1}
+        ---#}
+        {{ kernel }} {
+          for (int i = 0; i < n; i++) y[i] = n < 99 ? (x[i] * 1.1f + 7) - 7 - x[i] * 1.1f : 0;
+        }
+    """,
+    "narrow": """
+        {#---
+        args:
+          y: out zeroed i32[n]
+        require: n <= warp_size
+        launch: {block: 1, grid: 1}
+        ---#}
+        {{ kernel }} {}
+    """,
+}
+SUBTLE_FILES = {"templates/cancels.test.py": "def reference(x):\n    return 0 * (x - x.mean())\n"}
 
 
 def fill(body, header=""):

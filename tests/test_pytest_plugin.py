@@ -9,6 +9,8 @@ import pytest
 from projects import REPOSITORY, write_files, write_project
 from sample_kernels import SELECT, fill
 
+from warpbuild.testing.session import find_project
+
 USERS_TESTS = """
     import numpy as np
 
@@ -49,6 +51,12 @@ def test_the_fixture_runs_a_users_test_on_each_target(tmp_path):
         assert f"FAILED tests/test_mine.py::test_bad_index[{target}]" in output
     assert "templates/pick.cu.j2:14: a 4-byte read past the end of 'table'" in output
     assert "3 failed, 6 passed" in output
+
+
+@pytest.mark.parametrize("name", ["targets.yaml", "targets.yml"])
+def test_the_project_is_found_by_either_name(tmp_path, name):
+    write_files(tmp_path, {name: ""})
+    assert find_project(tmp_path / "tests" / "test_mine.py") == tmp_path
 
 
 @pytest.mark.slow

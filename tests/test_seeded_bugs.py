@@ -85,13 +85,57 @@ launch: {block: 128, grid: rows}
   y[i] += staged[i] + writers;
 }
 """
+TWO_STAGES = """\
+{#---
+args:
+  x: in f32[n]
+  sums: scratch f32[blocks]
+  y: out f32[]
+let:
+  blocks: ceil_div(n, 1024)
+steps:
+  gather: {block: 64, grid: blocks}
+  finish: {block: warp_size, grid: 1}
+---#}
+{{ kernel("gather") }} {
+  float sum = 0;
+  for (int i = threadIdx.x; i < 1024; i += 64)
+    if (blockIdx.x * 1024 + i < n) sum += x[blockIdx.x * 1024 + i];
+  sum = wb::block_sum(sum);
+  if (threadIdx.x == 0) sums[blockIdx.x] = sum;
+}
+{{ kernel("finish") }} {
+  float sum = 0;
+  for (int i = threadIdx.x; i < blocks; i += warpSize) sum += sums[i];
+  for (int d = warpSize / 2; d > 0; d /= 2) sum += __shfl_down(sum, d);
+  if (threadIdx.x == 0) *y = sum;
+}
+"""
+CHUNKS = ROW_SUM.replace(
+    "c = threadIdx.x; c < cols; c += blockDim.x)",
+    "c = 0; c < cols; c++) if (c / 64 % warpSize == threadIdx.x)",
+)
+FIRST_K = ROW_SUM.replace("  y: out", "  k: i32\n  y: out").replace("c < cols", "c < cols && c < k")
+ANY = ROW_SUM.replace("f32", "bool")
+ALL = ANY.replace("+= x[", "+= !x[")
 WORKING = {"row_sum": ROW_SUM, "row_max": ROW_MAX, "total": TOTAL, "count": COUNT, "mirror": MIRROR}
+# A shift by 33 is a fault, but nothing says that `k` may be so large.
+WORKING["shifted"] = FIRST_K.replace("= sum;", "= sum * (1 << k);")
 
 WIDTH = "error: the result depends on the warp size"
 ORDER = "error: the result depends on the order in which threads run"
 # The kernel, what is replaced and by what, and what the report must say.
 BUGS = {
     "shuffle_from_16": (ROW_SUM, "warpSize / 2", "16", [WIDTH, "(x=f32[1, 33], y=f32[1])"]),
+    "many_blocks": (TWO_STAGES, "warpSize / 2", "16", [WIDTH, "(x=f32[327"]),
+    "many_columns": (CHUNKS, "warpSize / 2", "16", [WIDTH, "(x=f32[1, 20"]),
+    "large_scalar": (FIRST_K, "warpSize / 2", "16", [WIDTH, "k=33"]),
+    "sparse_bools": (ANY, "warpSize / 2", "16", [WIDTH, "nearly all bools false"]),
+    "full_bools": (ALL, "warpSize / 2", "16", [WIDTH, "nearly all bools true"]),
+    "block_in_warps": (
+        MIRROR, "block: 128", 'block: "128 if rows < 9 else 32 * warp_size"',
+        ["legal at only one warp size", "block.x is 2048", "(x=f32[9, 128]"],
+    ),
     "lane_and_31": (COUNT, "(warpSize - 1)", "31", [WIDTH, "for sim64"]),
     "one_u_shifted": (
         COUNT, "wb::lane_mask(1) <<", "1u <<",

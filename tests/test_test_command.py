@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 from projects import REPOSITORY, warpbuild, write_project
-from sample_kernels import SCALE, SCALE_REFERENCE, SELECT, SELECT_HINTS, fill
+from sample_kernels import SCALE, SCALE_REFERENCE, SELECT, SELECT_HINTS, SUBTLE, SUBTLE_FILES, fill
 
 from warpbuild.testing import gpu
 
@@ -65,12 +65,34 @@ def test_tolerance_and_values_are_the_authors_to_set(check):
     result = check("scale", nearly)
     assert "differs from the reference" in result.err
     assert "scale(x=f32[70], factor=3, y=f32[70])" in result.err
+    assert "set a `tolerance` above 0.0001 in scale.test.py" in result.err
     assert check("scale", f"{nearly}tolerance = 0.02").status == 0
 
 
 def test_a_test_file_can_say_all_that_a_kernel_needs(check):
     result = check("pick", "".join(SELECT_HINTS.values()))
     assert (result.status, result.err) == (0, "")
+    assert "  note: nothing checks the values of kept: " in result.out
+
+
+def test_rounding_and_a_one_sided_refusal_do_not_fail(tmp_path, recwarn):
+    result = warpbuild("test", write_project(tmp_path, SUBTLE, files=SUBTLE_FILES))
+    assert (result.status, result.err) == (0, "")
+    assert "  note: sim32 refuses calls that sim64 accepts, such as narrow(y=i32[33])" in result.out
+    assert not [warning for warning in recwarn if warning.category is RuntimeWarning]
+
+
+def test_a_tolerance_from_one_up_is_for_integers_only(check):
+    hints = "".join(SELECT_HINTS.values()).replace(".sum()", ".sum() + OFF")
+    assert check("pick", hints.replace("OFF", "-1") + "tolerance = 1").status == 0
+    result = check("pick", hints.replace("OFF", "2") + "tolerance = 1")
+    assert "differs from the reference" in result.err
+    assert check("scale", SCALE_REFERENCE.replace("* factor", "* 1.9") + "tolerance = 1").status
+
+
+def test_a_huge_input_does_not_excuse_the_rest(check):
+    hints = "values = {'n': [70]}\ndef inputs(x):\n    x[0] = 2.0**90\n    return {'x': x}\n"
+    assert check("scale", hints + SCALE_REFERENCE.replace("return", "return 0.5 +")).status == 1
 
 
 @pytest.mark.parametrize(
@@ -105,6 +127,9 @@ def test_each_part_of_that_file_is_needed(check, left_out, expected):
         ("def inputs(): return {'y': 1}", 1, "unknown input tensor 'y'"),
         ("def inputs(): return {'x': [1, 2]}", 1, "Return numbers in the shape [0]"),
         ("def reference(x):\n    return x[0]", 2, "IndexError"),
+        ("def reference(x): return {}", 1, "`reference` returned an empty dict"),
+        ("import sys\nsys.exit(0)", 2, "SystemExit"),
+        ("def reference(x):\n    raise SystemExit", 2, "SystemExit"),
         ("def reference(x): pass", 1, "`reference` returned a NoneType"),
         ("def reference(x): return [1, 2]", 1, "the reference for 'y' has the shape (2,)"),
     ],

@@ -86,7 +86,7 @@ def generate(call: Call, hints: Hints, seed: int) -> Data | None:
     """None if the test file has no inputs for these sizes."""
     rng = np.random.default_rng([seed, zlib.crc32(call.key.encode())])
     slots = {slot.tensor.name: slot for slot in call.slots or () if slot.tensor.role != "out"}
-    data = Data(call, {name: _random(slot, rng) for name, slot in slots.items()})
+    data = Data(call, {name: _random(slot, rng, call.mostly) for name, slot in slots.items()})
     if not hints.inputs:
         return data
     supplied = hints.call(hints.inputs, {**data.for_hints(), "rng": rng})
@@ -110,12 +110,17 @@ def generate(call: Call, hints: Hints, seed: int) -> Data | None:
     return Data(call, inputs)
 
 
-def _random(slot: Slot, rng: np.random.Generator) -> Array:
+def _random(slot: Slot, rng: np.random.Generator, mostly: bool | None) -> Array:
     dtype = slot.dtype
     values: Any
     if dtype.is_float:
         # Sixteenths are exact in every format, and so are their f32 sums, in any order.
         values = np.round(rng.standard_normal(slot.shape) * 16) / 16
+    elif dtype.name == "bool" and mostly is not None:
+        # Often the last element is the only odd one, and then a high lane decides any() or all().
+        odd = np.array(rng.random(slot.shape) < 0.25 / max((1, *slot.shape)))
+        odd.reshape(-1)[-1:] = True
+        values = odd != mostly
     elif dtype.name == "bool":
         values = rng.integers(0, 2, slot.shape)
     else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 
 from ..dtypes import DType
@@ -12,12 +13,18 @@ from ..expr import ArithmeticFault, Expression, Node, Symbol, Value, evaluate
 from ..plan import spell
 from ..spec import Kernel, Tensor
 
-__all__ = ["ALIGNED", "MISALIGNED", "MIXED", "STRIDED", "Call", "Slot", "passed_tensors"]
+__all__ = ["ALIGNED", "MISALIGNED", "MIXED", "STRIDED", "Call", "Purpose", "Slot", "passed_tensors"]
 
 ALIGNED = ""
 MISALIGNED = "every tensor one element past an aligned address"
 MIXED = "the first tensor one element past an aligned address"
 STRIDED = "`strided` tensors transposed, and with gaps"
+
+
+class Purpose(Enum):
+    USUAL = auto()
+    LARGE = auto()  # costly, so it runs in one order only
+    GUESS = auto()  # a scalar may be out of its range, so only a difference between widths counts
 
 
 @dataclass(frozen=True)
@@ -46,15 +53,16 @@ class Call:
     values: Mapping[str, Value]  # of dtype axes, scalars and dimensions
     layout: str = ALIGNED
     absent: tuple[str, ...] = ()
+    mostly: bool | None = None  # what nearly all elements of bool inputs are
+    purpose: Purpose = Purpose.USUAL
 
     def with_values(self, changes: Mapping[str, Value]) -> Call:
         return replace(self, values={**self.values, **changes})
 
     @cached_property
     def key(self) -> str:
-        return (
-            f"{[(n, spell(v)) for n, v in sorted(self.values.items())]}{self.layout}{self.absent}"
-        )
+        values = [(name, spell(value)) for name, value in sorted(self.values.items())]
+        return f"{values}{self.layout}{self.absent}{'' if self.mostly is None else self.mostly}"
 
     @property
     def scalars(self) -> dict[str, Value]:
@@ -79,6 +87,8 @@ class Call:
         shown |= {s.tensor.name: f"{s.dtype}{list(s.shape)}" for s in self.slots or ()}
         names = [argument.name for argument in self.kernel.arguments if argument.name in shown]
         text = f"{self.kernel.name}({', '.join(f'{name}={shown[name]}' for name in names)})"
+        if self.mostly is not None:
+            text += f", with nearly all bools {str(self.mostly).lower()}"
         return f"{text}, with {self.layout}" if self.layout else text
 
     def _slot(self, tensor: Tensor, is_first: bool) -> Slot:

@@ -19,7 +19,11 @@ __all__ = ["Comparison", "Result"]
 _TOLERANCES = {"bf16": 2e-2, "f16": 3e-3, "f32": 1e-4, "f64": 1e-10}
 _LEAST_DIFFERENCES = {"f16": 2.0**-23, "f64": 1e-300}  # others: what flushing to zero may lose
 _LEAST_NORMAL = 2.0**-126
-_F32_NOISE, _F64_NOISE = 2.0**-22, 2.0**-50  # what is left of inputs of size 1 that cancel
+_F32_NOISE, _F64_NOISE = 2.0**-18, 2.0**-46  # what is left of inputs of size 1 that cancel
+_SUM_NOISES = {"bf16": 2.0**-7, "f16": 2.0**-10}  # the same, if they are added up in 16 bits
+_SHORT_SUM = 64  # terms, beyond which the noise grows
+_MANY_ELEMENTS = 1024
+_NEAR_MISS = 10  # times what is allowed
 
 
 @dataclass(frozen=True)
@@ -41,17 +45,38 @@ class Comparison:
         self._data = data
         self._hints = hints
         self._dtypes = {slot.tensor.name: slot.dtype for slot in data.call.slots or ()}
+        self._zeroed = {tensor.name for tensor in data.call.kernel.tensors if tensor.zeroed}
         # A result is no more exact than the coarsest float that went into it.
         usual = max((_TOLERANCES.get(dtype.name, 0) for dtype in self._dtypes.values()), default=0)
-        self._tolerance = usual if hints.tolerance is None else hints.tolerance
+        given = hints.tolerance
+        # As a relative one, 1 or more would leave the floats beside the integers unchecked.
+        self._tolerance = usual if given is None or given >= 1 else given
+        self._integer_tolerance = given if given is not None and given >= 1 else 0
 
     @cached_property
-    def _noise(self) -> float:
-        noise = 0.0
+    def _input_sizes(self) -> dict[str, float]:
+        """The largest element of each float input, leaving out such as a mask's -1e30."""
+        found = {}
         for name, array in self._data.inputs.items():
-            if self._dtypes[name].is_float and (finite := array[np.isfinite(array)]).size:
-                unit = _F64_NOISE if self._dtypes[name].name == "f64" else _F32_NOISE
-                noise = max(noise, unit * float(np.median(np.abs(finite.astype(float)))))
+            if self._dtypes[name].is_float:
+                sizes = np.abs(array.astype(float))
+                if (sizes := sizes[np.isfinite(sizes) & (sizes != 0)]).size:
+                    found[name] = float(min(sizes.max(), 8 * np.median(sizes)))
+        return found
+
+    def _noise(self, output: str, count: int, sizes: Array) -> float:
+        """What rounding may leave in an output of `count` elements, if its inputs cancel."""
+        noise = 0.0
+        for name, largest in self._input_sizes.items():
+            unit = _F64_NOISE if self._dtypes[name].name == "f64" else _F32_NOISE
+            if (terms := self._data.inputs[name].size / count) > 1:
+                unit = _SUM_NOISES.get(self._dtypes[output].name, unit)
+                # Atomics round at every step, and by more as the total grows.
+                power = 1 if output in self._zeroed and unit in _SUM_NOISES.values() else 0.5
+                unit *= max(1, terms / _SHORT_SUM) ** power
+            noise = max(noise, unit * largest)
+        if sizes.size > _MANY_ELEMENTS:  # they do not all cancel: a long softmax is just small
+            noise = min(noise, float(sizes.max()) / 256)
         return noise if self._tolerance else 0.0
 
     def difference(self, first: Result, second: Result, ignored: Collection[str] = ()) -> str:
@@ -64,11 +89,19 @@ class Comparison:
             one, other = (_shown(result.outputs[name][index]) for result in (first, second))
             return (
                 f"{element} is {one} {first.source}, and {other} {second.source} "
-                f"({differs.sum()} of {differs.size} differ)"
+                f"({differs.sum()} of {differs.size} differ){self._advice(name, first, second)}"
             )
         return ""
 
-    def _differs(self, name: str, first: Result, second: Result) -> Array:
+    def _advice(self, name: str, first: Result, second: Result) -> str:
+        if not self._input_sizes or self._differs(name, first, second, leniently=True).any():
+            return ""
+        is_float = self._dtypes[name].is_float
+        more = f"above {self._tolerance:g}" if is_float else f"of {self._integer_tolerance + 1:g}"
+        where = self._hints.path.name
+        return f"\nThat is close. If it is only rounding, set a `tolerance` {more} in {where}."
+
+    def _differs(self, name: str, first: Result, second: Result, leniently: bool = False) -> Array:
         a, b, dtype = first.outputs[name], second.outputs[name], self._dtypes[name]
         if a.tobytes() == b.tobytes():
             return np.zeros((), bool)
@@ -79,10 +112,17 @@ class Comparison:
                 sizes = np.abs(b[np.isfinite(b) & (b != 0) & ~self._is_fill(name, second)])
                 typical = np.median(sizes) if sizes.size else 0.0
                 least = _LEAST_DIFFERENCES.get(dtype.name, _LEAST_NORMAL)
-                slack = max(self._tolerance * typical, self._noise, least)
-                differs = ~np.isclose(a, b, self._tolerance, slack, equal_nan=True)
+                slack = max(self._tolerance * typical, self._noise(name, b.size, sizes), least)
+                scale = _NEAR_MISS if leniently else 1
+                differs = ~np.isclose(a, b, scale * self._tolerance, scale * slack, equal_nan=True)
+        elif dtype.name == "bool":
+            differs = a.view("u1") != b.view("u1")
         else:
-            differs = a.view(f"u{dtype.size}") != b.view(f"u{dtype.size}")
+            # Unsigned, the distance cannot overflow.
+            high, low = (
+                np.asarray(f(a, b)).view(f"u{dtype.size}") for f in (np.maximum, np.minimum)
+            )
+            differs = np.subtract(high, low) > self._integer_tolerance + leniently
         if name in self._hints.partly_written:
             differs &= ~(first.unwritten(name) & second.unwritten(name))
         return np.asarray(differs)
@@ -98,9 +138,11 @@ class Comparison:
             return None
         answer = hints.call(hints.reference, {**self._data.for_hints(), "warp_size": warp_size})
         at, names = hints.at(hints.reference), written_tensors(self._data.call.kernel)
-        if not isinstance(answer, dict) and (answer is None or len(names) != 1):
+        is_dict = isinstance(answer, dict)
+        if not answer if is_dict else (answer is None or len(names) != 1):
+            what = "an empty dict" if is_dict else f"a {type(answer).__name__}"
             remedy = f"Return a dict of arrays, with some of these keys: {', '.join(names)}."
-            raise fail(f"`reference` returned a {type(answer).__name__}", at, remedy)
+            raise fail(f"`reference` returned {what}", at, remedy)
         outputs = {}
         for name, value in (answer if isinstance(answer, dict) else {names[0]: answer}).items():
             if name not in names:

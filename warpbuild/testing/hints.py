@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import runpy
 import traceback
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,9 +40,10 @@ class Hints:
             if name not in known and parameter.default is parameter.empty:
                 raise unknown("parameter", name, list(known), self.at(function))
         try:
-            with np.errstate(all="ignore"):  # empty inputs invite 0 / 0
+            with np.errstate(all="ignore"), warnings.catch_warnings():
+                warnings.simplefilter("ignore", RuntimeWarning)  # empty inputs invite 0 / 0
                 return function(**{name: known[name] for name in parameters if name in known})
-        except Exception as error:  # it is the user's code
+        except (Exception, SystemExit) as error:  # it is the user's code
             raise _raised(error, self.path) from None
 
     def at(self, function: Callable[..., Any]) -> Location:
@@ -60,7 +62,7 @@ def read_hints(kernel: Kernel) -> Hints:
         return Hints(path)
     try:
         defined = runpy.run_path(str(path))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise _raised(error, path) from None
     _refuse_misspellings(defined, path)
     given = {name: defined[name] for name in _NAMES if name in defined}
@@ -69,7 +71,7 @@ def read_hints(kernel: Kernel) -> Hints:
     return Hints(path, **given)
 
 
-def _raised(error: Exception, path: Path) -> BuildError:
+def _raised(error: BaseException, path: Path) -> BuildError:
     lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
     line = lines[-1] if lines else getattr(error, "lineno", 0)
     cause = error.msg if isinstance(error, SyntaxError) else error

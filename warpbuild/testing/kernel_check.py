@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from ..errors import Location, fail
+from ..errors import BuildError, Location, fail
 from ..spec import Kernel
+from ..targets import parse_target
 from .arrays import Data, generate
-from .calls import ALIGNED, Call
+from .calls import ALIGNED, Call, Purpose
 from .compare import Comparison, Result
 from .gpu import Gpu
 from .hints import Hints
 from .library import Library
 from .search import Route, Search
 from .space import Space
-from .trials import Fault, Trials, collect
+from .trials import Fault, Trials, collect, environment
 
 __all__ = ["Failure", "KernelCheck", "Outcome"]
 
 _MOST_LINEAR_STEPS = 4
+_BLOCK_REFUSAL = re.compile(r"\bblock\.[xyz] is -?\d|\(see max_threads\)")
+_TIME_LIMIT_VARIABLE, _SHORT_TIME_LIMIT = "WARPBUILD_SIM_TIMEOUT", "2"
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Outcome:
     calls: int = 0
     ran: dict[str, set[str]] = field(default_factory=dict)  # by target, the variants launched
     failure: Failure | None = None
+    notes: dict[str, str] = field(default_factory=dict)  # what went unchecked, one of each kind
 
 
 class KernelCheck:
@@ -47,6 +53,7 @@ class KernelCheck:
         self._space = Space(kernel, hints)
         self._search = Search(library, self._space, seed)
         self._outcome = Outcome(library.variants(kernel.name))
+        self._referenced: set[str] = set()  # the outputs that a reference has given
         self._gpu = None
         if gpu:
             self._outcome.built[gpu.label] = library.variants_on(gpu, kernel.name)
@@ -67,26 +74,69 @@ class KernelCheck:
                     f"{self._search.refusals.get(target, '')}If there are such calls, give their "
                     f"sizes under `values` in {self._hints.path.name}.",
                 )
+        if names := [name for name in self._hints.depends_on_order if name not in self._referenced]:
+            outcome.notes["uncompared"] = (
+                f"nothing checks the values of {', '.join(names)}: `depends_on_order` leaves "
+                "that to a `reference`"
+            )
         return outcome
 
     def _try(self, call: Call) -> Failure | None:
         routes = self._search.routes(call)
-        if not routes or not (data := generate(call, self._hints, self._seed)):
+        if not routes or not (data := self._data_for(call)):
             return None
-        self._outcome.calls += 1
         variants = {target: route.variant for target, route in routes.items()}
         try:
-            results = {}
-            for target, route in routes.items():
-                trials = Trials(self._library, self._hints, data, target, self._seed)
-                results[target] = trials.settled_result()
-                self._record(target, route.variant, bool(route.steps))
+            self._check_refusals(call, routes)
+            if not (results := self._results(data, routes)):
+                return None
+            self._outcome.calls += 1
             self._compare(data, routes, results)
-            if self._gpu:
+            if self._gpu and call.purpose is not Purpose.GUESS:
                 self._compare_with_gpu(self._gpu, data, routes, results, variants)
         except Fault as fault:
             return Failure(call, fault, variants.get(fault.target, ""))
         return None
+
+    def _data_for(self, call: Call) -> Data | None:
+        try:
+            return generate(call, self._hints, self._seed)
+        except BuildError:
+            if call.purpose is Purpose.GUESS:
+                return None
+            raise
+
+    def _check_refusals(self, call: Call, routes: Mapping[str, Route]) -> None:
+        """For a call that the targets in `routes` accept."""
+        widths, accepting = {route.warp_size for route in routes.values()}, next(iter(routes))
+        for target, reason in self._search.refusals_of(call).items():
+            if _BLOCK_REFUSAL.search(reason) and parse_target(target).warp_size not in widths:
+                raise Fault(
+                    "the block's size is legal at only one warp size",
+                    f"{reason}\n{accepting} accepts the call.",
+                    "Bound the block in threads, not warps, or rule the call out with `require`.",
+                    target,
+                )
+            summary = reason.partition("\n")[0].rstrip(":")
+            note = f"{target} refuses calls that {accepting} accepts, such as {call}: {summary}"
+            self._outcome.notes.setdefault(f"refused on {target}", note)
+
+    def _results(self, data: Data, routes: Mapping[str, Route]) -> dict[str, Result]:
+        """By target. Empty if the call turns out to ask too much of the kernel."""
+        call, results = data.call, {}
+        try:
+            with environment(_TIME_LIMIT_VARIABLE, _time_limit(call)):
+                for target, route in routes.items():
+                    trials = Trials(self._library, self._hints, data, target, self._seed)
+                    results[target] = trials.settled_result()
+                    self._record(target, route.variant, bool(route.steps))
+        except Fault as fault:
+            if call.purpose is Purpose.LARGE and fault.timed_out:
+                self._outcome.notes.setdefault("slow", f"{call} is too slow to simulate")
+            elif call.purpose is not Purpose.GUESS:
+                raise
+            return {}
+        return results
 
     def _record(self, target: str, variant: str, launched: bool) -> None:
         self._outcome.ran.setdefault(target, set()).update([variant] if launched else [])
@@ -99,7 +149,10 @@ class KernelCheck:
         for target, result in results.items():
             width = routes[target].warp_size
             if leaders.setdefault(width, target) == target:
+                if data.call.purpose is Purpose.GUESS:
+                    continue
                 expected = comparison.reference(result, width)
+                self._referenced.update(expected.outputs if expected else ())
                 if expected and (difference := comparison.difference(result, expected)):
                     raise Fault("the result differs from the reference", difference, target=target)
             elif difference := comparison.difference(
@@ -171,3 +224,9 @@ class KernelCheck:
             else:
                 low = size
         return failure
+
+
+def _time_limit(call: Call) -> str:
+    """A call that may be dropped for its time is not waited for long."""
+    is_usual = call.purpose is Purpose.USUAL
+    return os.environ.get(_TIME_LIMIT_VARIABLE, "") if is_usual else _SHORT_TIME_LIMIT

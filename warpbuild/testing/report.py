@@ -25,6 +25,7 @@ def coverage_lines(outcome: Outcome, twins: Mapping[str, Sequence[str]]) -> Iter
         yield f"  {target}{also}: {len(ran)} of {len(built)} variants ran"
         missed = (label or "its only variant" for label in built if label not in ran)
         yield from (f"    no input reached {label}" for label in missed)
+    yield from (f"  note: {note}" for note in outcome.notes.values())
 
 
 def problem_of(failure: Failure, hints: Hints, root: Path, seed: int) -> Problem:

@@ -13,6 +13,7 @@ import pytest
 
 from ..errors import BuildError
 from ..spec import Kernel, load_project
+from ..spec.project import project_file
 from ..targets import parse_target
 from . import gpu
 from .checked_build import build_for_testing, targets_for_gpu
@@ -30,7 +31,10 @@ class SelectedTarget(NamedTuple):
 
 def find_project(test_file: Path) -> Path:
     for folder in test_file.parents:
-        if (folder / "targets.yaml").is_file():
+        try:
+            if project_file(folder).is_file():
+                return folder
+        except BuildError:  # it has both spellings, which loading the project reports
             return folder
     pytest.fail(f"no folder above {test_file} has a targets.yaml", pytrace=False)
 

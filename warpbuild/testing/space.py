@@ -33,11 +33,14 @@ class Space:
         # Each takes one of a few values. The rest are sizes, which are searched.
         self.choices: dict[str, Sequence[Value]] = {a.name: a.values for a in kernel.choices}
         self.choices |= hints.values
+        self.free_integers: list[str] = []  # scalars of whose range nothing is known
         for scalar in kernel.scalars:
             is_size = scalar.name in used and scalar.host_dtype.python_type == "int"
             if scalar.name not in self.choices and not is_size:
                 bounds = literals if scalar.name in self.deciding_names else []
                 self.choices[scalar.name] = _values_of(scalar, bounds)
+                if scalar.host_dtype.python_type == "int" and scalar.default is None:
+                    self.free_integers.append(scalar.name)
         names = (*kernel.dimensions, *(scalar.name for scalar in kernel.scalars))
         self.sizes = [name for name in names if name not in self.choices]
 

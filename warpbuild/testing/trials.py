@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from .arrays import Buffer, Data
+from .calls import Purpose
 from .compare import Comparison, Result
 from .hints import Hints
 from .library import Library
@@ -87,7 +88,8 @@ class Trials:
     def settled_result(self) -> Result:
         """What the call writes. Raises Fault unless that is the same in every trial."""
         usual = self._run(_Trial(), "as usual")
-        for order, fill in ((_REVERSE, _ZEROS), (self._shuffled, _LARGE)):
+        others = [(_REVERSE, _ZEROS), (self._shuffled, _LARGE)]
+        for order, fill in [] if self._data.call.purpose is Purpose.LARGE else others:
             # Both are changed at once, and told apart only if that makes a difference.
             trial = _Trial(order, sum(_SOURCES), fill)
             if not self._comparison.difference(usual, self._run(trial)):
