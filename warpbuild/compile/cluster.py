@@ -36,7 +36,9 @@ def compile_on_cluster(address: str, jobs: Mapping[str, Job], keep: _Keep) -> li
     except ImportError:
         remedy = "Install it with `pip install 'warpbuild[cluster]'`."
         raise fail("--scheduler needs Dask's distributed", remedy=remedy) from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks
+    # These log tracebacks, and Dask gives each a level of its own.
+    for name in ("distributed", "distributed.client", "tornado", "tornado.application", "asyncio"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         # Given an address that it cannot use, a client hangs as it closes.
         needs_tls = distributed.comm.resolve_address(address).startswith(("tls:", "wss:"))
