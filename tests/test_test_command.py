@@ -247,3 +247,18 @@ def test_the_repositorys_own_kernels_pass(tmp_path, project, options):
     result = warpbuild("test", REPOSITORY / project, "--out", tmp_path, *options)
     assert result.status == 0, result.err
     assert "no input reached" not in result.out
+
+
+def test_a_long_output_that_all_cancels_is_no_false_alarm(tmp_path):
+    template = """
+        {#---
+        args: {x: in f32[n], y: out f32[n]}
+        launch: {block: 256, grid: ceil_div(n, 256)}
+        ---#}
+        {{ kernel }} {
+          if (const int64_t i = blockIdx.x * 256 + threadIdx.x; i < n) y[i] = x[i] - x[i];
+        }
+    """
+    files = {"templates/zero.test.py": "def reference(x):\n    return x * (1 + 2e-16) - x\n"}
+    result = warpbuild("test", write_project(tmp_path, {"zero": template}, files=files))
+    assert (result.status, result.err) == (0, "")

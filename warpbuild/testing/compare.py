@@ -75,7 +75,8 @@ class Comparison:
                 power = 1 if output in self._zeroed and unit in _SUM_NOISES.values() else 0.5
                 unit *= max(1, terms / _SHORT_SUM) ** power
             noise = max(noise, unit * largest)
-        if sizes.size > _MANY_ELEMENTS:  # they do not all cancel: a long softmax is just small
+        # A long softmax is just small, and has not cancelled. Below its inputs' last bits, it has.
+        if sizes.size > _MANY_ELEMENTS and sizes.max() > noise / 16:
             noise = min(noise, float(sizes.max()) / 256)
         return noise if self._tolerance else 0.0
 
