@@ -20,6 +20,22 @@ _PROJECT_FILES = ("targets.yaml", "targets.yml")
 _DEFAULT_PATTERNS = ("templates/*",)
 
 
+def _read_and_looked_for(
+    project: Project, sources: Sequence[Source], compiled: Compiled
+) -> tuple[set[Path], set[Path]]:
+    """The files and folders that the kernels came from, and where else a search looked."""
+    read = {*project.inputs, *compiled.headers}
+    looked_for = {*compiled.absent_headers}
+    for source in sources:
+        read.update(source.templates)
+        looked_for |= source.looked_for
+    for kernel in project.kernels:
+        read.update(kernel.include_dirs)
+        for name in kernel.includes:
+            looked_for |= {Path(os.path.normpath(folder / name)) for folder in kernel.include_dirs}
+    return read, looked_for
+
+
 def watch(project: Project, sources: Sequence[Source], compiled: Compiled) -> Watched | None:
     """Nothing if the result also depends on this machine's GPUs or on its own compilers."""
     from_pip = {*find_cuda().identity, find_zig().version}
@@ -27,16 +43,11 @@ def watch(project: Project, sources: Sequence[Source], compiled: Compiled) -> Wa
     if project.choice.native or own_compiler:
         return None
     root = project.root
-    read = {*project.inputs, *compiled.headers, *user_files(project).values()}
-    looked_for = {*compiled.absent_headers, *(root / name for name in _PROJECT_FILES)}
-    for source in sources:
-        read.update(source.templates)
-        looked_for |= source.looked_for
+    read, looked_for = _read_and_looked_for(project, sources, compiled)
+    read.update(user_files(project).values())
+    looked_for.update(root / name for name in _PROJECT_FILES)
     for kernel in project.kernels:
         folders = kernel.include_dirs
-        read.update(folders)
-        for name in kernel.includes:
-            looked_for |= {Path(os.path.normpath(folder / name)) for folder in folders}
         # A folder beside the template hides one of that name in the project's folder.
         looked_for |= {kernel.path.parent / os.path.relpath(folder, root) for folder in folders}
     patterns = [
@@ -51,11 +62,8 @@ def watch(project: Project, sources: Sequence[Source], compiled: Compiled) -> Wa
 
 def timed_inputs(project: Project, sources: Sequence[Source], compiled: Compiled) -> list[Path]:
     """For a build system that compares times: to it, a new file is a change of its folder."""
-    inputs = [*project.inputs, *compiled.headers, *(path.parent for path in compiled.headers)]
-    inputs += [path for source in sources for path in source.templates]
-    inputs += [folder for kernel in project.kernels for folder in kernel.include_dirs]
-    absent = [*compiled.absent_headers, *(path for source in sources for path in source.looked_for)]
-    absent += [d / name for k in project.kernels for d in k.include_dirs for name in k.includes]
-    nearest = {next(filter(os.path.isdir, path.parents)) for path in absent}
+    read, looked_for = _read_and_looked_for(project, sources, compiled)
+    nearest = {next(filter(os.path.isdir, path.parents)) for path in looked_for}
     # The project's own folder and those above it change too often, and may hold the build.
-    return inputs + [folder for folder in nearest if not project.root.is_relative_to(folder)]
+    folders = [folder for folder in nearest if not project.root.is_relative_to(folder)]
+    return [*read, *(path.parent for path in compiled.headers), *folders]

@@ -39,7 +39,6 @@ typedef struct PyModuleDef {
 
 #define METH_VARARGS 0x01
 #define METH_KEYWORDS 0x02
-#define METH_NOARGS 0x04
 #define METH_FASTCALL 0x80
 #define PYTHON_ABI_VERSION 3
 #define Py_None (&_Py_NoneStruct)
