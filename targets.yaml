@@ -1,5 +1,8 @@
 name: warpkernels
 version: 0.1.0
+kernels: templates/*/*.cu.j2
+include_dirs: templates/common
+python: python
 targets:
   - sm_80
   - sm_90

@@ -10,6 +10,7 @@ import torch
 
 ROUNDS = 5
 CALLS_PER_ROUND = 10
+HEAD_START_CYCLES = 500_000
 
 
 def load_library(build: Path):
@@ -36,7 +37,8 @@ def _larger_than_l2():
 def _time_calls(call, count):
     events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(count)]
     for start, end in events:
-        # Besides emptying the cache, this keeps the GPU busy while the host enqueues the call.
+        # The GPU stays busy while the host enqueues the call, even a peer's many launches.
+        torch.cuda._sleep(HEAD_START_CYCLES)
         _larger_than_l2().zero_()
         start.record()
         call()
@@ -47,12 +49,11 @@ def _time_calls(call, count):
 
 def median_seconds(calls, rounds=ROUNDS):
     """Device time of each named call, with a cold L2. They take turns, so drift hits all alike."""
-    for call in calls.values():
-        _time_calls(call, 3)
+    warm_up = {name: min(_time_calls(call, 3)) for name, call in calls.items()}
     times = {name: [] for name in calls}
     for _ in range(rounds):
         for name, call in calls.items():
-            times[name] += _time_calls(call, CALLS_PER_ROUND)
+            times[name] += _time_calls(call, 1 if warm_up[name] > 5e-3 else CALLS_PER_ROUND)
     return {name: statistics.median(seconds) for name, seconds in times.items()}
 
 

@@ -9,6 +9,8 @@
 //   mapping()       a function from one element of each input to the output's
 #pragma once
 
+#include "wide.cuh"
+
 namespace rowwise {
 
 // 16 bytes of a tensor. Held as words, because compilers give each 16-bit value a whole register.
@@ -19,19 +21,6 @@ __device__ Words as_words(const Values &values) {
   Words words;
   memcpy(&words, &values, sizeof words);
   return words;
-}
-
-// Element k, of the type that the last argument points to.
-__device__ inline float unpack(const Words &words, int k, const float *) {
-  return __uint_as_float(words[k]);
-}
-
-__device__ inline float unpack(const Words &words, int k, const wb::f16 *) {
-  return __ushort_as_half(words[k / 2] >> k % 2 * 16);
-}
-
-__device__ inline float unpack(const Words &words, int k, const wb::bf16 *) {
-  return __uint_as_float(k % 2 ? words[k / 2] & 0xffff0000 : words[k / 2] << 16);
 }
 
 template <class T, int Inputs>
@@ -183,7 +172,7 @@ class Row {
   __device__ Columns<Count, width> columns_of(const Vector &vector) const {
     Columns<Count, width> columns;
     for (int n = 0; n < Count; n++)
-      for (int k = 0; k < width; k++) columns.of[n][k] = unpack(vector[n], k, tensors.out);
+      for (int k = 0; k < width; k++) columns.of[n][k] = wide::unpack(vector[n], k, tensors.out);
     return columns;
   }
 

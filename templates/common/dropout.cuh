@@ -1,0 +1,48 @@
+// Dropout whose bits depend on an element's index alone, and so not on the warp size or the launch.
+#pragma once
+
+// Philox4x32-10 (Salmon et al., 2011). Each 64-bit value is taken low word first.
+__device__ inline wb::vec<uint32_t, 4> philox(uint64_t key, uint64_t low, uint64_t high) {
+  uint32_t a = low, b = low >> 32, c = high, d = high >> 32, key_a = key, key_c = key >> 32;
+#pragma unroll
+  for (int round = 0; round < 10; round++, key_a += 0x9E3779B9, key_c += 0xBB67AE85) {
+    const uint64_t of_a = uint64_t(0xD2511F53) * a, of_c = uint64_t(0xCD9E8D57) * c;
+    a = uint32_t(of_c >> 32) ^ b ^ key_a;
+    c = uint32_t(of_a >> 32) ^ d ^ key_c;
+    b = of_c;
+    d = of_a;
+  }
+  return {{a, b, c, d}};
+}
+
+// Element i takes word i % 4 of Philox with key `seed` and counter (i / 4, offset). It is kept if
+// that word's top 24 bits, as a fraction, are at least p.
+struct Dropout {
+  uint64_t seed, offset;
+  uint32_t least_kept;
+  float scale;  // of what is kept
+
+  __device__ Dropout(float p, uint64_t seed, uint64_t offset)
+      : seed(seed),
+        offset(offset),
+        least_kept(uint32_t(ceilf(p * 0x1p24f)) << 8),
+        scale(1 / (1 - p)) {}
+
+  // For N elements from `first`, which must be a multiple of 4 unless N is 1.
+  template <int N>
+  __device__ wb::vec<bool, N> keeps(uint64_t first) const {
+    static_assert(N == 1 || N % 4 == 0);
+    wb::vec<bool, N> kept;
+    if constexpr (N == 1) {
+      const auto words = philox(seed, first / 4, offset);
+      const uint32_t even = first & 2 ? words[2] : words[0], odd = first & 2 ? words[3] : words[1];
+      kept[0] = (first & 1 ? odd : even) >= least_kept;
+    } else {
+      for (int k = 0; k < N; k += 4) {
+        const auto words = philox(seed, (first + k) / 4, offset);
+        for (int i = 0; i < 4; i++) kept[k + i] = words[i] >= least_kept;
+      }
+    }
+    return kept;
+  }
+};

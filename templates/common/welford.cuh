@@ -1,0 +1,28 @@
+// Mean and variance by Welford's method, which a large mean does not spoil as it does a sum of
+// squares.
+#pragma once
+
+struct Moments {
+  float count = 0, mean = 0;
+  float m2 = 0;  // the sum of squared distances from the mean
+
+  // Two passes over values that are at hand, which is cheaper than merging them one by one.
+  template <int N, class Values>
+  static __device__ Moments of(const Values &values) {
+    float sum = 0, m2 = 0;
+    for (int k = 1; k < N; k++) sum += values[k] - values[0];
+    const float mean = values[0] + sum * (1.0f / N);
+    for (int k = 0; k < N; k++) m2 += (values[k] - mean) * (values[k] - mean);
+    return {N, mean, m2};
+  }
+
+  __device__ float variance() const { return m2 / count; }
+  __device__ float unbiased_variance() const { return m2 / fmaxf(count - 1, 1); }
+};
+
+// Merges two parts. An empty one, which must hold zeros, changes nothing.
+__device__ inline Moments operator+(const Moments &a, const Moments &b) {
+  const float count = a.count + b.count, distance = b.mean - a.mean;
+  const float share = a.count > 0 ? __fdividef(b.count, count) : 1;
+  return {count, a.mean + distance * share, a.m2 + b.m2 + distance * share * a.count * distance};
+}

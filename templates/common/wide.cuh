@@ -1,0 +1,65 @@
+// Consecutive elements of a tensor, moved in wide accesses and computed on as floats.
+#pragma once
+
+namespace wide {
+
+// How many elements the widest access moves.
+template <class T>
+constexpr int full_width = 16 / sizeof(T);
+
+template <int N>
+using Floats = wb::vec<float, N>;
+
+// Element k of some words, of the type that the last argument points to.
+template <int N>
+__device__ float unpack(const wb::vec<uint32_t, N> &words, int k, const float *) {
+  return __uint_as_float(words[k]);
+}
+
+template <int N>
+__device__ float unpack(const wb::vec<uint32_t, N> &words, int k, const wb::f16 *) {
+  return __ushort_as_half(words[k / 2] >> k % 2 * 16);
+}
+
+template <int N>
+__device__ float unpack(const wb::vec<uint32_t, N> &words, int k, const wb::bf16 *) {
+  return __uint_as_float(k % 2 ? words[k / 2] & 0xffff0000 : words[k / 2] << 16);
+}
+
+// N elements as they were loaded. Held as words, because compilers give each 16-bit value a whole
+// register. Here and below, an address must be aligned as wb::load<N> needs.
+template <class T, int N>
+struct Packed {
+  static constexpr int word_count = N * sizeof(T) / 4;
+  wb::vec<uint32_t, word_count> words;
+
+  static __device__ Packed load(const T *from) {
+    return {wb::load<word_count>(reinterpret_cast<const uint32_t *>(from))};
+  }
+  __device__ float operator[](int k) const { return unpack(words, k, static_cast<T *>(nullptr)); }
+};
+
+template <class T>
+struct Packed<T, 1> {
+  T value;
+
+  static __device__ Packed load(const T *from) { return {*from}; }
+  __device__ float operator[](int) const { return value; }
+};
+
+template <int N, class T>
+__device__ Floats<N> load(const T *from) {
+  const auto packed = Packed<T, N>::load(from);
+  Floats<N> values;
+  for (int k = 0; k < N; k++) values[k] = packed[k];
+  return values;
+}
+
+template <class T, int N>
+__device__ void store(T *to, const Floats<N> &values) {
+  wb::vec<T, N> rounded;
+  for (int k = 0; k < N; k++) rounded[k] = T(values[k]);
+  wb::store(to, rounded);
+}
+
+}  // namespace wide
