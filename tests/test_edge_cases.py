@@ -35,6 +35,9 @@ TEMPLATES = {
     ),
     "relu": template("y: out f32[]", "relu_kernel(y);", f"includes: relu.h\n{ONE}"),
     "methods": template("y: out f32[]", "", "extends: base.yaml\nlaunch: {grid: 3}"),
+    "again": template(
+        "y: inout i64[]; times: i64", keys="steps: {add: {block: 1, grid: 1, repeat: times}}"
+    ).replace("{{ kernel }} {  }", '{{ kernel("add") }} { *y += repetition; }'),
     "wide_only": template("y: out f32[]", "", f"build_if: warp_size == 64\n{ONE}"),
 }
 FILES = {
@@ -100,6 +103,15 @@ def test_a_dimension_that_nothing_tells_is_reported_first(lib):
 
 def test_a_users_kernel_may_have_the_obvious_name(lib):
     assert lib.relu() == 1
+
+
+@pytest.mark.parametrize("times", [-1, 65_537])
+def test_a_step_repeats_within_limits(lib, times):
+    total = np.zeros((), np.int64)
+    lib.again(total, 5)
+    with pytest.raises(ValueError, match=f"`repeat` is {times} in the step 'add'.* 0 to 65536"):
+        lib.again(total, times)
+    assert total == sum(range(5))
 
 
 def test_extends_merges_the_launch(lib):

@@ -91,7 +91,11 @@ def build(
 
 
 def _check_coverage(project: Project, units: Sequence[Unit]) -> list[Problem]:
-    """A kernel may leave some targets out, but never without a word, and never all of them."""
+    """A kernel may leave some targets out, but never without a word.
+
+    Leaving out all of them is an error only for a build's one kernel: beside others, a kernel may
+    be for a vendor that this build does not include.
+    """
     problems = []
     for unit in units:
         if not unit.variants:

@@ -22,7 +22,7 @@ class Parameter:
     """One parameter of a compiled kernel."""
 
     name: str
-    source: str  # tensor, strides, scalar, dimension or let
+    source: str  # tensor, strides, scalar, dimension, let or repetition
     size: int
     argument: Tensor | Scalar | None = None
 
@@ -94,7 +94,10 @@ def parameters(kernel: Kernel, case: Case) -> list[Parameter]:
         elif name not in axes:
             found.append(Parameter(name, "scalar", argument.host_dtype.size, argument))
     found += [Parameter(name, "dimension", DTYPES["i64"].size) for name in kernel.dimensions]
-    return found + [Parameter(name, "let", DTYPES["i64"].size) for name in case.lets]
+    found += [Parameter(name, "let", DTYPES["i64"].size) for name in case.lets]
+    if case.repeats:
+        found.append(Parameter("repetition", "repetition", DTYPES["i64"].size))
+    return found
 
 
 def spell(value: Value) -> str:

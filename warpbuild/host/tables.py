@@ -87,6 +87,8 @@ class KernelTables:
             name = parameter.name
             if parameter.source == "let":
                 rows.append((f"IN_CALL(lets[{list(case.lets).index(name)}])", name))
+            elif parameter.source == "repetition":
+                rows.append(("IN_CALL(repetition)", ""))
             elif isinstance(parameter.argument, Tensor) and parameter.argument.role == "scratch":
                 rows.append((f"IN_CALL(scratch[{self.tensor_names.index(name)}])", name))
             else:

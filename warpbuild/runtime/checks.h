@@ -113,5 +113,8 @@ WB_FOLDED wb_status wb_check_geometry(const wb_call *call, const char *step,
   if (geometry->shared_bytes < 0 || geometry->shared_bytes > room)
     return wb_refuse_geometry(call, step, "dynamic shared memory, in bytes,", WB_NONE,
                               geometry->shared_bytes, 0, room);
+  if ((uint64_t)geometry->repeats > WB_MAX_REPEATS)
+    return wb_refuse_geometry(call, step, "`repeat`", WB_NONE, geometry->repeats, 0,
+                              WB_MAX_REPEATS);
   return WB_OK;
 }

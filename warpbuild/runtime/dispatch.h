@@ -122,10 +122,12 @@ WB_FOLDED wb_status wb_enqueue_steps(const wb_kernel *kernel, const void *args, 
     const wb_parameter *parameter = &chosen->parameters[i];
     params[i] = (parameter->in_call ? (char *)call : (char *)args) + parameter->offset;
   }
-  for (int step = 0; step < chosen->step_count; step++)
-    if (!call->launches[step].skipped)
-      WB_TRY(backend->launch(call->device, &call->functions[step], &call->launches[step], params,
-                             stream));
+  for (int step = 0; step < chosen->step_count; step++) {
+    const wb_geometry *geometry = &call->launches[step];
+    if (geometry->skipped) continue;
+    for (call->repetition = 0; call->repetition < geometry->repeats; call->repetition++)
+      WB_TRY(backend->launch(call->device, &call->functions[step], geometry, params, stream));
+  }
   return WB_OK;
 }
 

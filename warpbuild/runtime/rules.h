@@ -112,8 +112,14 @@ static inline bool wb_set_grid(wb_geometry *launch, int64_t x, int64_t y, int64_
   launch->grid[1] = y;
   launch->grid[2] = z;
   launch->shared_bytes = 0;
+  launch->repeats = 1;
   launch->skipped = x >= 0 && y >= 0 && z >= 0 && !(x && y && z);
   return !launch->skipped;
+}
+
+static inline void wb_set_repeats(wb_geometry *launch, int64_t count) {
+  launch->repeats = count;
+  launch->skipped = count == 0;
 }
 
 static inline void wb_set_block(wb_geometry *launch, int64_t x, int64_t y, int64_t z) {

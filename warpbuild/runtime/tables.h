@@ -5,9 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { WB_MAX_RANK = 8, WB_MAX_ITEMS = 64, WB_NONE = -1 };
-/* Each argument with its strides and its dimensions, and each let. */
-enum { WB_MAX_PARAMETERS = WB_MAX_ITEMS * (3 + WB_MAX_RANK) };
+enum { WB_MAX_RANK = 8, WB_MAX_ITEMS = 64, WB_MAX_REPEATS = 65536, WB_NONE = -1 };
+/* Each argument with its strides and its dimensions, each let, and `repetition`. */
+enum { WB_MAX_PARAMETERS = WB_MAX_ITEMS * (3 + WB_MAX_RANK) + 1 };
 
 /* These three enums and wb_queue mirror the public header's. */
 typedef enum {
@@ -79,7 +79,7 @@ typedef struct {
 
 typedef struct {
   int64_t grid[3], block[3], shared_bytes;
-  int64_t max_threads;
+  int64_t max_threads, repeats;
   bool skipped;
 } wb_geometry;
 
@@ -104,6 +104,7 @@ typedef struct wb_call {
   int64_t bytes[WB_MAX_ITEMS];
   void *scratch[WB_MAX_ITEMS];
   size_t workspace_bytes;
+  int64_t repetition; /* of the step being launched */
 } wb_call;
 
 /* Offsets below are into the kernel's struct of arguments, unless they say otherwise. */

@@ -201,6 +201,8 @@ class CaseReader:
             _check_count(list(steps), "steps")
             for name in steps:
                 check_word(name, "a step")
+            if repeat := next((keys.repeat for keys in steps.values() if keys.repeat), None):
+                self.names.declare(Text("repetition", repeat), "the counter of `repeat`")
             return tuple(self._step(name, keys) for name, keys in steps.items())
         launch = (self.own.launch or LaunchKeys()).over(self.header.launch)
         return (self._step(Text("", self.name), StepKeys(**msgspec.structs.asdict(launch))),)
@@ -225,6 +227,7 @@ class CaseReader:
             scope.at_build_time(keys.max_threads, "`max_threads`") if keys.max_threads else None,
             scope.at_build_time(keys.min_blocks, "`min_blocks`") if keys.min_blocks else None,
             scope.expression(keys.condition, "`if`") if keys.condition else None,
+            scope.expression(keys.repeat, "`repeat`") if keys.repeat else None,
         )
 
 

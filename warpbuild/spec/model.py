@@ -122,6 +122,7 @@ class LaunchKeys(_Keys, frozen=True, kw_only=True):
 
 class StepKeys(LaunchKeys, frozen=True, kw_only=True):
     condition: Scalar | None = field(default=None, name="if")
+    repeat: Scalar | None = None
 
 
 class CaseKeys(_Keys, frozen=True, kw_only=True):

@@ -61,6 +61,7 @@ class Step:
     max_threads: Expression | None
     min_blocks: Expression | None
     condition: Expression | None
+    repeat: Expression | None
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,10 @@ class Case:
     require: tuple[Expression, ...]
     steps: tuple[Step, ...]
 
+    @property
+    def repeats(self) -> bool:
+        return any(step.repeat for step in self.steps)
+
     def uses(self, name: str) -> bool:
         return any(name in rule.dependencies() for rule in self.run_time_rules())
 
@@ -86,7 +91,8 @@ class Case:
         for tensor in self.tensors:
             yield from (tensor.dtype, *tensor.shape)
         for step in self.steps:
-            yield from filter(None, (*step.grid, *step.block, step.shared, step.condition))
+            yield from (*step.grid, *step.block)
+            yield from filter(None, (step.shared, step.condition, step.repeat))
 
 
 @dataclass(frozen=True)

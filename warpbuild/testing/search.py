@@ -105,8 +105,9 @@ class Search:
                 self.note_refusal(target, call, error)
                 refusals[target] = str(error).removeprefix(f"{call.kernel.name}: ")
                 continue
-            steps = tuple((launch.step, launch.shared_bytes > 0) for launch in plan.launches)
-            routes[target] = Route(plan.variant, plan.warp_size, steps)
+            # How often a step repeats is no part of a route: every size might make a new one.
+            steps = dict.fromkeys((it.step, it.shared_bytes > 0) for it in plan.launches)
+            routes[target] = Route(plan.variant, plan.warp_size, tuple(steps))
             threads = max([threads, *(math.prod((*it.grid, *it.block)) for it in plan.launches)])
             blocks = max([blocks, *(math.prod(launch.grid) for launch in plan.launches)])
         return _Planned(routes, refusals, threads, blocks)

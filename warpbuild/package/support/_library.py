@@ -55,7 +55,7 @@ class Launch(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """What a call would do. Steps that it would skip are left out."""
+    """What a call would do. A step is listed as often as it would be launched."""
 
     target: str
     warp_size: int

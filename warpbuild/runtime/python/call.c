@@ -94,7 +94,10 @@ static PyObject *describe(wb_binding *binding, const wb_queue *queue, wb_call *c
     if (geometry->skipped) continue;
     PyObject *item = Py_BuildValue("s(lll)(lll)l", chosen->steps[step], grid[0], grid[1], grid[2],
                                    block[0], block[1], block[2], geometry->shared_bytes);
-    if (!item || PyList_Append(launches, item)) {
+    bool failed = !item;
+    for (int64_t i = 0; !failed && i < geometry->repeats; i++)
+      failed = PyList_Append(launches, item);
+    if (failed) {
       Py_DecRef(launches);
       launches = NULL;
     }
