@@ -1,203 +1,213 @@
-// Kernels that reduce each row to a few statistics, then map its elements with them. They are
-// bound by memory, so the aim is to read a row once, 16 bytes at a time, and keep it on the chip.
+// Kernels that reduce each row to a few statistics, and may then map its elements with them. They
+// are bound by memory, so the aim is to read a row once, 16 bytes at a time, and keep it on the
+// chip.
 //
-// An operation is a struct of the statistics, which starts as those of no elements:
-//   inputs          how many tensors it reads
-//   reduced         how many of those, from the first, the statistics depend on
-//   add(columns)    takes in N columns, as a float[reduced][N]
-//   combine(group)  turns each thread's statistics into the whole group's
-//   mapping()       a function from one element of each input to the output's
+//   rowwise::Row<T, Group, 4> row({x + start}, y + start, cols);
+//   float sum = 0;
+//   row.read([&](auto at, auto x) {
+//     for (int k = 0; k < at.size; k++) sum += x[k];
+//   });
+//   sum = Group::sum(sum);
+//   row.write([&](auto at, auto x) {
+//     const auto w = at.load(weight);
+//     for (int k = 0; k < at.size; k++) x[k] *= w[k] / sum;
+//     return x;
+//   });
+//
+// A visitor gets some Columns, and then a wide::Floats of them for each input.
 #pragma once
 
+#include "row_groups.cuh"
 #include "wide.cuh"
 
 namespace rowwise {
 
-// 16 bytes of a tensor. Held as words, because compilers give each 16-bit value a whole register.
-using Words = wb::vec<uint32_t, 4>;
+// N consecutive columns: a vector's worth, or one. Through them a visitor reaches further tensors
+// of any dtype, by the address of their row. Unless Aligned, any address will do.
+template <int N, bool Aligned>
+struct Columns {
+  static constexpr int size = N;
+  int first;
+  int place;  // which of its thread's vectors in a tile; a constant once loops are unrolled
 
-template <class Values>
-__device__ Words as_words(const Values &values) {
-  Words words;
-  memcpy(&words, &values, sizeof words);
-  return words;
-}
+  template <class U>
+  __device__ wide::Floats<N> load(const U *row) const {
+    if (is_aligned(row)) return wide::load<N>(row + first);
+    wide::Floats<N> values;
+    for (int k = 0; k < N; k++) values[k] = row[first + k];
+    return values;
+  }
 
-template <class T, int Inputs>
-struct Tensors {
-  static_assert(Inputs == 1 || Inputs == 2);
-  const T *in[Inputs];
-  T *out;
-  // Vectors follow the output's alignment. If an input's differs, inputs are read by the element.
-  bool aligned_alike = (uintptr_t(in[0]) - uintptr_t(out)) % 16 == 0 &&
-                       (uintptr_t(in[Inputs - 1]) - uintptr_t(out)) % 16 == 0;
+  template <class U>
+  __device__ void store(U *row, const wide::Floats<N> &values) const {
+    if (is_aligned(row)) return wide::store(row + first, values);
+    for (int k = 0; k < N; k++) row[first + k] = U(values[k]);
+  }
 
-  __device__ Tensors from(int64_t offset) const {
-    Tensors moved = *this;
-    for (auto &input : moved.in) input += offset;
-    moved.out += offset;
-    return moved;
+  template <class U>
+  __device__ bool is_aligned(const U *row) const {
+    return Aligned || N == 1 || uintptr_t(row + first) % alignof(wb::vec<U, N>) == 0;
   }
 };
 
-// The threads that share a row, numbered by threadIdx.x: part or all of a warp, or a block.
-template <int Size>
-struct Lanes {
-  static constexpr int size = Size;
-  static constexpr bool takes_long_rows = false;
-  static __device__ float sum(float value) { return wb::warp_sum(value, Size); }
-  static __device__ float max(float value) { return wb::warp_max(value, Size); }
-};
-
-template <int Size>
-struct Block {
-  static constexpr int size = Size;
-  static constexpr bool takes_long_rows = true;
-  static __device__ float sum(float value) { return wb::block_sum(value); }
-  static __device__ float max(float value) { return wb::block_max(value); }
-};
-
-// One thread's share of a row. The row is cut into aligned vectors, and those into tiles of
-// PerThread for each thread. From read() to write(), the first tile stays in registers and the
-// last `cached` vectors in dynamic shared memory; any others are read again.
+// One thread's share of a row of fewer than 2^31 columns. The row is cut into aligned vectors, and
+// those into tiles of PerThread for each thread. After read(), the first tile stays in registers,
+// and the last `cached` vectors in dynamic shared memory, at 16 * Reduced bytes each. Any others
+// are read again.
 //
-// An element is read and written by the same thread, so the output may be one of the inputs.
-template <class Op, class T, class Group, int PerThread>
+//   Inputs   how many tensors are read, one or two
+//   Reduced  how many of those, from the first, read() shows
+//   Aligned  promises that every row is whole, aligned vectors, which saves much code. A thread
+//            then has the same columns in every row.
+//
+// An element is read and written by the same thread, so an output may be one of the inputs.
+template <class T, class Group, int PerThread, int Inputs = 1, int Reduced = Inputs,
+          bool Aligned = false>
 class Row {
-  static constexpr int inputs = Op::inputs, reduced = Op::reduced;
-  static constexpr int width = 16 / sizeof(T), tile = Group::size * PerThread;
-  using Vector = Words[inputs];
+  static_assert(Inputs == 1 || Inputs == 2);
+  static constexpr int width = wide::full_width<T>;
+  using Vector = wide::Packed<T, width>;
 
  public:
-  __device__ Row(Tensors<T, inputs> tensors, int length, int cached = 0)
-      : tensors(tensors), cached(cached), first_cached(max(tile, length / width - cached)) {
-    head = min(length, int((0 - uintptr_t(tensors.out)) % 16 / sizeof(T)));
+  struct Addresses {
+    const T *of[Inputs];
+  };
+
+  __device__ Row(Addresses in, T *out, int length, int cached = 0)
+      : in(in), out(out), cached(cached), first_cached(max(tile(), length / width - cached)) {
+    head = Aligned ? 0 : min(length, int((0 - uintptr_t(out)) % 16 / sizeof(T)));
     vectors = unsigned(length - head) / width;
-    loose = length - vectors * width;
+    loose = Aligned ? 0 : length - vectors * width;
   }
 
-  __device__ __forceinline__ Op read() {
-    Op op;
+  // With no output row, and so not for write().
+  __device__ Row(Addresses in, int length) : Row(in, const_cast<T *>(in.of[0]), length) {}
+
+  // The first pass. It visits each column once, in no promised order.
+  template <class Visit>
+  __device__ __forceinline__ void read(Visit visit) {
     // Backwards, to end with a full tile in registers.
-    for (int start = last_tile(); start >= 0; start -= tile) {
-      load_tile(start, [&](int n, int) { return n < reduced || start == 0; });
-      each_vector(start, [&](Vector &vector, int i) {
-        for (int n = 0; n < inputs; n++)
-          if (is_cached(n, i)) slot(n, i) = vector[n];
-        op.add(columns_of<reduced>(vector).of);
+    for (int start = last_tile(); start >= 0; start -= tile()) {
+      load_tile(start, [&](int n, int) { return n < Reduced || start == 0; });
+      each_vector(start, [&](int place, int i) {
+        for (int n = 0; n < Inputs; n++)
+          if (is_cached(n, i)) slot(n, i) = held[place][n];
+        show<Reduced>(visit, columns_of(place, i), held[place]);
       });
     }
-    each_loose([&](int column) { op.add(columns_at<reduced>(column).of); });
-    op.combine(Group());
-    return op;
+    each_loose<Reduced>(visit);
   }
 
-  // Pass false if the statistics come from an earlier launch, so that nothing is on the chip.
-  __device__ __forceinline__ void write(const Op &op, bool after_read = true) {
-    const auto map = op.mapping();
-    for (int start = 0; start <= last_tile(); start += tile) {
-      if (start > 0 || !after_read)
-        load_tile(start, [&](int n, int i) { return !is_cached(n, i); });
-      each_vector(start, [&](Vector &vector, int i) {
-        for (int n = 0; n < inputs; n++)
-          if (is_cached(n, i)) vector[n] = slot(n, i);
-        store(i, apply(map, columns_of(vector)));
+  // The second pass, which shows every input. Stores what `map` returns in the output.
+  template <class Map>
+  __device__ __forceinline__ void write(Map map) {
+    const auto visit = [&](auto at, auto... values) {
+      wide::store(out + at.first, map(at, values...));
+    };
+    for (int start = 0; start <= last_tile(); start += tile()) {
+      if (start > 0) load_tile(start, [&](int n, int i) { return !is_cached(n, i); });
+      each_vector(start, [&](int place, int i) {
+        for (int n = 0; n < Inputs; n++)
+          if (is_cached(n, i)) held[place][n] = slot(n, i);
+        show<Inputs>(visit, columns_of(place, i), held[place]);
       });
     }
-    each_loose([&](int column) { tensors.out[column] = apply(map, columns_at(column))[0]; });
+    each_loose<Inputs>(visit);
+  }
+
+  // In place of both passes, when the statistics come from an earlier launch.
+  template <class Map>
+  __device__ __forceinline__ void transform(Map map) {
+    static_assert(Reduced == Inputs);
+    read([&](auto at, auto... values) { wide::store(out + at.first, map(at, values...)); });
   }
 
  private:
-  // N columns of the first Count inputs.
-  template <int Count, int N>
-  struct Columns {
-    float of[Count][N];
-  };
+  static __device__ int tile() { return Group::size() * PerThread; }
 
   __device__ int last_tile() const {
-    return Group::takes_long_rows ? max(vectors - 1, 0) / tile * tile : 0;
+    return Group::takes_long_rows && vectors > tile() ? (vectors - 1) / tile() * tile() : 0;
+  }
+
+  __device__ Columns<width, Aligned> columns_of(int place, int i) const {
+    return {head + i * width, place};
+  }
+
+  template <int Count, class Visit, class At, class Values>
+  static __device__ __forceinline__ void show(Visit visit, At at, const Values *values) {
+    if constexpr (Count == 1)
+      visit(at, values[0].floats());
+    else
+      visit(at, values[0].floats(), values[1].floats());
   }
 
   template <class Visit>
   __device__ __forceinline__ void each_vector(int start, Visit visit) {
 #pragma unroll
-    for (int k = 0; k < PerThread; k++)
-      if (const int i = start + k * Group::size + threadIdx.x; i < vectors) visit(held[k], i);
+    for (int place = 0; place < PerThread; place++)
+      if (const int i = start + place * Group::size() + threadIdx.x; i < vectors) visit(place, i);
   }
 
   // The columns before the first vector and after the last.
-  template <class Visit>
+  template <int Count, class Visit>
   __device__ __forceinline__ void each_loose(Visit visit) const {
+    if constexpr (!Aligned) {
 #pragma unroll 1
-    for (int i = threadIdx.x; i < loose; i += Group::size)
-      visit(i < head ? i : i + vectors * width);
+      for (int i = threadIdx.x; i < loose; i += Group::size()) {
+        const int column = i < head ? i : i + vectors * width;
+        wide::Packed<T, 1> values[Count];
+        for (int n = 0; n < Count; n++) values[n] = {in.of[n][column]};
+        show<Count>(visit, Columns<1, false>{column, 0}, values);
+      }
+    }
   }
 
   // Loading a whole tile before using any of it keeps many requests in flight.
   template <class Wanted>
   __device__ __forceinline__ void load_tile(int start, Wanted wanted) {
     const auto load_with = [&](auto load) {
-      each_vector(start, [&](Vector &vector, int i) {
-        for (int n = 0; n < inputs; n++)
-          if (wanted(n, i)) vector[n] = load(tensors.in[n] + head, i);
+      each_vector(start, [&](int place, int i) {
+        for (int n = 0; n < Inputs; n++)
+          if (wanted(n, i)) held[place][n] = load(in.of[n] + head + i * width);
       });
     };
-    if (tensors.aligned_alike)
-      load_with([](const T *from, int i) {
-        return wb::load<4>(reinterpret_cast<const uint32_t *>(from) + 4 * i);
-      });
+    // Vectors follow the output's alignment. If an input's differs, they are read by the element.
+    const auto differs = [&](int n) { return (uintptr_t(in.of[n]) - uintptr_t(out)) % 16; };
+    if (Aligned || !(differs(0) | differs(Inputs - 1)))
+      load_with([](const T *from) { return Vector::load(from); });
     else
-      load_with([](const T *from, int i) {
-        wb::vec<T, width> values;
-        for (int k = 0; k < width; k++) values[k] = from[i * width + k];
-        return as_words(values);
-      });
-  }
-
-  __device__ void store(int i, const wb::vec<T, width> &values) const {
-    wb::store(tensors.out + head + int64_t(i) * width, values);
+      load_with([](const T *from) { return Vector::load_unaligned(from); });
   }
 
   __device__ bool is_cached(int input, int i) const {
-    return Group::takes_long_rows && input < reduced && i >= first_cached;
+    return Group::takes_long_rows && input < Reduced && cached > 0 && i >= first_cached;
   }
 
-  // A slot belongs to the same thread in every row, so the cache needs no barrier.
-  __device__ Words &slot(int input, int i) const {
-    extern __shared__ Words cache[];
-    return cache[input * cached + i - first_cached];
+  // A slot belongs to the same thread in every row, so the cache needs no barrier. Only a block
+  // with one row can have a cache.
+  __device__ Vector &slot(int input, int i) const {
+    extern __shared__ wb::vec<uint32_t, 4> row_cache[];
+    return reinterpret_cast<Vector *>(row_cache)[input * cached + i - first_cached];
   }
 
-  template <int Count = inputs>
-  __device__ Columns<Count, width> columns_of(const Vector &vector) const {
-    Columns<Count, width> columns;
-    for (int n = 0; n < Count; n++)
-      for (int k = 0; k < width; k++) columns.of[n][k] = wide::unpack(vector[n], k, tensors.out);
-    return columns;
-  }
-
-  template <int Count = inputs>
-  __device__ Columns<Count, 1> columns_at(int column) const {
-    Columns<Count, 1> columns;
-    for (int n = 0; n < Count; n++) columns.of[n][0] = tensors.in[n][column];
-    return columns;
-  }
-
-  template <class Map, int N>
-  static __device__ wb::vec<T, N> apply(Map map, const Columns<inputs, N> &columns) {
-    wb::vec<T, N> result;
-    for (int k = 0; k < N; k++) {
-      if constexpr (inputs == 1)
-        result[k] = T(map(columns.of[0][k]));
-      else
-        result[k] = T(map(columns.of[0][k], columns.of[1][k]));
-    }
-    return result;
-  }
-
-  Tensors<T, inputs> tensors;
+  Addresses in;
+  T *out;
   int cached, first_cached, head, vectors, loose;
-  Vector held[PerThread];
+  Vector held[PerThread][Inputs];
 };
+
+// Zeroes a row, at any alignment.
+template <class Group, class T>
+__device__ void clear(T *row, int length) {
+  constexpr int width = wide::full_width<T>;
+  const int head = min(length, int((0 - uintptr_t(row)) % 16 / sizeof(T)));
+  const int vectors = unsigned(length - head) / width;
+#pragma unroll 1
+  for (int i = threadIdx.x; i < vectors; i += Group::size())
+    wide::store(row + head + i * width, wide::Floats<width>{});
+#pragma unroll 1
+  for (int i = threadIdx.x; i < length - vectors * width; i += Group::size())
+    row[i < head ? i : i + vectors * width] = T(0.0f);
+}
 
 }  // namespace rowwise

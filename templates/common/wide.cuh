@@ -26,6 +26,11 @@ __device__ float unpack(const wb::vec<uint32_t, N> &words, int k, const wb::bf16
   return __uint_as_float(k % 2 ? words[k / 2] & 0xffff0000 : words[k / 2] << 16);
 }
 
+template <int N>
+__device__ float unpack(const wb::vec<uint32_t, N> &words, int k, const bool *) {
+  return words[k / 4] & 0xffu << k % 4 * 8 ? 1 : 0;
+}
+
 // N elements as they were loaded. Held as words, because compilers give each 16-bit value a whole
 // register. Here and below, an address must be aligned as wb::load<N> needs.
 template <class T, int N>
@@ -36,7 +41,19 @@ struct Packed {
   static __device__ Packed load(const T *from) {
     return {wb::load<word_count>(reinterpret_cast<const uint32_t *>(from))};
   }
+  static __device__ Packed load_unaligned(const T *from) {
+    wb::vec<T, N> values;
+    for (int k = 0; k < N; k++) values[k] = from[k];
+    Packed packed;
+    memcpy(&packed, &values, sizeof packed);
+    return packed;
+  }
   __device__ float operator[](int k) const { return unpack(words, k, static_cast<T *>(nullptr)); }
+  __device__ Floats<N> floats() const {
+    Floats<N> values;
+    for (int k = 0; k < N; k++) values[k] = (*this)[k];
+    return values;
+  }
 };
 
 template <class T>
@@ -45,14 +62,12 @@ struct Packed<T, 1> {
 
   static __device__ Packed load(const T *from) { return {*from}; }
   __device__ float operator[](int) const { return value; }
+  __device__ Floats<1> floats() const { return {{float(value)}}; }
 };
 
 template <int N, class T>
 __device__ Floats<N> load(const T *from) {
-  const auto packed = Packed<T, N>::load(from);
-  Floats<N> values;
-  for (int k = 0; k < N; k++) values[k] = packed[k];
-  return values;
+  return Packed<T, N>::load(from).floats();
 }
 
 template <class T, int N>

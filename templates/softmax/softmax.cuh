@@ -1,60 +1,41 @@
-// The softmax family, as operations for rowwise.cuh.
+// The mathematics of the softmax family. Each operation is a struct of a row's statistics:
+//   inputs          how many tensors it reads
+//   reduced         how many of those, from the first, the statistics depend on
+//   add(...)        takes in some columns of those
+//   combine(group)  turns each thread's statistics into the whole group's
+//   mapping()       the function that gives the output, for rowwise::Row::write
 #pragma once
 
-#include <cfloat>
-
-#include "fast_exp.cuh"
+#include "log_sum_exp.cuh"
 
 namespace softmax_ops {
 
 template <bool Log>
-struct Forward {
+struct Forward : LogSumExp {
   static constexpr int inputs = 1, reduced = 1;
-  // Not -inf, which would turn a thread that sees only -inf into NaN. The edge rules then need no
-  // code: a row of -inf has a sum of 0, and one with NaN or +inf has a sum of NaN.
-  float top = -FLT_MAX;
-  float sum = 0;  // of exp(x - top)
-
-  template <int N>
-  __device__ void add(const float (&columns)[reduced][N]) {
-    float new_top = top;
-    for (float x : columns[0]) new_top = fmaxf(new_top, x);
-    raise_top(new_top);
-    for (float x : columns[0]) sum += fast_exp(x - top);
-  }
-
-  template <class Group>
-  __device__ void combine(Group group) {
-    raise_top(group.max(top));
-    sum = group.sum(sum);
-  }
 
   __device__ auto mapping() const {
-    return [top = top, norm = Log ? logf(sum) : __fdividef(1, sum)](float x) {
-      return Log ? x - top - norm : fast_exp(x - top) * norm;
+    return [top = top, norm = Log ? logf(sum) : __fdividef(1, sum)](auto at, auto x) {
+      for (int k = 0; k < at.size; k++)
+        x[k] = Log ? x[k] - top - norm : fast_exp(x[k] - top) * norm;
+      return x;
     };
-  }
-
-  __device__ void raise_top(float new_top) {
-    sum *= fast_exp(top - new_top);
-    top = new_top;
   }
 };
 
-// Its inputs are dy and y.
 template <bool Log>
 struct Backward {
   static constexpr int inputs = 2, reduced = Log ? 1 : 2;
   float sum = 0;  // of dy, or of dy * y
 
   template <int N>
-  __device__ void add(const float (&columns)[reduced][N]) {
-    for (int k = 0; k < N; k++) {
-      if constexpr (Log)
-        sum += columns[0][k];
-      else
-        sum += columns[0][k] * columns[1][k];
-    }
+  __device__ void add(const wide::Floats<N> &dy) {
+    for (int k = 0; k < N; k++) sum += dy[k];
+  }
+
+  template <int N>
+  __device__ void add(const wide::Floats<N> &dy, const wide::Floats<N> &y) {
+    for (int k = 0; k < N; k++) sum += dy[k] * y[k];
   }
 
   template <class Group>
@@ -63,7 +44,11 @@ struct Backward {
   }
 
   __device__ auto mapping() const {
-    return [sum = sum](float dy, float y) { return Log ? dy - fast_exp(y) * sum : y * (dy - sum); };
+    return [sum = sum](auto at, auto dy, auto y) {
+      for (int k = 0; k < at.size; k++)
+        dy[k] = Log ? dy[k] - fast_exp(y[k]) * sum : y[k] * (dy[k] - sum);
+      return dy;
+    };
   }
 };
 
