@@ -1,0 +1,199 @@
+// Keys that order numbers, and a stable radix sort of them by one block.
+#pragma once
+
+#include <wb/device.h>
+
+namespace wb {
+namespace detail {
+
+template <size_t Bytes>
+struct unsigned_of : atomic_word<Bytes> {};
+template <>
+struct unsigned_of<1> {
+  using type = uint8_t;
+};
+
+// The bits of infinity, or 0 for an integer type.
+template <class T>
+constexpr uint64_t infinity_bits = is_same<T, f16>      ? 0x7c00
+                                   : is_same<T, bf16>   ? 0x7f80
+                                   : is_same<T, float>  ? 0x7f800000
+                                   : is_same<T, double> ? 0x7ff0000000000000
+                                                        : 0;
+
+template <class T>
+constexpr uint64_t sign_bit =
+    is_one_of<T, bool, u8, uint16_t, u32, u64, unsigned long> ? 0
+                                                              : uint64_t(1) << (8 * sizeof(T) - 1);
+
+}  // namespace detail
+
+template <class T>
+using sort_key_t = typename detail::unsigned_of<sizeof(T)>::type;
+
+// An unsigned integer that rises with `value`, or falls if `descending`. Every NaN has one key,
+// beyond that of +inf, and -0 has the key of +0.
+template <class T>
+WB_INLINE sort_key_t<T> sort_key(T value, bool descending = false) {
+  using Key = sort_key_t<T>;
+  constexpr Key sign = detail::sign_bit<T>, infinity = detail::infinity_bits<T>;
+  const Key bits = detail::bit_cast<Key>(value), magnitude = bits & ~sign;
+  Key key = bits ^ sign;
+  if constexpr (infinity != 0)
+    key = magnitude > infinity ? Key(-1) : bits & sign ? sign - magnitude : key;
+  return key ^ Key(-Key(descending));
+}
+
+// The value that has this key. Every zero comes back as +0, and every NaN as the same one.
+template <class T>
+WB_INLINE T from_sort_key(sort_key_t<T> key, bool descending = false) {
+  using Key = sort_key_t<T>;
+  constexpr Key sign = detail::sign_bit<T>;
+  key ^= Key(-Key(descending));
+  const bool negative_float = detail::infinity_bits<T> != 0 && key < sign;
+  return detail::bit_cast<T>(Key(negative_float ? -key : key ^ sign));
+}
+
+namespace detail {
+
+constexpr int digit_bits = 8, digit_values = 1 << digit_bits;
+
+template <class Key>
+WB_INLINE unsigned digit_at(Key key, int shift) {
+  return unsigned(key >> shift) % digit_values;
+}
+
+}  // namespace detail
+
+// Shared memory for block_sort, which needs one for each warp.
+struct alignas(16) sort_counters {
+  uint16_t of_digit[detail::digit_values];
+};
+
+namespace detail {
+
+// Where a thread's k-th key comes from. A warp holds a run of consecutive keys, lane by lane.
+template <int PerThread>
+WB_INLINE int held_index(int k) {
+  return (warp_id() * PerThread + k) * warp_size + lane_id();
+}
+
+WB_INLINE lane_mask lanes_with_same(unsigned digit, call_site site) {
+  lane_mask same = full_mask;
+#pragma unroll
+  for (int bit = 0; bit < digit_bits; bit++) {
+    const bool set = digit & 1u << bit;
+    const lane_mask votes = vote(full_mask, set, site);
+    same &= set ? votes : ~votes;
+  }
+  return same;
+}
+
+// A lane's share of one warp's counters, two to a word. No sum is large enough to carry.
+using counter_pairs = vec<uint32_t, digit_values / 2 / warp_size>;
+
+WB_INLINE counter_pairs &own_pairs(sort_counters &counters) {
+  return reinterpret_cast<counter_pairs *>(counters.of_digit)[lane_id()];
+}
+
+// Turns each count into the number of keys with a lower digit, or with that one in an earlier warp.
+// One warp does it all, which takes fewer instructions and barriers than a scan by the block.
+WB_INLINE void counts_to_starts(sort_counters *counters, int warps, call_site site) {
+  constexpr int words = sizeof(counter_pairs) / 4;
+  counter_pairs sums = {};
+#pragma unroll 2
+  for (int warp = 0; warp < warps; warp++) {
+    const counter_pairs counts = own_pairs(counters[warp]);
+    for (int i = 0; i < words; i++) sums[i] += counts[i];
+  }
+  uint32_t before = 0;
+  for (uint32_t &pair : sums.values) {
+    const uint32_t low = pair & 0xffff, high = pair >> 16;
+    pair = before | (before + low) << 16;
+    before += low + high;
+  }
+  before = warp_exclusive_scan(before, plus(), 0, warp_size, site);
+  for (uint32_t &pair : sums.values) pair += before * 0x10001;
+#pragma unroll 2
+  for (int warp = 0; warp < warps; warp++) {
+    const counter_pairs counts = own_pairs(counters[warp]);
+    own_pairs(counters[warp]) = sums;
+    for (int i = 0; i < words; i++) sums[i] += counts[i];
+  }
+}
+
+// Gives each key its place in a stable order by one digit. Keys are held as by held_index, and
+// those from `count` on have every bit set. Afterwards counters[0] has each digit's first place.
+template <int PerThread, class Key>
+WB_INLINE void rank_by_digit(const Key (&keys)[PerThread], int count, int shift,
+                             sort_counters *counters, int (&places)[PerThread], WB_CALL_SITE) {
+  const int warps = unsigned(count - 1) / (PerThread * warp_size) + 1;
+  const bool has_keys = warp_id() < warps;
+  uint16_t *seen = counters[warp_id()].of_digit;
+  if (has_keys) {
+    own_pairs(counters[warp_id()]) = {};
+#pragma unroll
+    for (int k = 0; k < PerThread; k++) {
+      const unsigned digit = digit_at(keys[k], shift);
+      const lane_mask same = lanes_with_same(digit, site);
+      sync_lanes(full_mask, site);
+      places[k] = seen[digit] + popcount(same & lanes_below(lane_id()));
+      sync_lanes(full_mask, site);
+      if (same >> lane_id() == 1) seen[digit] = places[k] + 1;  // the last lane with that digit
+    }
+  }
+  sync_block(site);
+  if (warp_id() == 0) counts_to_starts(counters, warps, site);
+  sync_block(site);
+  if (has_keys) {
+#pragma unroll
+    for (int k = 0; k < PerThread; k++) places[k] += seen[digit_at(keys[k], shift)];
+  }
+}
+
+}  // namespace detail
+
+// Sorts `count` unsigned keys in place, and moves `values` with them. Equal keys keep their order.
+// The block must be whole warps, with at least count / PerThread threads. It waits at a barrier
+// before it reads the arrays, and after it has written them.
+template <int PerThread, class Key, class Value>
+WB_INLINE void block_sort(Key *keys, Value *values, int count, sort_counters *counters,
+                          WB_CALL_SITE) {
+  static_assert(detail::is_integer<Key> && detail::sign_bit<Key> == 0,
+                "keys must be unsigned integers: make them with wb::sort_key");
+  static_assert(PerThread < 64, "places are counted in 16 bits");
+  const int threads = detail::thread_count();
+  detail::expect(threads % warp_size == 0, "block_sort needs a block of whole warps", site);
+  detail::expect(count <= threads * PerThread, "block_sort has more keys than it can hold", site);
+
+  detail::sync_block(site);
+  Key varying = 0;
+#pragma unroll 1
+  for (int i = detail::linear_thread_id(); i < count; i += threads) varying |= keys[i] ^ keys[0];
+
+#pragma unroll 1
+  for (int shift = 0; shift < 8 * int(sizeof(Key)); shift += detail::digit_bits) {
+    // Skips a digit that all keys share. It is also the barrier that ends the previous pass.
+    if (!__syncthreads_or(detail::digit_at(varying, shift))) continue;
+    Key held_keys[PerThread];
+    Value held_values[PerThread];
+    int places[PerThread];
+#pragma unroll
+    for (int k = 0; k < PerThread; k++) {
+      const int i = detail::held_index<PerThread>(k);
+      held_keys[k] = i < count ? keys[i] : Key(-1);
+      if (i < count) held_values[k] = values[i];
+    }
+    detail::rank_by_digit(held_keys, count, shift, counters, places, site);
+#pragma unroll
+    for (int k = 0; k < PerThread; k++) {
+      if (detail::held_index<PerThread>(k) < count) {
+        keys[places[k]] = held_keys[k];
+        values[places[k]] = held_values[k];
+      }
+    }
+  }
+  detail::sync_block(site);
+}
+
+}  // namespace wb
