@@ -16,6 +16,19 @@ struct Moments {
     return {N, mean, m2};
   }
 
+  // The same, of the values whose bit in `mask` is set. At least one must be.
+  template <int N, class Values>
+  static __device__ Moments of(const Values &values, unsigned mask) {
+    float first = 0, sum = 0, m2 = 0;
+    for (int k = N - 1; k >= 0; k--) first = mask >> k & 1 ? values[k] : first;
+    for (int k = 1; k < N; k++)
+      if (mask >> k & 1) sum += values[k] - first;
+    const float count = __popc(mask), mean = first + __fdividef(sum, count);
+    for (int k = 0; k < N; k++)
+      if (mask >> k & 1) m2 += (values[k] - mean) * (values[k] - mean);
+    return {count, mean, m2};
+  }
+
   __device__ float variance() const { return m2 / count; }
   __device__ float unbiased_variance() const { return m2 / fmaxf(count - 1, 1); }
 };

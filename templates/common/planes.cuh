@@ -1,0 +1,90 @@
+// Reads and maps contiguous [samples, channels, length] tensors, whose rows are called planes.
+//
+// Accesses are aligned vectors of Width elements, wherever the planes begin and end, so an odd
+// length is no slower. Width must divide the number of elements and be at most `length`, and the
+// tensors must be aligned to it; 1 always serves.
+//
+// In both functions values[n][k] is element k of input n, as a float, and a null input reads as 0.
+// A thread loads Batch vectors before it uses any, which keeps many requests in flight.
+#pragma once
+
+#include "wide.cuh"
+
+namespace planes {
+
+// `count` runs of `length` elements, the first at `start` and each `stride` after the last.
+struct Runs {
+  int64_t start, length, count = 1, stride = 0;
+};
+
+// Shares the runs' vectors among `threads` threads, of which this is number `thread`, and calls
+// visit(values, inside) for each of its own. Bit k of `inside` says whether element k is in the
+// run, and at least one is. The others belong to a neighbour, and may be NaN.
+template <int Width, int Batch, class T, int Inputs, class Visit>
+__device__ __forceinline__ void walk(const T *const (&inputs)[Inputs], Runs runs, unsigned thread,
+                                     unsigned threads, Visit visit) {
+  if (runs.length == 0) return;
+  // The most vectors that a run can touch.
+  const bool ragged = (runs.start | runs.length | runs.stride) & (Width - 1);
+  const int64_t vectors = uint64_t(runs.length + (ragged ? 2 * Width - 2 : 0)) / Width;
+  // Stepping with a carry saves a division for each vector.
+  const unsigned divisor = min(vectors, int64_t(threads) + 1);
+  const int64_t end = runs.count, run_step = threads / divisor, vector_step = threads % divisor;
+  int64_t run = thread / divisor, vector = thread % divisor;
+#pragma unroll 1
+  while (run < end) {
+    wide::Packed<T, Width> held[Batch][Inputs] = {};
+    unsigned inside[Batch] = {};
+#pragma unroll
+    for (int b = 0; b < Batch; b++) {
+      const int64_t start = runs.start + run * runs.stride;
+      const int64_t at = (start & -Width) + vector * Width, left = start + runs.length - at;
+      if (run < end && left > 0) {
+        const int skipped = vector == 0 ? start & (Width - 1) : 0;
+        inside[b] = (1u << min(left, Width)) - (1u << skipped);
+        for (int n = 0; n < Inputs; n++)
+          if (inputs[n]) held[b][n] = wide::Packed<T, Width>::load(inputs[n] + at);
+      }
+      run += run_step, vector += vector_step;
+      if (vector >= vectors) run++, vector -= vectors;
+    }
+#pragma unroll
+    for (int b = 0; b < Batch; b++)
+      if (inside[b]) visit(held[b], inside[b]);
+  }
+}
+
+// Writes tile number `tile` of `out`, which is Batch * blockDim.x vectors of its `size` elements.
+// of_plane(sample * channels + channel) gives a function from one element of each input, as a
+// float[Inputs], to the output's. The output may be one of the inputs.
+template <int Width, int Batch, class T, int Inputs, class OfPlane>
+__device__ __forceinline__ void map(const T *const (&inputs)[Inputs], T *out, int64_t size,
+                                    int64_t length, int64_t tile, OfPlane of_plane) {
+  const auto each_vector = [&](auto act) {
+#pragma unroll
+    for (int b = 0; b < Batch; b++)
+      if (const int64_t at = ((tile * Batch + b) * blockDim.x + threadIdx.x) * Width; at < size)
+        act(b, at);
+  };
+  wide::Packed<T, Width> held[Batch][Inputs] = {};
+  each_vector([&](int b, int64_t at) {
+    for (int n = 0; n < Inputs; n++)
+      if (inputs[n]) held[b][n] = wide::Packed<T, Width>::load(inputs[n] + at);
+  });
+  each_vector([&](int b, int64_t at) {
+    wide::Floats<Width> results;
+    const auto map_from = [&](int first, auto function) {
+      for (int k = 0; k < Width; k++) {
+        float elements[Inputs];
+        for (int n = 0; n < Inputs; n++) elements[n] = held[b][n][k];
+        if (k >= first) results[k] = function(elements);
+      }
+    };
+    const int64_t plane = uint64_t(at) / uint64_t(length), left = (plane + 1) * length - at;
+    map_from(0, of_plane(plane));
+    if (Width > 1 && left < Width) map_from(left, of_plane(plane + 1));
+    wide::store(out + at, results);
+  });
+}
+
+}  // namespace planes
