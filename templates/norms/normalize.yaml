@@ -1,0 +1,38 @@
+# The variants and launches of normalize.j2. A template provides `rows` and `cols`, and says in
+# `whole_vectors` whether every row is aligned, 16-byte vectors.
+includes: [rowwise.cuh, welford.cuh, affine.cuh]
+variants:
+  T: [f32, f16, bf16]
+constants:
+  per_thread: 4
+let:
+  parts: 0
+cases:
+  # A row stays on the chip. What registers cannot hold is in shared memory, less 1 KiB for the
+  # reduction. Blocks of 512 come two to a multiprocessor, so one can load while the other waits.
+  resident:
+    variants: {is_aligned: [true, false]}
+    let:
+      vectors: cols * sizeof(T) // 16
+      wanted: max(1, ceil_div(vectors, per_thread))
+      threads: >-
+        next_pow2(wanted) if wanted <= warp_size
+        else min(round_up(wanted, warp_size), 512 if vectors <= 8192 else 1024)
+      rows_per_block: 128 // threads if threads <= warp_size else 1
+      cached: max(0, min(vectors - threads * per_thread, device.max_shared_bytes // 16 - 64))
+    run_if:
+      - whole_vectors or not is_aligned
+      - vectors <= 4096 or vectors <= 32768 and 2 * rows >= device.multiprocessors
+    launch:
+      block: [threads, rows_per_block]
+      grid: min(ceil_div(rows, rows_per_block), 1024 * device.multiprocessors)
+      shared: 16 * cached
+  # Rows too long to keep, or too few to fill the chip: several blocks each, and two reads.
+  split:
+    constants: {threads: 512}
+    let:
+      parts: min(ceil_div(cols * sizeof(T), 16 * threads * per_thread), threads)
+      span: round_up(ceil_div(cols, parts), 64)
+    steps:
+      moments: &each_part {block: threads, grid: rows * parts}
+      write: *each_part

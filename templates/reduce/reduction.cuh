@@ -1,0 +1,30 @@
+// A sum, product, maximum or minimum, chosen at run time. The choice is a uniform branch for each
+// vector, which costs a kernel bound by memory nothing, and saves building it four times.
+#pragma once
+
+struct Reduction {
+  enum : int { sum, prod, max, min };
+  int op;
+
+  __device__ float identity() const {
+    return op == sum ? 0 : op == prod ? 1 : op == max ? -INFINITY : INFINITY;
+  }
+
+  // Calls body(combine). Unlike fmaxf and fminf, every `combine` passes on a NaN.
+  template <class Body>
+  __device__ __forceinline__ void choose(Body body) const {
+    if (op == sum)
+      body([](float a, float b) { return a + b; });
+    else if (op == prod)
+      body([](float a, float b) { return a * b; });
+    else if (op == max)
+      body([](float a, float b) { return a > b || a != a ? a : b; });
+    else
+      body([](float a, float b) { return a < b || a != a ? a : b; });
+  }
+
+  __device__ float operator()(float a, float b) const {
+    const float extreme = (op == max ? a > b : a < b) || a != a ? a : b;
+    return op == sum ? a + b : op == prod ? a * b : extreme;
+  }
+};
