@@ -10,6 +10,9 @@ def cases(library):
     yield scatter(library)
     yield repeat_interleave(library)
     yield embedding_renorm(library)
+    yield embedding_backward(library)
+    yield index_put_add(library)
+    yield coalesce(library)
 
 
 def random_indices(count, rows):
@@ -82,4 +85,63 @@ def embedding_renorm(library):
         peer,
         size(indices) + 2 * listed_bytes(weight, indices),
         eager=contender(torch.embedding_renorm_),
+    )
+
+
+def embedding_backward(library):
+    dy, rows = random(16384, 1024), 50257
+    indices = random_indices(len(dy), rows)
+    return Case(
+        "embedding_backward",
+        f"{len(indices)} of {rows} x {dy.shape[1]}",
+        (dy, indices),
+        lambda dy, indices: library.embedding_backward(dy, indices, rows),
+        lambda dy, indices: torch.ops.aten.embedding_dense_backward(dy, indices, rows, -1, False),
+        size(dy, indices) + rows * size(dy[0]),
+    )
+
+
+def index_put_add(library):
+    dst, values = random(65536, 128), random(2**18, 128)
+    indices = random_indices(len(values), len(dst))
+
+    def ours(dst, indices, values):
+        library.index_put_add(dst, indices, values)
+        return dst
+
+    return Case(
+        "index_put_add",
+        f"{len(indices)} into {shape_of(dst)}",
+        (dst, indices, values),
+        ours,
+        lambda dst, indices, values: dst.index_put_((indices,), values, accumulate=True),
+        size(indices, values) + 2 * listed_bytes(dst, indices),
+    )
+
+
+def coalesce(library):
+    values, sizes = random(2**20, 64), (4096, 4096)
+    distinct = torch.randperm(sizes[0] * sizes[1], device="cuda")[: len(values) // 2]
+    places = torch.cat([distinct, distinct[random_indices(len(distinct), len(distinct))]])
+    indices = torch.stack([places // sizes[1], places % sizes[1]])
+
+    def peer(indices, values, _):
+        shape = (*sizes, values.shape[1])
+        result = torch.sparse_coo_tensor(indices, values, shape, check_invariants=False).coalesce()
+        return result.indices(), result.values()
+
+    def check(ours, theirs):
+        out_indices, out_values, count = ours
+        assert torch.equal(out_indices[:, :count], theirs[0])
+        torch.testing.assert_close(out_values[:count], theirs[1])
+
+    return Case(
+        "coalesce",
+        f"{shape_of(values)}, half repeats",
+        (indices, values, torch.tensor(sizes, device="cuda")),
+        library.coalesce,
+        peer,
+        2 * size(indices, values),
+        compiles=False,
+        check=check,
     )
