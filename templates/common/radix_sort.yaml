@@ -1,6 +1,6 @@
 # The scratch and the first two steps of a kernel that sorts keys with their positions, stably and
 # with the whole device. radix_sort.j2 has their bodies. The template sets:
-#   Key (a constant): u32 or u64, or a signed dtype that stands for the unsigned one of its size
+#   Key (a constant): a dtype, such as u32 or u64. Keys are unsigned integers of its size.
 #   sort_length (a let): how many keys there are, in each of `sort_rows` rows
 #   key_bits (a let, optional): every key is below 2^key_bits. Each 8 bits cost a launch, which ends
 #     at once if all the keys agree in them.

@@ -26,6 +26,9 @@ constexpr uint64_t sign_bit =
     is_one_of<T, bool, u8, uint16_t, u32, u64, unsigned long> ? 0
                                                               : uint64_t(1) << (8 * sizeof(T) - 1);
 
+template <class T>
+constexpr bool is_key = is_integer<T> && sign_bit<T> == 0;
+
 }  // namespace detail
 
 template <class T>
@@ -159,8 +162,7 @@ WB_INLINE void rank_by_digit(const Key (&keys)[PerThread], int count, int shift,
 template <int PerThread, class Key, class Value>
 WB_INLINE void block_sort(Key *keys, Value *values, int count, sort_counters *counters,
                           WB_CALL_SITE) {
-  static_assert(detail::is_integer<Key> && detail::sign_bit<Key> == 0,
-                "keys must be unsigned integers: make them with wb::sort_key");
+  static_assert(detail::is_key<Key>, "keys must be unsigned integers: make them with wb::sort_key");
   static_assert(PerThread < 64, "places are counted in 16 bits");
   const int threads = detail::thread_count();
   detail::expect(threads % warp_size == 0, "block_sort needs a block of whole warps", site);

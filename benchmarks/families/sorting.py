@@ -1,0 +1,43 @@
+import torch
+from cases import Case, random, shape_of, size
+
+
+def cases(library):
+    for shape in (4096, 2048), (1, 2**22):
+        yield sort(library, random(*shape))
+        yield kthvalue(library, random(*shape))
+    yield topk(library, random(256, 50257), 50)
+    yield mode(library, torch.randint(100, (8192, 1024), device="cuda").bfloat16())
+
+
+def selection(kernel, shape, x, ours, peer):
+    """Torch promises no index among ties, so ours need only point at the same value."""
+
+    def check(actual, expected):
+        values, indices = (tensor.view(len(x), -1) for tensor in actual)
+        assert torch.equal(actual[0], expected[0])
+        assert torch.equal(x.gather(1, indices), values)
+
+    return Case(kernel, shape, (x,), ours, peer, size(x, *ours(x)), check=check)
+
+
+def sort(library, x):
+    def peer(x):
+        return torch.sort(x, stable=True)
+
+    return Case("sort", shape_of(x), (x,), library.sort, peer, size(x, *peer(x)))
+
+
+def kthvalue(library, x):
+    k = (x.shape[1] + 1) // 2
+    ours, peer = (lambda x: library.kthvalue(x, k)), (lambda x: torch.kthvalue(x, k))
+    return selection("kthvalue", f"{shape_of(x)}, median", x, ours, peer)
+
+
+def topk(library, x, k):
+    ours, peer = (lambda x: library.topk(x, k)), (lambda x: torch.topk(x, k))
+    return selection("topk", f"{shape_of(x)}, k={k}", x, ours, peer)
+
+
+def mode(library, x):
+    return selection("mode", f"{shape_of(x)}, 100 values", x, library.mode, torch.mode)
