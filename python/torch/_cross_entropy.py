@@ -1,1 +1,69 @@
-__all__: list[str] = []
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from ._kernels import kernels
+
+__all__ = ["CrossEntropyLoss", "cross_entropy"]
+
+
+class _CrossEntropy(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, labels: Tensor, smoothing: float, ignore_index: int) -> Tensor:
+        x, labels = x.contiguous(), labels.contiguous()
+        loss: Tensor
+        loss, lse = kernels.cross_entropy(x, labels, smoothing, ignore_index)
+        ctx.save_for_backward(x, labels, lse)
+        ctx.scalars = smoothing, ignore_index
+        return loss
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, dloss: Tensor) -> tuple[Tensor, None, None, None]:
+        dx = kernels.cross_entropy_backward(dloss.contiguous(), *ctx.saved_tensors, *ctx.scalars)
+        return dx, None, None, None
+
+
+def cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    *,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+) -> Tensor:
+    """`torch.nn.functional.cross_entropy`, for class indices and no class weights.
+
+    As there, classes are dimension 1 of a batch. That needs a copy unless they are innermost in
+    memory, as in `logits.flatten(0, 1)` or `logits.transpose(1, 2)`. The loss is always f32, and
+    a target that is no class is ignored.
+    """
+    if weight is not None:
+        raise ValueError("cross_entropy takes no class weights")
+    if reduction not in ("none", "sum", "mean"):
+        raise ValueError(f"reduction is '{reduction}', not 'none', 'sum' or 'mean'")
+    logits = input.movedim(1, -1) if input.dim() > 2 else input
+    loss: Tensor = _CrossEntropy.apply(logits, target, label_smoothing, ignore_index)
+    if reduction == "none":
+        return loss
+    if reduction == "sum":
+        return loss.sum()
+    counted = (target != ignore_index) & (target >= 0) & (target < logits.shape[-1])
+    return loss.sum() / counted.sum()
+
+
+class CrossEntropyLoss(torch.nn.CrossEntropyLoss):
+    """torch's module, computed by `cross_entropy` and with its limits."""
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        return cross_entropy(
+            input,
+            target,
+            self.weight,
+            ignore_index=self.ignore_index,
+            reduction=self.reduction,
+            label_smoothing=self.label_smoothing,
+        )

@@ -5,8 +5,9 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from ._kernels import kernels
+from ._random import dropout_stream
 
-__all__ = ["log_softmax", "softmax"]
+__all__ = ["log_softmax", "scaled_softmax", "softmax", "softmax_dropout"]
 
 
 class _Softmax(torch.autograd.Function):
@@ -24,6 +25,47 @@ class _Softmax(torch.autograd.Function):
         return gradient(dy.contiguous(), *ctx.saved_tensors), None
 
 
+class _ScaledSoftmax(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, mask: Tensor | None, scale: float, causal: bool) -> Tensor:
+        y: Tensor = kernels.scaled_softmax(x.contiguous(), mask, scale, causal)
+        ctx.save_for_backward(y)
+        ctx.scalars = scale, causal
+        return y
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor, None, None, None]:
+        dx = kernels.scaled_softmax_backward(dy.contiguous(), *ctx.saved_tensors, *ctx.scalars)
+        return dx, None, None, None
+
+
+class _SoftmaxDropout(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        x: Tensor,
+        key_mask: Tensor | None,
+        time_mask: Tensor | None,
+        bias: Tensor | None,
+        p: float,
+        seed: int,
+        offset: int,
+    ) -> Tensor:
+        tensors = (t if t is None else t.contiguous() for t in (x, key_mask, time_mask, bias))
+        y: Tensor
+        y, probs, keep = kernels.softmax_dropout(*tensors, p, seed, offset)
+        ctx.save_for_backward(probs, keep)
+        ctx.p = p
+        return y
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+        dx = kernels.softmax_dropout_backward(dy.contiguous(), *ctx.saved_tensors, ctx.p)
+        return dx, None, None, None, None, None, None
+
+
 def softmax(x: Tensor) -> Tensor:
     """Softmax over the last dimension."""
     y: Tensor = _Softmax.apply(x, False)
@@ -33,4 +75,39 @@ def softmax(x: Tensor) -> Tensor:
 def log_softmax(x: Tensor) -> Tensor:
     """The logarithm of `softmax`."""
     y: Tensor = _Softmax.apply(x, True)
+    return y
+
+
+def scaled_softmax(
+    x: Tensor, mask: Tensor | None = None, scale: float = 1.0, causal: bool = False
+) -> Tensor:
+    """Softmax of `scale * x`, which is [batch, heads, queries, keys], over the keys not excluded.
+
+    True in `mask`, which broadcasts to [batch, queries, keys], excludes a key. So does `causal`,
+    for the keys after each query. Excluded keys get 0, even if they are the whole row.
+    """
+    if mask is not None:
+        mask = mask.expand(x.shape[0], *x.shape[2:])
+    y: Tensor = _ScaledSoftmax.apply(x, mask, scale, causal)
+    return y
+
+
+def softmax_dropout(
+    x: Tensor,
+    key_mask: Tensor | None = None,
+    time_mask: Tensor | None = None,
+    bias: Tensor | None = None,
+    p: float = 0.0,
+    training: bool = True,
+) -> Tensor:
+    """Softmax of `x + bias` over the keys not excluded, then dropout at rate `p` if `training`.
+
+    `x` is [batch, heads, queries, keys]. A key is excluded by True in `key_mask` [batch, keys] or
+    `time_mask` [queries, keys], or by -inf in `bias` [batch, keys], which can have no gradient.
+    `torch.manual_seed` repeats the dropout.
+    """
+    if bias is not None and bias.requires_grad and torch.is_grad_enabled():
+        raise ValueError("softmax_dropout has no gradient for bias: detach it, or add it to x")
+    p = p if training else 0.0
+    y: Tensor = _SoftmaxDropout.apply(x, key_mask, time_mask, bias, p, *dropout_stream(p, x))
     return y

@@ -45,4 +45,19 @@ struct Dropout {
     }
     return kept;
   }
+
+  // The same from any `first`. Slower, but it holds just one copy of Philox.
+  template <int N>
+  __device__ wb::vec<bool, N> keeps_unaligned(uint64_t first) const {
+    const int skipped = first % 4;
+    uint32_t bits = 0;
+#pragma unroll 1
+    for (int k = 0; k < skipped + N; k += 4) {
+      const auto four = keeps<4>(first - skipped + k);
+      bits |= (four[0] | four[1] << 1 | four[2] << 2 | four[3] << 3) << k;
+    }
+    wb::vec<bool, N> kept;
+    for (int k = 0; k < N; k++) kept[k] = bits >> skipped >> k & 1;
+    return kept;
+  }
 };

@@ -22,13 +22,32 @@
 
 namespace rowwise {
 
+// A bool for each column of a vector, a byte each, as in memory.
+struct Flags {
+  uint64_t bytes = 0;
+
+  __device__ bool operator[](int k) const {
+    return uint32_t(bytes >> k / 4 * 32) & 0xffu << k % 4 * 8;
+  }
+  __device__ Flags operator|(Flags other) const { return {bytes | other.bytes}; }
+  __device__ void add(int k, bool flag) { bytes |= uint64_t(flag) << 8 * k; }
+};
+
+struct NoFlags {
+  template <class At>
+  __device__ Flags operator()(At) const {
+    return {};
+  }
+};
+
 // N consecutive columns: a vector's worth, or one. Through them a visitor reaches further tensors
 // of any dtype, by the address of their row. Unless Aligned, any address will do.
 template <int N, bool Aligned>
 struct Columns {
   static constexpr int size = N;
   int first;
-  int place;  // which of its thread's vectors in a tile; a constant once loops are unrolled
+  int place = 0;     // which of its thread's vectors in a tile; a constant once loops are unrolled
+  Flags flags = {};  // see Row::read
 
   template <class U>
   __device__ wide::Floats<N> load(const U *row) const {
@@ -38,10 +57,25 @@ struct Columns {
     return values;
   }
 
-  template <class U>
-  __device__ void store(U *row, const wide::Floats<N> &values) const {
-    if (is_aligned(row)) return wide::store(row + first, values);
-    for (int k = 0; k < N; k++) row[first + k] = U(values[k]);
+  template <class U, class Value>
+  __device__ void store(U *row, const wb::vec<Value, N> &values) const {
+    wb::vec<U, N> rounded;
+    for (int k = 0; k < N; k++) rounded[k] = U(values[k]);
+    if (is_aligned(row)) return wb::store(row + first, rounded);
+    for (int k = 0; k < N; k++) row[first + k] = rounded[k];
+  }
+
+  __device__ Flags load_flags(const bool *row, int64_t stride = 1) const {
+    Flags loaded;
+    if constexpr (N == 1) {
+      loaded.add(0, row[first * stride]);
+    } else if (Aligned || (stride == 1 && is_aligned(row))) {
+      const auto words = wide::Packed<bool, N>::load(row + first).words;
+      memcpy(&loaded.bytes, &words, N);
+    } else {
+      for (int k = 0; k < N; k++) loaded.add(k, row[(first + k) * stride]);
+    }
+    return loaded;
   }
 
   template <class U>
@@ -84,35 +118,38 @@ class Row {
   __device__ Row(Addresses in, int length) : Row(in, const_cast<T *>(in.of[0]), length) {}
 
   // The first pass. It visits each column once, in no promised order.
-  template <class Visit>
-  __device__ __forceinline__ void read(Visit visit) {
+  //
+  // A visitor waits for each load of its own. So a mask is better loaded by flags_of(at), which is
+  // called with the tile's loads, and whose result is kept as at.flags. Give both passes the same.
+  template <class Visit, class FlagsOf = NoFlags>
+  __device__ __forceinline__ void read(Visit visit, FlagsOf flags_of = {}) {
     // Backwards, to end with a full tile in registers.
     for (int start = last_tile(); start >= 0; start -= tile()) {
-      load_tile(start, [&](int n, int) { return n < Reduced || start == 0; });
+      load_tile(start, flags_of, [&](int n, int) { return n < Reduced || start == 0; });
       each_vector(start, [&](int place, int i) {
         for (int n = 0; n < Inputs; n++)
           if (is_cached(n, i)) slot(n, i) = held[place][n];
         show<Reduced>(visit, columns_of(place, i), held[place]);
       });
     }
-    each_loose<Reduced>(visit);
+    each_loose<Reduced>(visit, flags_of);
   }
 
   // The second pass, which shows every input. Stores what `map` returns in the output.
-  template <class Map>
-  __device__ __forceinline__ void write(Map map) {
+  template <class Map, class FlagsOf = NoFlags>
+  __device__ __forceinline__ void write(Map map, FlagsOf flags_of = {}) {
     const auto visit = [&](auto at, auto... values) {
       wide::store(out + at.first, map(at, values...));
     };
     for (int start = 0; start <= last_tile(); start += tile()) {
-      if (start > 0) load_tile(start, [&](int n, int i) { return !is_cached(n, i); });
+      if (start > 0) load_tile(start, flags_of, [&](int n, int i) { return !is_cached(n, i); });
       each_vector(start, [&](int place, int i) {
         for (int n = 0; n < Inputs; n++)
           if (is_cached(n, i)) held[place][n] = slot(n, i);
         show<Inputs>(visit, columns_of(place, i), held[place]);
       });
     }
-    each_loose<Inputs>(visit);
+    each_loose<Inputs>(visit, flags_of);
   }
 
   // In place of both passes, when the statistics come from an earlier launch.
@@ -130,7 +167,7 @@ class Row {
   }
 
   __device__ Columns<width, Aligned> columns_of(int place, int i) const {
-    return {head + i * width, place};
+    return {head + i * width, place, flags[place]};
   }
 
   template <int Count, class Visit, class At, class Values>
@@ -149,22 +186,23 @@ class Row {
   }
 
   // The columns before the first vector and after the last.
-  template <int Count, class Visit>
-  __device__ __forceinline__ void each_loose(Visit visit) const {
+  template <int Count, class Visit, class FlagsOf>
+  __device__ __forceinline__ void each_loose(Visit visit, FlagsOf flags_of) const {
     if constexpr (!Aligned) {
 #pragma unroll 1
       for (int i = threadIdx.x; i < loose; i += Group::size()) {
-        const int column = i < head ? i : i + vectors * width;
+        Columns<1, false> at{i < head ? i : i + vectors * width};
+        at.flags = flags_of(at);
         wide::Packed<T, 1> values[Count];
-        for (int n = 0; n < Count; n++) values[n] = {in.of[n][column]};
-        show<Count>(visit, Columns<1, false>{column, 0}, values);
+        for (int n = 0; n < Count; n++) values[n] = {in.of[n][at.first]};
+        show<Count>(visit, at, values);
       }
     }
   }
 
   // Loading a whole tile before using any of it keeps many requests in flight.
-  template <class Wanted>
-  __device__ __forceinline__ void load_tile(int start, Wanted wanted) {
+  template <class FlagsOf, class Wanted>
+  __device__ __forceinline__ void load_tile(int start, FlagsOf flags_of, Wanted wanted) {
     const auto load_with = [&](auto load) {
       each_vector(start, [&](int place, int i) {
         for (int n = 0; n < Inputs; n++)
@@ -177,6 +215,7 @@ class Row {
       load_with([](const T *from) { return Vector::load(from); });
     else
       load_with([](const T *from) { return Vector::load_unaligned(from); });
+    each_vector(start, [&](int place, int i) { flags[place] = flags_of(columns_of(place, i)); });
   }
 
   __device__ bool is_cached(int input, int i) const {
@@ -194,6 +233,7 @@ class Row {
   T *out;
   int cached, first_cached, head, vectors, loose;
   Vector held[PerThread][Inputs];
+  Flags flags[PerThread];
 };
 
 // Zeroes a row, at any alignment.

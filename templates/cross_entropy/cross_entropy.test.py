@@ -1,0 +1,15 @@
+import numpy as np
+
+values = {"smoothing": [0.0, 0.125], "ignore_index": [1]}
+
+
+def inputs(rng, rows, classes):
+    return {"labels": rng.integers(-1, classes + 1, rows)}
+
+
+def reference(x, labels, classes, smoothing, ignore_index):
+    is_label = np.arange(classes) == labels[:, None]
+    target = (1 - smoothing) * is_label + smoothing / max(classes, 1)
+    counts = is_label.any(axis=1) & (labels != ignore_index)
+    lse = np.logaddexp.reduce(x, axis=1)
+    return {"loss": np.where(counts, lse - (target * x).sum(axis=1), 0), "lse": lse}
