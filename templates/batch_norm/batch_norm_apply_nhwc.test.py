@@ -1,0 +1,9 @@
+import numpy as np
+
+values = {"pixels": [0, 1, 8, 33, 65, 520], "c": [0, 1, 3, 8, 33, 72]}
+
+
+def reference(x, mean, rstd, weight, bias, z, relu):
+    scale = rstd if weight is None else rstd * weight
+    y = (x - mean) * scale + (0 if bias is None else bias) + (0 if z is None else z)
+    return np.maximum(y, 0) if relu else y

@@ -1,0 +1,7 @@
+values = {"n": [0, 1, 3], "c": [0, 1, 8], "s": [0, 1, 8, 33, 65, 1025, 4104], "N": [7]}
+
+
+def reference(g, x, mean, rstd, weight, sum_g, sum_gx, N):
+    scale = rstd if weight is None else rstd * weight
+    slope = rstd**2 * sum_gx / N
+    return scale[:, None] * (g - sum_g[:, None] / N - (x - mean[:, None]) * slope[:, None])

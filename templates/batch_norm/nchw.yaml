@@ -1,0 +1,20 @@
+# The variants of a kernel built on nchw.cuh, and the sizes of its launches.
+includes: nchw.cuh
+variants:
+  T: [f32, f16, bf16]
+cases:
+  wide:
+    constants: {width: 16 // sizeof(T)}
+    run_if: s >= width and n * c * s % width == 0
+  narrow:
+    constants: {width: 1}
+constants:
+  map_threads: 128
+  map_batch: 4
+let:
+  # A reduction has a block for each channel, or several while that leaves the device part empty.
+  wanted_threads: max(1, ceil_div(n * s, 4 * width))
+  threads: min(max(next_pow2(wanted_threads), warp_size), 512)
+  parts: max(1, min(wanted_threads // threads, 2 * device.multiprocessors // max(c, 1)))
+  lanes: min(next_pow2(parts), warp_size)
+  tiles: ceil_div(n * c * s, map_threads * map_batch * width)
