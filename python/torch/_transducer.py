@@ -1,1 +1,81 @@
-__all__: list[str] = []
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from ._kernels import kernels
+from ._random import dropout_stream
+
+__all__ = ["transducer_joint", "transducer_loss"]
+
+
+class _Joint(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        f: Tensor,
+        g: Tensor,
+        f_len: Tensor,
+        g_len: Tensor,
+        relu: bool,
+        p: float,
+        seed: int,
+        offset: int,
+        with_keep: bool,
+    ) -> Tensor:
+        y: Tensor
+        y, keep = kernels.transducer_joint(f, g, f_len, g_len, relu, p, seed, offset, with_keep)
+        ctx.save_for_backward(f_len, g_len, keep if with_keep else None)
+        ctx.p = p
+        return y
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+        df, dg = kernels.transducer_joint_backward(dy.contiguous(), *ctx.saved_tensors, ctx.p)
+        return df, dg, *[None] * 7
+
+
+class _Loss(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, labels: Tensor, f_len: Tensor, y_len: Tensor, blank: int
+    ) -> Tensor:
+        loss: Tensor
+        loss, alpha, beta, lse = kernels.transducer_loss(x, labels, f_len, y_len, blank)
+        ctx.save_for_backward(x, labels, f_len, y_len, alpha, beta, lse)
+        ctx.blank = blank
+        return loss
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, dloss: Tensor) -> tuple[Tensor, None, None, None, None]:
+        dx = kernels.transducer_loss_backward(dloss.contiguous(), *ctx.saved_tensors, ctx.blank)
+        return dx, None, None, None, None
+
+
+def transducer_joint(
+    f: Tensor, g: Tensor, f_len: Tensor, g_len: Tensor, relu: bool = False, p: float = 0.0
+) -> Tensor:
+    """`f[b, t, None, h] + g[b, None, u, h]`, then ReLU if asked, then dropout at rate `p`.
+
+    The result is 0 past a sample's lengths. `g_len` is its number of labels plus one.
+    """
+    differentiated = torch.is_grad_enabled() and (f.requires_grad or g.requires_grad)
+    with_keep = differentiated and (relu or p > 0)
+    tensors = (tensor.contiguous() for tensor in (f, g, f_len.int(), g_len.int()))
+    y: Tensor = _Joint.apply(*tensors, relu, p, *dropout_stream(p, f), with_keep)
+    return y
+
+
+def transducer_loss(
+    x: Tensor, labels: Tensor, f_len: Tensor, y_len: Tensor, blank: int = 0
+) -> Tensor:
+    """Each sample's RNN-T loss, in float32, from logits `x[b, t, u, v]` and `labels[b, u - 1]`.
+
+    A sample has `f_len` frames and `y_len` labels. A negative `blank` counts from the last class.
+    """
+    tensors = (tensor.contiguous() for tensor in (x, labels.long(), f_len.int(), y_len.int()))
+    loss: Tensor = _Loss.apply(*tensors, blank + x.shape[-1] if blank < 0 else blank)
+    return loss
