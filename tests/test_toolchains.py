@@ -175,6 +175,8 @@ def test_a_new_version_of_the_compiler_compiles_again(tmp_path, monkeypatch):
         ("nvidia: ./old", "is not an nvcc of CUDA 12 or later"),
         ("amd: ./old", "is not clang 18 or later, but 'clang version 14.0'"),
         ("amd: bin/clang", "cannot find the compiler"),
+        ("hip: rocm", "Also set `amd: clang`"),
+        ("hip: rcom", "Did you mean 'rocm'?"),
         ("nvida: nvcc", "Did you mean 'nvidia'?"),
     ],
 )

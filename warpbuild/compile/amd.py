@@ -5,12 +5,13 @@ from __future__ import annotations
 from functools import cached_property
 from pathlib import Path
 
+from ..paths import INCLUDE_DIR
 from ..targets import Target
 from ..toolchains import find_zig, run_tool
-from ..toolchains.system import SystemClang, find_clang
+from ..toolchains.system import SystemClang, find_clang, hip_identity
 from .base import CLANG_FLAGS, Clang, Workspace, search_path
 
-__all__ = ["AmdSystemClang", "AmdZig"]
+__all__ = ["AmdRocmHip", "AmdSystemClang", "AmdZig"]
 
 # -c would have the driver look for an lld program; this stops it after the object.
 _OBJECT_ONLY = ("-S", "-Xclang", "-emit-obj")
@@ -57,13 +58,42 @@ class AmdSystemClang(AmdZig):
     def library_flags(self) -> list[str]:
         return ["-DWB_ROCM_MATH"] if self.clang.device_libraries else ["-nogpulib"]
 
+    def header_flags(self, workspace: Workspace) -> list[str]:
+        system = (find_zig().standard_headers, self.clang.own_headers, self.clang.rocm_headers)
+        return [*search_path(workspace, "clang"), *(f"-isystem{d}" for d in system if d)]
+
     def make_object(self, workspace: Workspace) -> tuple[Path, str]:
         clang, output = self.clang, workspace.scratch / "unit.o"
-        system = (find_zig().standard_headers, clang.own_headers, clang.rocm_headers)
-        paths = [*search_path(workspace, "clang"), *(f"-isystem{d}" for d in system if d)]
+        paths = self.header_flags(workspace)
         if clang.device_libraries:
             paths.append(f"--rocm-device-lib-path={clang.device_libraries}")
             for library in filter(Path.exists, map(clang.device_libraries.joinpath, _CONTROLS)):
                 paths += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(library)]
         arguments = [*_OBJECT_ONLY, *self.flags, *paths, workspace.source.name, "-o", str(output)]
         return output, run_tool(self.purpose, [clang.executable, *arguments], workspace.root)
+
+
+class AmdRocmHip(AmdSystemClang):
+    """With ROCm's own HIP headers, which need the system's standard library."""
+
+    def own_flags(self) -> list[str]:
+        # Newer clangs have dropped the macro that headers before ROCm 7 take the width from.
+        width = [f"-D__AMDGCN_WAVEFRONT_SIZE{end}={self.target.warp_size}" for end in ("", "__")]
+        flags = [flag for flag in super().own_flags() if flag != "-nostdinc"]
+        return [*flags, "-DWB_ROCM_HIP", *width]
+
+    def identity(self) -> list[str]:
+        return [*super().identity(), *hip_identity(self.clang, self.unit.kernel.toolchain.hip)]
+
+    def header_flags(self, workspace: Workspace) -> list[str]:
+        compat = INCLUDE_DIR / "compat"
+        return [
+            *(f"-I{folder}" for folder in (INCLUDE_DIR, *workspace.include_dirs)),
+            f"-isystem{self.clang.own_headers / 'cuda_wrappers'}",
+            # After the real headers, the stand-ins supply only CUDA's.
+            *(
+                f"-idirafter{d}"
+                for d in (self.clang.rocm_headers, compat / "common", compat / "clang")
+            ),
+            f"-include{compat / 'rocm/wb_hip_runtime.h'}",
+        ]

@@ -80,6 +80,9 @@ class ToolchainKeys(_Keys, frozen=True, kw_only=True):
         str, Meta(description="nvrtc, nvrtc12 for CUDA 12, or the name or path of an nvcc.")
     ] = "nvrtc"
     amd: Annotated[str, Meta(description="zig, or the name or path of a clang.")] = "zig"
+    hip: Annotated[
+        str, Meta(description="Whose HIP headers that clang reads: warpbuild, or rocm.")
+    ] = "warpbuild"
     host: Annotated[str, Meta(description="zig, or the name or path of a C compiler.")] = "zig"
 
 

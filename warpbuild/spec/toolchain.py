@@ -13,6 +13,8 @@ from .model import ToolchainKeys
 
 __all__ = ["choose_toolchain"]
 
+_HIP_HEADERS = ("warpbuild", "rocm")
+
 
 def choose_toolchain(keys: ToolchainKeys, root: Path, options: Sequence[str]) -> ToolchainKeys:
     """Each option, such as `nvidia=nvcc`, replaces a key. Paths become absolute."""
@@ -25,6 +27,11 @@ def choose_toolchain(keys: ToolchainKeys, root: Path, options: Sequence[str]) ->
         if role not in chosen:
             raise unknown("part of a toolchain", role, list(chosen))
         chosen[role] = _anchor(name, Path.cwd())
+    if chosen["hip"] not in _HIP_HEADERS:
+        raise unknown("set of HIP headers", chosen["hip"], _HIP_HEADERS)
+    if chosen["hip"] == "rocm" and chosen["amd"] == "zig":
+        remedy = "Also set `amd: clang`, or set `hip: warpbuild`."
+        raise fail("zig cannot compile ROCm's HIP headers", chosen["hip"], remedy)
     return ToolchainKeys(**chosen)
 
 

@@ -21,6 +21,7 @@ __all__ = [
     "find_clang",
     "find_host_compiler",
     "find_nvcc",
+    "hip_identity",
 ]
 
 # They say where to look for a compiler that the user chose. None of them chooses one.
@@ -92,6 +93,17 @@ def find_clang(name: str) -> SystemClang:
     read += libraries.glob("*.bc") if libraries else []
     identity = [version, f"ROCm files {_contents(read)}"]
     return SystemClang(clang, identity, resources / "include", headers, libraries)
+
+
+def hip_identity(clang: SystemClang, chosen_by: str) -> list[str]:
+    """Of ROCm's HIP headers, and of the standard library that they include."""
+    headers = clang.rocm_headers
+    if not (headers and (headers / "hip/hip_bf16.h").is_file() and clang.device_libraries):
+        remedy = "Set ROCM_PATH to the folder that holds include/hip and amdgcn/bitcode."
+        raise fail("cannot find ROCm's HIP headers and device libraries", chosen_by, remedy)
+    macros = _ask(clang.executable, "-xc++", "-E", "-dM", "-include", "cstddef", os.devnull)
+    versions = re.findall(r"^#define (_*(?:GLIBC\w*__|LIBCPP_VERSION) \d+)$", macros, re.MULTILINE)
+    return [f"HIP headers {_contents(headers.glob('hip/**/*.h*'))}", *sorted(versions)]
 
 
 def find_host_compiler(name: str, machine: str) -> HostCompiler:

@@ -10,9 +10,21 @@
 #endif
 
 #if defined(WB_NVIDIA)
-
 #define WB_ENTRY(max_threads, min_blocks) \
   extern "C" __attribute__((global, launch_bounds(max_threads, min_blocks)))
+#elif defined(WB_AMD)
+// AMD counts occupancy in waves per SIMD; the unit that holds a block has four of those.
+#define WB_ENTRY(max_threads, min_blocks)                  \
+  extern "C" __attribute__((                               \
+      global, amdgpu_flat_work_group_size(1, max_threads), \
+      amdgpu_waves_per_eu((((max_threads) - 1) / WB_HARDWARE_WARP_SIZE + 1) * (min_blocks) / 4)))
+#else
+#define WB_ENTRY(max_threads, min_blocks) extern "C"
+#endif
+
+// Whether the vendor supplies the qualifiers, vector and 16-bit types, math and intrinsics.
+#if defined(WB_NVIDIA) || defined(WB_ROCM_HIP)
+#define WB_VENDOR_HEADERS
 #undef __global__
 #undef __launch_bounds__
 #undef __grid_constant__
@@ -20,17 +32,11 @@
 #else
 
 #ifdef WB_AMD
-// AMD counts occupancy in waves per SIMD; the unit that holds a block has four of those.
-#define WB_ENTRY(max_threads, min_blocks)                  \
-  extern "C" __attribute__((                               \
-      global, amdgpu_flat_work_group_size(1, max_threads), \
-      amdgpu_waves_per_eu((((max_threads) - 1) / WB_HARDWARE_WARP_SIZE + 1) * (min_blocks) / 4)))
 #define __device__ __attribute__((device))
 #define __host__ __attribute__((host))
 #define __shared__ __attribute__((shared))
 #define __constant__ __attribute__((constant))
 #else
-#define WB_ENTRY(max_threads, min_blocks) extern "C"
 #define __device__
 #define __host__
 #define __shared__ thread_local  // see runtime/sim/shared_memory.h
@@ -74,7 +80,7 @@ using intptr_t = long long;
 using uintptr_t = unsigned long long;
 using uint = unsigned;
 
-#ifndef WB_NVIDIA
+#ifndef WB_VENDOR_HEADERS
 static WB_INLINE void *memcpy(void *to, const void *from, size_t bytes) {
   return __builtin_memcpy(to, from, bytes);
 }

@@ -5,6 +5,7 @@
 #include <wb/math.h>
 
 #include <wb/atomic.h>
+#include <wb/barriers.h>
 #include <wb/block.h>
 #include <wb/half.h>
 #include <wb/intrinsics.h>

@@ -1,4 +1,4 @@
-// f16 and bf16. On NVIDIA they are the vendor's types; elsewhere, types with the same interface.
+// f16 and bf16. They are the vendor's types if it has headers here, or have the same interface.
 #pragma once
 
 #include <wb/base.h>
@@ -6,6 +6,11 @@
 #ifdef WB_NVIDIA
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#elif defined(WB_ROCM_HIP)
+using __nv_bfloat16 = __hip_bfloat16;
+using __nv_bfloat162 = __hip_bfloat162;
+using nv_bfloat16 = __hip_bfloat16;
+using nv_bfloat162 = __hip_bfloat162;
 #else
 #include <wb/half_functions.h>
 #include <wb/half_types.h>
@@ -22,9 +27,11 @@ WB_INLINE __nv_bfloat162 __hfma2(__nv_bfloat162 a, __nv_bfloat162 b, __nv_bfloat
 }
 #endif
 
+#ifndef WB_ROCM_HIP
 using __hip_bfloat16 = __nv_bfloat16;
 using __hip_bfloat162 = __nv_bfloat162;
 using hip_bfloat16 = __nv_bfloat16;
+#endif
 
 namespace wb {
 

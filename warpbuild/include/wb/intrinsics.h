@@ -1,13 +1,12 @@
-// What NVIDIA's compiler has built in, for the other targets: thread indices, barriers, fences,
-// casts and integer intrinsics.
+// What NVIDIA's compiler has built in, for the other targets: thread indices, casts and integer
+// intrinsics.
 #pragma once
 
-#include <wb/atomic.h>
 #include <wb/backend.h>
 #include <wb/math.h>
 #include <wb/vector_types.h>
 
-#ifndef WB_NVIDIA
+#ifndef WB_VENDOR_HEADERS
 
 namespace wb::detail {
 
@@ -35,33 +34,6 @@ static constexpr wb::detail::thread_index_coordinates threadIdx{};
 static constexpr wb::detail::block_index_coordinates blockIdx{};
 static constexpr wb::detail::block_size_coordinates blockDim{};
 static constexpr wb::detail::grid_size_coordinates gridDim{};
-
-WB_INLINE void __syncthreads(WB_CALL_SITE) { wb::detail::sync_block(site); }
-
-WB_INLINE int __syncthreads_count(int predicate, WB_CALL_SITE) {
-  __shared__ int count;
-  count = 0;  // by every thread, since any one of them may have exited
-  __syncthreads(site);
-  if (predicate) atomicAdd(&count, 1);
-  __syncthreads(site);
-  const int result = count;
-  __syncthreads(site);
-  return result;
-}
-
-WB_INLINE int __syncthreads_or(int predicate, WB_CALL_SITE) {
-  return __syncthreads_count(predicate, site) != 0;
-}
-
-WB_INLINE int __syncthreads_and(int predicate, WB_CALL_SITE) {
-  return __syncthreads_count(!predicate, site) == 0;
-}
-
-WB_INLINE void __threadfence_block() { wb::detail::fence_block(); }
-WB_INLINE void __threadfence() { wb::detail::fence_device(); }
-WB_INLINE void __threadfence_system() { wb::detail::fence_system(); }
-WB_INLINE void __nanosleep(unsigned) { wb::detail::pause(); }
-[[noreturn]] WB_INLINE void __trap(WB_CALL_SITE) { wb::detail::trap("__trap() was called", site); }
 
 // The simulator always checks: its compiler defines NDEBUG whenever it optimises.
 #if defined(NDEBUG) && !defined(WB_SIM)

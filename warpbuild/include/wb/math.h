@@ -4,8 +4,7 @@
 #include <wb/math/constants.h>
 #include <wb/math/minmax.h>
 
-// NVRTC has everything below built in.
-#ifndef WB_NVIDIA
+#ifndef WB_VENDOR_HEADERS
 
 #define WB_MATH static __device__ __forceinline__
 // A template is instantiated only in the units that call it, which halves this header's cost.

@@ -3,7 +3,7 @@
 
 #include <wb/base.h>
 
-#ifndef WB_NVIDIA
+#ifndef WB_VENDOR_HEADERS
 
 #define WB_VECTOR_TYPES(name, T)                                                \
   struct name##1 { T x; };                                                      \

@@ -70,7 +70,7 @@ WB_INLINE int popcount(lane_mask mask) {
 
 // Both give -1 for an empty mask.
 WB_INLINE int lowest_lane(lane_mask mask) {
-  return (warp_size == 64 ? __ffsll(mask) : __ffs(int(mask))) - 1;
+  return (warp_size == 64 ? __ffsll(int64_t(mask)) : __ffs(int(mask))) - 1;
 }
 
 WB_INLINE int highest_lane(lane_mask mask) {

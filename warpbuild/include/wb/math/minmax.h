@@ -1,7 +1,7 @@
 // min, max and abs.
 #pragma once
 
-#ifndef WB_NVIDIA
+#ifndef WB_VENDOR_HEADERS
 #define WB_MINMAX(Type, smaller, larger)                                         \
   static __device__ __forceinline__ Type min(Type a, Type b) { return smaller; } \
   static __device__ __forceinline__ Type max(Type a, Type b) { return larger; }
