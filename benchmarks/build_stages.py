@@ -35,7 +35,7 @@ def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
 if __name__ == "__main__":
     for name in ("plan", "render", "compile_sources", "verify", "pack", "generate_host"):
         setattr(pipeline, name, timed(name.replace("_", " "), getattr(pipeline, name)))
-    for name, stage in (("_compile", "compile host"), ("_link", "link")):
+    for name, stage in (("__init__", "compile host"), ("link", "compile binding, and link")):
         setattr(Linker, name, timed(stage, getattr(Linker, name)))
     status = main(sys.argv[1:])
     seconds["the rest"] = cpu_seconds() - sum(seconds.values())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +29,8 @@ _LINK_FLAGS = ("-shared", "-s", "-Wl,-z,nodelete", "-Wl,--gc-sections", "-lm", "
 _SIMULATOR_ABI = "wb/sim_abi.h"  # the one device header that the runtime reads
 # Any other undefined name of this form may be one of the compiler's helpers, such as __divti3.
 _HELPER = re.compile(r"__(?!errno_location|tls_get_addr|ctype_|cxa_|dso_handle|ehdr_start|isoc)")
+
+_Job = Callable[[], bytes]
 
 
 @dataclass(frozen=True)
@@ -63,21 +65,32 @@ class Linker:
         ]
         runtime += RUNTIME_DIR.glob("sim/*.c") if simulated else []
         generated = [path for path in host if path.startswith("src/") and path != PYTHON_SOURCE]
-        self._objects = self._compile(runtime, generated)
+        self._objects = self._all("Compiling host code", self._compilations(runtime, generated))
         self._objects += [item.code.object.code for item in packed if not item.binary]
 
-    def shared_library(self) -> bytes:
+    def link(self, relocatable: bool, python: bool) -> tuple[bytes, bytes | None]:
+        """The library or its one object, and the Python extension."""
+        # A link keeps one core busy, so the binding compiles meanwhile.
+        jobs = [self._relocatable_object if relocatable else self._shared_library]
+        if python:
+            jobs += self._compilations(list(RUNTIME_DIR.glob("python/*.c")), [PYTHON_SOURCE])
+        library, *binding = self._all("Linking", jobs)
+        return library, self._python_extension(binding) if python else None
+
+    def _all(self, title: str, jobs: Sequence[_Job]) -> list[bytes]:
+        return self._workers.map(title, lambda job: job(), jobs)
+
+    def _shared_library(self) -> bytes:
         flags = (f"-Wl,-soname,lib{self._name}.so", "-Wl,--no-undefined")
         return self._link("linking the library", self._objects, flags)
 
-    def python_extension(self) -> bytes:
-        binding = self._compile(list(RUNTIME_DIR.glob("python/*.c")), [PYTHON_SOURCE])
+    def _python_extension(self, binding: list[bytes]) -> bytes:
         # Only the module's entry point is exported, so the C API beside it cannot be interposed.
         script = {"exports.map": b"{ global: PyInit__native; local: *; };"}
         flags = ("-Wl,--version-script=exports.map", "-Wl,-soname,_native.abi3.so")
         return self._link("linking the Python extension", self._objects + binding, flags, script)
 
-    def relocatable_object(self) -> bytes:
+    def _relocatable_object(self) -> bytes:
         """The whole library, for another toolchain to link or archive."""
 
         # An archive hides nothing, and a program may link two of them.
@@ -88,7 +101,7 @@ class Linker:
         arguments = ["ld.lld", "--relocatable", *files, "-o", "output"]
         return self._run(_Tool("merging the library's objects", arguments, files))
 
-    def _compile(self, runtime: Sequence[Path], generated: Sequence[str]) -> list[bytes]:
+    def _compilations(self, runtime: Sequence[Path], generated: Sequence[str]) -> list[_Job]:
         header = f"include/{self._name}.h"
         tools = []
         for path in sorted(runtime):
@@ -97,7 +110,7 @@ class Linker:
         for name in generated:
             read = self._binaries if name.endswith(".S") else {header: self._host[header]}
             tools.append(self._compiler(name, {name: self._host[name], **read}))
-        return self._workers.map("Compiling host code", self._run, tools)
+        return [functools.partial(self._run, tool) for tool in tools]
 
     def _compiler(self, source: str, files: Mapping[str, bytes]) -> _Tool:
         includes = ["-iquote", "include", "-I.", "-Iruntime", "-Idevice"]

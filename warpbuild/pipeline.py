@@ -70,12 +70,10 @@ def build(
     texts = {source.path: source.text for source in sources} | host
     files = {path: text.encode("utf-8", "surrogateescape") for path, text in texts.items()}
     files |= {item.binary.path: item.binary.data for item in packed if item.binary}
-    if relocatable:
-        files[f"lib/{project.name}.o"] = linker.relocatable_object()
-    else:
-        files[f"lib/lib{project.name}.so"] = linker.shared_library()
-    if python:
-        files |= python_package(project, linker.python_extension())
+    library, extension = linker.link(relocatable, python)
+    files[f"lib/{project.name}.o" if relocatable else f"lib/lib{project.name}.so"] = library
+    if extension:
+        files |= python_package(project, extension)
     manifest = _manifest(project, packed, machine, sorted(files))
     files["manifest.json"] = manifest.encode()
 

@@ -18,7 +18,8 @@ includes: [<hip/hip_cooperative_groups.h>, <hip/hip_complex.h>, <cuda_bf16.h>]
 launch: {block: 64, grid: 1}
 ---#}
 {{ kernel }} {
-  const auto tile = cooperative_groups::tiled_partition<16>(cooperative_groups::this_thread_block());
+  using namespace cooperative_groups;
+  const auto tile = tiled_partition<16>(this_thread_block());
   const float square = hipCsqabsf(make_hipFloatComplex(3, x[threadIdx.x]));
   y[threadIdx.x] = tile.shfl_xor(square, 1) + float(wb::bf16(float(warpSize)));
 }
