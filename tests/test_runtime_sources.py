@@ -12,6 +12,8 @@ from projects import build, write_project
 from test_format import FILES, KEYS, TEMPLATES
 from tools import cc, missing, program, run
 
+from warpbuild.dtypes import DTYPES
+from warpbuild.package.support import _torch_rules
 from warpbuild.paths import INCLUDE_DIR, PACKAGE_DIR, RUNTIME_DIR
 
 STRICT = ("-std=gnu11", "-fsyntax-only", "-Wall", "-Wextra", "-Werror")
@@ -106,3 +108,17 @@ def test_inflate_stays_in_bounds_on_damaged_input(inflate):
             damaged[min(int(rng.expovariate(0.02)), len(packed) - 1)] ^= 1 << rng.randrange(8)
             refused += inflate(bytes(damaged), len(data)) is None
     assert refused > 300
+
+
+def test_every_list_of_dtypes_has_the_same_order():
+    tables = (RUNTIME_DIR / "tables.h").read_text()
+    enum = re.search(r"enum \{([^}]*)\} wb_dtype", tables)[1]
+    assert re.findall(r"WB_(\w+)", enum) == [name.upper() for name in DTYPES]
+    assert re.findall(r'"(\w+)"', re.search(r"names\[\]\[5\] = \{([^}]*)", tables)[1]) == [*DTYPES]
+    sizes = re.search(r"sizes\[\] = \{0, ([^}]*)", tables)[1]
+    assert sizes == ", ".join(str(dtype.size) for dtype in DTYPES.values())
+    assert [*_torch_rules.DTYPES] == [*DTYPES]
+    for name, dtype in _torch_rules.DTYPES.items():
+        assert str(dtype).replace("float", "f").replace("uint", "u").replace("int", "i") == (
+            f"torch.{name}"
+        )

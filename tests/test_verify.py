@@ -1,5 +1,6 @@
 """An object that is not the planned one fails the build."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -65,4 +66,27 @@ def test_another_parameter_layout(tmp_path, monkeypatch, target):
     message = build_with(tmp_path, monkeypatch, target, reorder)
     assert (
         "are [(0, 1), (8, 8), (16, 16), (32, 2), (40, 8), (48, 8)], not [(0, 8), (8, 2)," in message
+    )
+
+
+def test_a_build_names_what_spills(tmp_path):
+    template = """
+        {#---
+        args: {x: inout f32[n]}
+        variants: {held: [2, 200]}
+        run_if: n == held
+        launch: {block: 1024, grid: 1}
+        ---#}
+        {{ kernel }} {
+          volatile float *own = x + threadIdx.x;
+          float values[{{ held }}];
+          {% for i in range(held) %}values[{{ i }}] = *own;{% endfor %}
+          {% for i in range(held) %}*own = values[{{ i }}];{% endfor %}
+        }
+    """
+    kernels = {"hoard": template, "modest": template.replace("200", "4")}
+    printed = warpbuild("build", write_project(tmp_path, kernels, "sm_90, gfx942, sim32")).out
+    (line,) = (line for line in printed.splitlines() if "spills registers" in line)
+    assert re.fullmatch(
+        r"hoard spills registers on sm_90, gfx942: up to \d+ bytes a lane, in held=200\.", line
     )

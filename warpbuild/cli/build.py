@@ -53,6 +53,7 @@ def _build(arguments: argparse.Namespace, receipts: Receipts) -> tuple[Report, t
     with redirect_stdout(io.StringIO()) as text:
         print(project.choice.describe())
         _print_targets(result.manifest)
+        _print_spills(result.manifest)
     report = Report(
         warnings="".join(f"{warning}\n" for warning in result.warnings),
         text=text.getvalue(),
@@ -86,3 +87,16 @@ def _print_targets(manifest: Manifest) -> None:
 
     headings = ("target", "warp size", "functions", "registers", "spilled", "bytes", "packed")
     print_table(headings, map(row, manifest.targets))
+
+
+def _print_spills(manifest: Manifest) -> None:
+    for kernel in manifest.kernels:
+        spilling = [r for r in manifest.code_objects if r.kernel == kernel and r.spill_bytes]
+        if spilling:
+            functions = (function for record in spilling for function in record.functions)
+            worst = max(functions, key=lambda function: function.spill_bytes or 0)
+            where = " ".join(filter(None, (worst.variant, worst.step and f"step={worst.step}")))
+            print(
+                f"{kernel} spills registers on {', '.join(record.target for record in spilling)}: "
+                f"up to {worst.spill_bytes} bytes a lane{where and f', in {where}'}."
+            )
