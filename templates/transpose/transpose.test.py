@@ -1,0 +1,2 @@
+def reference(x):
+    return x.swapaxes(1, 2)
