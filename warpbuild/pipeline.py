@@ -17,6 +17,7 @@ from .engine.workers import Workers
 from .errors import BuildError, Problem, location_of, merge
 from .host import generate_host
 from .link import Linker
+from .lint.templates import build_warnings
 from .manifest import FORMAT, CodeObjectRecord, FunctionRecord, Manifest
 from .pack import Packed, pack
 from .package import python_package, user_paths
@@ -61,6 +62,7 @@ def build(
     except BuildError:
         prune(cache.folder, limit)  # the units that did compile are kept
         raise
+    warnings += build_warnings(sources, project.root, cache)
     packed = pack(verify(compiled.objects, machine, cache), cache, workers)
     host = generate_host(project, packed)
     simulated = any(target.vendor == "sim" for target in project.targets)

@@ -95,6 +95,20 @@ def make_parser() -> argparse.ArgumentParser:
     test.add_argument("--device", action="store_true", help="also compare with this machine's GPU")
     test.add_argument("--built", type=Path, metavar="DIR", help="use this build; compile nothing")
 
+    check = command("check", "Find warp-size bugs in CUDA and HIP sources, and in templates.")
+    check.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
+    check.add_argument("--format", choices=("text", "json", "sarif", "github"), default="text")
+    check.add_argument("--select", type=_words, action="extend", metavar="RULES",
+                       help="apply only these rules")  # fmt: skip
+    check.add_argument("--ignore", type=_words, action="extend", default=[], metavar="RULES",
+                       help="leave out these rules")  # fmt: skip
+    check.add_argument("--exclude", action="append", default=[], metavar="GLOB",
+                       help="leave out these files or folders, as in third_party")  # fmt: skip
+    check.add_argument("--baseline", type=Path, metavar="FILE",
+                       help="report only the findings that this file does not list")  # fmt: skip
+    check.add_argument("--update-baseline", action="store_true",
+                       help="write the present findings to the baseline")  # fmt: skip
+
     _add_project(command("release", "Make wheels and C SDKs, as targets.yaml describes."), "dist")
 
     targets = command("targets", "Show what a list of targets, or this project's, resolves to.")

@@ -1,0 +1,82 @@
+"""warpbuild check. Exits with 1 on findings, so its own errors exit with 2."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import BuildError, Location, Problem, fail, unknown
+from ..lint.baseline import Baseline
+from ..lint.files import find_files, is_excluded, is_template
+from ..lint.findings import RULES, Finding
+from ..lint.report import FORMATS
+from ..lint.sources import check_sources
+from ..lint.suppress import settle
+
+__all__ = ["run"]
+
+_USAGE = 2
+
+
+def run(arguments: argparse.Namespace) -> int:
+    try:
+        return _check(arguments)
+    except BuildError as error:
+        print(error, file=sys.stderr)
+        return _USAGE
+
+
+def _check(arguments: argparse.Namespace) -> int:
+    rules = _rules(arguments.select or list(RULES), arguments.ignore)
+    for path in arguments.paths:
+        if not os.path.lexists(path):
+            raise fail("there is no such file or folder", Location(path), "Correct the path.")
+    if arguments.update_baseline and not arguments.baseline:
+        raise fail("--update-baseline has no file to write", remedy="Add --baseline FILE.")
+    baseline = arguments.baseline and Baseline(arguments.baseline, arguments.update_baseline)
+    notes: list[Problem] = []
+    files = find_files(arguments.paths, arguments.exclude, notes)
+    found = [one for one in _findings(files, arguments, notes) if one.rule in rules]
+    for note in dict.fromkeys(notes):
+        print(note, file=sys.stderr)
+    unread = {note.at.path for note in notes if note.at and not note.at.line}
+    checked = set(files) - unread
+    if arguments.update_baseline:
+        reached = checked | {one.path for one in found}
+        baseline.update(found, lambda path, rule: path in reached and rule in rules)
+    fresh = [] if arguments.update_baseline else baseline.subtract(found) if baseline else found
+    sys.stdout.write(FORMATS[arguments.format](fresh))
+    sys.stdout.flush()
+    known = f", and {len(found) - len(fresh)} in the baseline" if baseline else ""
+    summary = f"Checked {_count(len(checked), 'file')}: {_count(len(fresh), 'finding')}{known}."
+    print(summary, file=sys.stderr)
+    return 1 if fresh else 0
+
+
+def _rules(selected: Sequence[str], ignored: Sequence[str]) -> set[str]:
+    for name in (*selected, *ignored):
+        if name not in RULES:
+            raise unknown("rule", name, list(RULES))
+    return set(selected) - set(ignored)
+
+
+def _findings(
+    files: Sequence[Path], arguments: argparse.Namespace, notes: list[Problem]
+) -> list[Finding]:
+    findings: list[Finding] = []
+    headers: set[Path] = set()
+    for template in filter(is_template, files):
+        from ..lint.templates import check_template  # which loads Jinja and YAML
+
+        found, included = check_template(template, notes)
+        findings += (one for one in found if not is_excluded(one.path, template, arguments.exclude))
+        headers |= included
+    sources = [path for path in files if not is_template(path)]
+    return settle([*findings, *check_sources(sources, arguments.paths, headers, notes)], notes)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

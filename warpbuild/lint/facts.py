@@ -1,0 +1,161 @@
+"""What a function was seen to do. Reading records these, and the rules judge them.
+
+Each has the cards on which its line runs, given the #if and the tests of the width around it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from .outline import Definition
+from .source import Site
+from .values import Origin, Value
+
+__all__ = [
+    "Cached",
+    "ConstantNeeded",
+    "DeviceZero",
+    "Fact",
+    "Facts",
+    "HalvesTaken",
+    "HostUse",
+    "LaneShift",
+    "Launch",
+    "MaskUse",
+    "Narrowing",
+    "SharedIndex",
+    "Shuffle",
+    "Split",
+    "Stride",
+]
+
+
+@dataclass(eq=False)
+class Fact:
+    site: Site
+    cards: int
+
+
+@dataclass(eq=False)
+class HostUse(Fact):
+    name: str
+    origin: Origin
+
+
+@dataclass(eq=False)
+class ConstantNeeded(Fact):
+    """`warpSize` stands where the language needs a constant."""
+
+    place: str
+    value: Value
+
+
+@dataclass(eq=False)
+class Narrowing(Fact):
+    """A ballot goes into something of 32 bits."""
+
+    into: str
+    value: Value
+    is_explicit: bool = False
+
+
+@dataclass(eq=False)
+class HalvesTaken(Fact):
+    """A ballot is shifted down, so its upper half is not forgotten."""
+
+    name: str
+
+
+@dataclass(eq=False)
+class MaskUse(Fact):
+    """A value stands for a set of lanes."""
+
+    user: str
+    mask: Value
+
+
+@dataclass(eq=False)
+class LaneShift(Fact):
+    """Something of 32 bits is shifted by a lane's number, or by the width."""
+
+    amount: Value
+
+
+@dataclass(eq=False)
+class Split(Fact):
+    """A thread's number is split into a lane and a warp."""
+
+    width: Value
+    lanes: int  # 0 if that is the hardware's width
+    is_lane: bool
+    name: str = ""  # of the variable that gets it
+    picks_leader: bool = False  # it is compared with 0
+
+
+@dataclass(eq=False)
+class Shuffle(Fact):
+    direction: str  # up, down, xor, or nothing if it reads a given lane
+    operand: Value
+    width: Value | None
+    mask_is_narrow: bool = False
+
+
+@dataclass(eq=False)
+class Stride(Fact):
+    """A loop from a thread's or a lane's number, in steps of a width."""
+
+    start: Value
+    step: Value
+
+
+@dataclass(eq=False)
+class SharedIndex(Fact):
+    """The site is the array's declaration."""
+
+    name: str
+    dimension: int
+    size: Value | None  # none if the launch gives it
+    index: Value
+    used: Site
+    is_bounded: bool
+
+
+@dataclass(eq=False)
+class Cached(Fact):
+    """A queried width is kept for the life of the process."""
+
+    name: str
+    origin: Origin
+
+
+@dataclass(eq=False)
+class DeviceZero(Fact):
+    """The width is asked of device 0, by code that works with another."""
+
+
+@dataclass(eq=False)
+class Launch(Fact):
+    kernels: list[Definition]
+    grid: Value
+    block: Value
+    shared: Value
+
+
+_Fact = TypeVar("_Fact", bound=Fact)
+
+
+@dataclass(eq=False)
+class Facts:
+    """Of a function, and of those that it calls."""
+
+    all: dict[Fact, None] = field(default_factory=dict)  # an ordered set
+    has_ballot: bool = False
+    most_threads: Value | None = None  # its launch bound
+
+    def add(self, fact: Fact) -> None:
+        self.all[fact] = None
+
+    def of(self, kind: type[_Fact]) -> Iterator[_Fact]:
+        return (fact for fact in self.all if isinstance(fact, kind) and fact.cards)

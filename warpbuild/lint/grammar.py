@@ -1,0 +1,83 @@
+"""The tree-sitter grammar, and text that knows its lines.
+
+Text is decoded as Latin-1 throughout, so that the grammar's byte offsets index it.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+
+import tree_sitter_cuda
+from tree_sitter import Language, Node, Parser
+
+__all__ = ["WORD", "Lines", "Node", "blank", "closing", "parse", "parts", "without_comments"]
+
+WORD = re.compile(r"\b[A-Za-z_]\w*")
+
+_NOT_CODE = re.compile(
+    r"""//(?:\\[ \t]*\n|[^\n])*
+      | /\*.*?(?:\*/|\Z)
+      | R"([^(\s"\\]{0,16})\(.*?(?:\)\1"|\Z)
+      | "(?:\\.|[^"\\\n])*"
+      | '(?<![0-9A-Fa-f]')(?:\\.[0-9A-Fa-f]{0,8}|[^'\\\n])'""",
+    re.DOTALL | re.VERBOSE,
+)
+_BRACKET = re.compile(r"[()]")
+_NEWLINE = re.compile("\n")
+
+
+class Lines:
+    """Turns offsets into line numbers."""
+
+    def __init__(self, text: str, first: int = 1) -> None:
+        self.starts = [0, *(match.end() for match in _NEWLINE.finditer(text))]
+        self._first = first
+
+    def at(self, offset: int) -> int:
+        return bisect_right(self.starts, offset) - 1 + self._first
+
+
+@functools.cache
+def _parser() -> Parser:
+    return Parser(Language(tree_sitter_cuda.language()))
+
+
+def parse(text: str) -> Node:
+    return _parser().parse(text.encode("latin-1")).root_node
+
+
+def parts(node: Node | None) -> Iterator[Node]:
+    """The named children, without the scraps that the grammar could not place."""
+    return (child for child in (node.named_children if node else ()) if child.type != "ERROR")
+
+
+def blank(text: str) -> str:
+    """Spaces, with the same length and line breaks."""
+    if "\n" not in text:
+        return " " * len(text)
+    return "\n".join(" " * len(line) for line in text.split("\n"))
+
+
+def without_comments(text: str) -> str:
+    """Also empties strings and characters. Nothing moves."""
+
+    def replace(match: re.Match[str]) -> str:
+        found = match[0]
+        if found[0] == "/":
+            return blank(found)
+        return ("0" if found[0] == "'" else '""') + blank(found[1 if found[0] == "'" else 2 :])
+
+    return _NOT_CODE.sub(replace, text)
+
+
+def closing(text: str, opening: int) -> int:
+    """The offset after the parenthesis that closes this one, or 0 if none does soon."""
+    depth = 0
+    for match in _BRACKET.finditer(text, opening, opening + 2000):
+        depth += 1 if match[0] == "(" else -1
+        if depth == 0:
+            return match.end()
+    return 0

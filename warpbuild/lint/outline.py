@@ -1,0 +1,166 @@
+"""Lists what a file defines outside its functions, and the functions themselves."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .grammar import WORD, Lines, Node, parse, parts
+from .macros import Macros
+from .source import Site, Source
+from .views import views
+
+__all__ = ["Code", "Definition", "declared", "outline", "path_of"]
+
+_NAMES = frozenset((
+    "identifier", "field_identifier", "type_identifier", "qualified_identifier", "operator_name",
+    "destructor_name", "template_function", "template_method", "operator_cast", "primitive_type",
+))  # fmt: skip
+_CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
+_TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
+
+
+@dataclass(eq=False)
+class Code:
+    """Parsed text: a view of a file, or the body of one of its macros."""
+
+    source: Source
+    text: str
+    qualified: str  # the same, before its qualifiers were blanked out
+    lines: Lines
+
+    def of(self, node: Node | None) -> str:
+        return self.text[node.start_byte : node.end_byte] if node else ""
+
+    def site(self, node: Node) -> Site:
+        return Site(self.source, self.lines.at(node.start_byte))
+
+    def head(self, start: int, end: int) -> str:
+        """What stands between the last statement or brace before `start`, and `end`."""
+        nearest = max(0, start - 400)
+        opening = max(self.text.rfind(mark, nearest, start) for mark in ";{}")
+        return self.qualified[max(opening + 1, nearest) : end]
+
+
+@dataclass(eq=False)
+class Definition:
+    kind: str  # value, type, class, function, or code that defines no name
+    name: str
+    scope: tuple[str, ...]
+    code: Code
+    node: Node
+    site: Site
+    in_class: bool = False
+    template: Node | None = None  # its parameters
+    bases: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def head(self) -> str:
+        """Of a function: all above its body, qualifiers included."""
+        body = self.node.child_by_field_name("body") or self.node
+        return self.code.head(self.node.start_byte, body.start_byte)
+
+    @functools.cached_property
+    def words(self) -> frozenset[str]:
+        if self.kind == "class":
+            return frozenset()
+        head = self.head if self.kind == "function" else ""
+        return frozenset(WORD.findall(f"{head} {self.code.of(self.node)}"))
+
+    @property
+    def passes(self) -> int:
+        return self.site.source.passes_at(self.site.line)
+
+    @property
+    def size(self) -> int:
+        return self.node.end_byte - self.node.start_byte
+
+
+@functools.lru_cache(16384)
+def path_of(name: str) -> tuple[str, ...]:
+    """The parts of a qualified name, without template arguments."""
+    count = 1
+    while count:
+        name, count = _TEMPLATE_ARGUMENTS.subn("", name)
+    words = (part.split() for part in name.split("::"))
+    return tuple(part[-1] for part in words if part) or ("",)
+
+
+def declared(declarator: Node | None) -> tuple[Node | None, list[Node]]:
+    """A declarator's name, and the declarators around it, from the outside in."""
+    around = []
+    while declarator and declarator.type not in _NAMES:
+        around.append(declarator)
+        declarator = declarator.child_by_field_name("declarator") or next(parts(declarator), None)
+    return declarator, around
+
+
+def outline(source: Source, macros: Macros) -> list[Definition]:
+    found: dict[tuple[str, int, str], Definition] = {}
+    for qualified, text in views(source, macros):
+        code = Code(source, text, qualified, source.lines)
+        for item in _within(parse(text), code, (), False):
+            found.setdefault((item.name, item.node.start_byte, code.of(item.node)), item)
+    return list(found.values())
+
+
+def _within(node: Node, code: Code, scope: tuple[str, ...], in_class: bool) -> Iterator[Definition]:
+    for child in node.named_children:
+        yield from _definitions(child, code, scope, in_class)
+
+
+def _definitions(
+    node: Node, code: Code, scope: tuple[str, ...], in_class: bool, template: Node | None = None
+) -> Iterator[Definition]:
+    def define(kind: str, name: Node | None, at: Node = node) -> Definition:
+        *outer, last = path_of(code.of(name))
+        within = in_class or bool(outer)
+        return Definition(kind, last, (*scope, *outer), code, node, code.site(at), within, template)
+
+    kind, field = node.type, node.child_by_field_name
+    if kind == "namespace_definition" and (body := field("body")):
+        inner = path_of(code.of(field("name"))) if field("name") else ()
+        yield from _within(body, code, (*scope, *inner), False)
+    elif kind in ("linkage_specification", "declaration_list", "friend_declaration", "ERROR"):
+        yield from _within(node, code, scope, in_class)
+    elif kind == "template_declaration":
+        for child in node.named_children[1:]:
+            yield from _definitions(child, code, scope, in_class, field("parameters"))
+    elif kind in _CLASSES:
+        if body := field("body"):
+            item = define("class", field("name"))
+            clauses = [child for child in parts(node) if child.type == "base_class_clause"]
+            item.bases = tuple(path_of(code.of(b))[-1] for c in clauses for b in parts(c))
+            yield item
+            for header in filter(None, (template, *clauses)):
+                yield Definition("code", "", scope, code, header, code.site(header))
+            yield from _within(body, code, (*item.scope, item.name), True)
+    elif kind == "enum_specifier":
+        is_scoped = re.match(r"enum\s+(class|struct)\b", code.of(node))
+        for enumerator in parts(field("body")):
+            item = define("value", enumerator.child_by_field_name("name"), enumerator)
+            item.node = enumerator
+            if is_scoped:
+                item.scope, item.in_class = (*scope, code.of(field("name"))), True
+            yield item
+    elif kind == "function_definition":
+        name, around = declared(field("declarator"))
+        if any(part.type == "function_declarator" for part in around) or not field("body"):
+            yield define("function", name)
+        else:  # a class or namespace behind a macro that is not known
+            yield from _within(field("body") or node, code, (*scope, code.of(name)), in_class)
+    elif kind == "compound_statement":  # the body of a function whose head did not parse
+        yield define("function", None)
+    elif kind == "alias_declaration":
+        yield define("type", field("name"))
+    elif kind in ("declaration", "field_declaration", "type_definition"):
+        if (specifier := field("type")) and specifier.child_by_field_name("body"):
+            yield from _definitions(specifier, code, scope, in_class)
+        for declarator in node.children_by_field_name("declarator"):
+            name, _ = declared(declarator)
+            at = declarator.child_by_field_name("value") or field("default_value") or node
+            yield define("type" if kind == "type_definition" else "value", name, at)
+    elif kind.endswith(("statement", "expression", "static_assert_declaration", "instantiation")):
+        yield define("code", None)

@@ -1,0 +1,195 @@
+"""All the files of one run: which sees which, what they define, and what is worth reading."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from ..errors import Location, Problem
+from .files import Unreadable, read, skipped
+from .macros import Macros
+from .outline import Definition, outline
+from .passes import AMD_CARDS, CARDS, EVERY
+from .preprocess import add_include, preprocess
+from .source import Macro, Site, Source
+from .vocabulary import is_seed, names_width
+
+__all__ = ["LONGEST_FOLLOWED", "Finder", "Program"]
+
+# Given a header's name, whether it is quoted, and the folder of the file that includes it.
+Finder = Callable[[str, bool, Path], Path | None]
+
+LONGEST_FOLLOWED = 6000  # characters of a function into which calls are followed
+
+_A_WIDTH = re.compile(r"\b(32|64)[uU]?\b")
+_MOST_ROUNDS = 12
+
+
+class Program:
+    def __init__(self, find: Finder, cards: int = CARDS) -> None:
+        self.cards = cards  # that it is compiled for
+        self.macros = Macros()
+        self.sources: dict[Path, Source] = {}
+        self.notes: list[Problem] = []
+        self.relevant: set[str] = set()  # names through which a width or a warp operation may come
+        self.prelude: Source | None = None  # which every file added later sees
+        self._find = find
+        self._unreadable: set[Path] = set()
+        self._finished = 0
+        self._with_word: dict[str, list[Source]] = {}
+        self._outlines: dict[Source, dict[str, list[Definition]]] = {}
+        self._visible: dict[tuple[str, Source], list[tuple[Definition, int]]] = {}
+
+    def add(self, path: Path, text: str | None = None) -> Source | None:
+        """Preprocesses a file and its headers. A stack, since includes may nest without limit."""
+        if path in self.sources or not (first := self._open(path, text)):
+            return self.sources.get(path)
+        stack = [(first, preprocess(first, self.macros), EVERY)]
+        while stack:
+            source, includes, included_in = stack[-1]
+            for name, quoted, passes in includes:
+                if not (found := self._find(name, quoted, source.path.parent)):
+                    continue
+                if found in self.sources:
+                    add_include(source, self.sources[found], passes)
+                elif header := self._open(found):
+                    stack.append((header, preprocess(header, self.macros), passes))
+                    break
+            else:
+                stack.pop()
+                source.order = self._finished = self._finished + 1
+                if stack:
+                    add_include(stack[-1][0], source, included_in)
+        return first
+
+    def _open(self, path: Path, text: str | None = None) -> Source | None:
+        if path in self._unreadable:
+            return None
+        try:
+            text = read(path) if text is None else text
+        except Unreadable as error:
+            self._unreadable.add(path)
+            self.notes.append(skipped(Location(path), str(error)))
+            return None
+        source = self.sources[path] = Source(path, text, 1 << len(self.sources))
+        source.sees[EVERY] |= self.prelude.bit if self.prelude else 0
+        for word in source.words:
+            self._with_word.setdefault(word, []).append(source)
+        return source
+
+    def _outline(self, source: Source) -> dict[str, list[Definition]]:
+        if source not in self._outlines:
+            by_name = self._outlines[source] = {}
+            try:
+                for item in outline(source, self.macros):
+                    by_name.setdefault(item.name, []).append(item)
+            except RecursionError:
+                self.notes.append(skipped(Location(source.path), "it nests too deeply"))
+        return self._outlines[source]
+
+    def definitions(self, source: Source) -> Iterator[Definition]:
+        return (item for items in self._outline(source).values() for item in items)
+
+    def find_relevant(self) -> None:
+        """Spreads from the words that speak of warps, so that most code need not be parsed."""
+        fresh = set(filter(is_seed, self._with_word))
+        for source in self.sources.values():
+            fresh.update(self._chosen_by_target(source))
+        for _ in range(_MOST_ROUNDS):
+            self.relevant |= fresh
+            sources = {source for word in fresh for source in self._with_word.get(word, ())}
+            items: list[Macro | Definition] = []
+            for source in sorted(sources, key=lambda source: source.order):
+                items += source.macros
+                items += (item for item in self.definitions(source) if _can_carry(item))
+            fresh = {item.name for item in items if not fresh.isdisjoint(item.words)}
+            fresh -= {*self.relevant, ""}
+
+    def _chosen_by_target(self, source: Source) -> Iterator[str]:
+        """Names that are 32 or 64 for some cards only, whatever they are called."""
+        reach = self.reach(source) & CARDS
+        for macro in source.macros:
+            if macro.passes & reach != CARDS and _A_WIDTH.search(macro.body or ""):
+                yield macro.name
+        arms = (arm for group in source.groups for arm in group if arm.passes & AMD_CARDS)
+        arms = (arm for arm in arms if arm.passes & CARDS != CARDS)
+        spans = [(a.start, a.end) for a in arms if _A_WIDTH.search(source.code, a.start, a.end)]
+        for item in self.definitions(source) if spans else ():
+            start, end = item.node.start_byte, item.node.end_byte
+            if item.name and item.kind in ("value", "function"):
+                overlaps = ((max(start, a), min(end, b)) for a, b in spans if a < end and start < b)
+                if any(_A_WIDTH.search(source.code, *overlap) for overlap in overlaps):
+                    yield item.name
+
+    def worth_reading(self, source: Source) -> list[Definition]:
+        if self.relevant.isdisjoint(source.words):
+            return []
+        return [d for d in self.definitions(source) if not self.relevant.isdisjoint(d.words)]
+
+    def reach(self, source: Source) -> int:
+        """The passes that compile a file: for a header, those in which any file includes it."""
+        found, best, pending = 0, {source: EVERY}, [source]
+        while pending and found != EVERY:
+            current = pending.pop()
+            if not current.includers or current.path.suffix in (".cu", ".hip", ".cpp"):
+                found |= best[current]
+            for includer, passes in current.includers:
+                if (passes := passes & best[current]) & ~best.get(includer, 0):
+                    best[includer] = best.get(includer, 0) | passes
+                    pending.append(includer)
+        return found or EVERY
+
+    def _contexts(self, source: Source) -> Iterator[Source]:
+        """A header may lean on what the file that includes it has defined."""
+        chain = [source]
+        while len(chain) < 4 and chain[-1].includers:
+            chain.append(chain[-1].includers[0][0])
+        return iter(chain)
+
+    def macros_named(self, name: str, at: Site) -> list[tuple[Macro, int]]:
+        if name not in self.macros.by_name:
+            return []
+        for source in self._contexts(at.source):
+            site = at if source is at.source else Site(source, len(source.lines.starts))
+            if found := self.macros.visible(name, site):
+                return found
+        return []
+
+    def named(self, name: str, source: Source) -> list[tuple[Definition, int]]:
+        """Each definition that the file can see, with the passes in which it can."""
+        if (name, source) not in self._visible:
+            candidates = self._with_word.get(name, ())
+            found = (self._seen_from(s, name, candidates) for s in self._contexts(source))
+            self._visible[name, source] = next(filter(None, found), [])
+        return self._visible[name, source]
+
+    def _seen_from(
+        self, source: Source, name: str, candidates: Iterable[Source]
+    ) -> list[tuple[Definition, int]]:
+        seen = 0
+        for files in source.sees.values():
+            seen |= files
+        return [
+            (item, passes)
+            for other in candidates
+            if other.bit & seen
+            for item in self._outline(other).get(name, ())
+            if (passes := source.visibility(other) & item.passes)
+        ]
+
+    def sole_definer(self, name: str) -> Source | None:
+        """For a width whose header was not found, as when a build generates the #include."""
+        if not names_width(name) or name.islower():
+            return None
+        sources = {macro.site.source for macro in self.macros.by_name.get(name, ())}
+        for source in self._with_word.get(name, ()):
+            items = self._outline(source).get(name, ())
+            if any(item.kind == "value" and not item.in_class for item in items):
+                sources.add(source)
+        headers = [source for source in sources if "h" in source.path.suffix[-3:]]
+        return headers[0] if len(sources) == len(headers) == 1 else None
+
+
+def _can_carry(item: Definition) -> bool:
+    return item.kind != "function" or item.size <= LONGEST_FOLLOWED or "__global__" in item.words

@@ -1,0 +1,279 @@
+"""Follows calls into the project's own functions and macros, and notes launches."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ..facts import Facts, HostUse, Launch
+from ..grammar import Node, parts
+from ..numbers import UNKNOWN
+from ..outline import Definition, declared, path_of
+from ..passes import EVERY, HOSTS
+from ..program import LONGEST_FOLLOWED
+from ..scopes import Found
+from ..values import NOTHING, Kind, Role, Value
+from ..vocabulary import NARROW_TYPES
+from ..widths import Alternative
+from .declarations import bind
+from .frame import Frame, Side
+from .intrinsics import call_intrinsic, call_unknown
+from .names import expand, find
+from .operators import first_of
+from .sides import side_of
+from .storage import queried
+from .types import convert, narrowness, template_arguments
+
+__all__ = ["HANDLERS", "read_function"]
+
+_Given = Sequence[tuple[Value, Node]]
+
+_CASTS = ("static_cast", "reinterpret_cast", "const_cast")
+_LAUNCHERS = {  # where each has the size of shared memory, after a kernel, a grid and a block
+    "hipLaunchKernelGGL": 3, "hipLaunchKernel": 4, "cudaLaunchKernel": 4,
+    "hipLaunchCooperativeKernel": 4, "cudaLaunchCooperativeKernel": 4,
+}  # fmt: skip
+_WRAPPED_NAME = re.compile(r"^(?:[\s(&]|HIP_KERNEL_NAME|(?:const )?void\s*\*\s*\))*")
+_WIDE_TYPES = re.compile(r"u?int64_t|size_t|long|[ui]64|lane_mask")
+_QUERIES = re.compile("DeviceGetAttribute|GetDeviceProperties")
+_DEEPEST = 24
+_MOST_OVERLOADS = 4
+_SHORT = 400  # characters of a function that is followed only for what it is passed
+
+
+def _parameters(function: Definition) -> Node | None:
+    _, around = declared(function.node.child_by_field_name("declarator"))
+    lists = (part.child_by_field_name("parameters") for part in around)
+    return next(filter(None, lists), None)
+
+
+def read_function(
+    frame: Frame, function: Definition, given: _Given | None = None,
+    constants: _Given | None = None, caller: Frame | None = None,
+) -> list[Alternative]:  # fmt: skip
+    """Reads it in a new frame, and returns what it may return."""
+    node = function.node
+    frame.function, frame.block = function, object()
+    bind(frame, function.template, constants)
+    bind(frame, _parameters(function), given, caller)
+    returned = node.child_by_field_name("type")
+    frame.returns_narrow = narrowness(frame, returned) or 0
+    for child in parts(node):
+        if child.type == "field_initializer_list":
+            frame.evaluate(child)
+    frame.evaluate(node.child_by_field_name("body") or node)
+    return [] if frame.code.of(returned) == "bool" else frame.returns
+
+
+def _fits(function: Definition, count: int) -> bool:
+    kinds = [parameter.type for parameter in parts(_parameters(function))]
+    if function.code.of(_parameters(function)).replace(" ", "") == "(void)":
+        kinds = []
+    most = count if "variadic_parameter_declaration" in kinds else len(kinds)
+    return kinds.count("parameter_declaration") <= count <= most
+
+
+def _follow(
+    frame: Frame, node: Node, name: str, found: Found, given: _Given, constants: _Given
+) -> Value:
+    context, on_host = frame.context, frame.side is Side.HOST
+    sides = {side_of(function, context) for function, _ in found}
+    if {Side.HOST, Side.DEVICE} <= sides:  # overloaded by side
+        other = Side.DEVICE if on_host else Side.HOST
+        found = [pair for pair in found if side_of(pair[0], context) is not other]
+    alternatives, is_reported = [], False
+    for function, passes in found[:_MOST_OVERLOADS]:
+        own_side = side_of(function, context)
+        side = frame.side if own_side is Side.EITHER else own_side
+        passes &= frame.passes if frame.block is not None else EVERY
+        keys = tuple(value.key for value, _ in (*given, *constants))
+        key = (function, side, passes, frame.is_bounded, len(given), keys)
+        if key not in context.calls:
+            if function in context.active or context.budget <= 0:
+                continue
+            context.budget -= 1
+            context.active.add(function)
+            inner = Frame(context, function.code, function.scope, side, Facts(), passes)
+            inner.is_bounded = frame.is_bounded
+            returned = read_function(inner, function, given, constants, frame)
+            context.active.discard(function)
+            context.calls[key] = returned, inner.facts
+        returned, facts = context.calls[key]
+        alternatives += returned
+        is_reported |= _adopt(frame, node, name, facts, own_side)
+    value = context.widths.merge(name.rpartition("::")[2], alternatives, on_host)
+    if value.origin and not any(value.origin is one.origin for one, _ in (*given, *constants)):
+        if is_reported and value.origin.kind >= Kind.VENDOR:
+            return NOTHING
+        frame.note_use(node, f"{name}()", value)
+    return value
+
+
+def _adopt(frame: Frame, node: Node, name: str, facts: Facts, side: Side) -> bool:
+    """Takes on what a callee does. True if it is host code that itself holds a width."""
+    if side is Side.HOST:
+        return any(facts.of(HostUse))
+    for fact in facts.all:
+        if not isinstance(fact, HostUse):
+            frame.facts.add(fact)
+        elif frame.block is not None:
+            site, blamed = frame.blamed or (frame.code.site(node), f"{name}()")
+            frame.facts.add(dataclasses.replace(fact, site=site, name=blamed))
+    return False
+
+
+def _launch(frame: Frame, node: Node, kernel: str, values: Sequence[Value]) -> Value:
+    path = path_of(_WRAPPED_NAME.sub("", kernel).rstrip(") \n"))
+    if len(values) >= 2 and path[-1] in frame.context.program.relevant:
+        kernels = [item for item, _ in find(frame, path, "function", node)]
+        grid, block, shared = (*values, NOTHING)[:3]
+        frame.facts.add(Launch(*frame.where(node), kernels, grid, block, shared))
+    return NOTHING
+
+
+def _template_list(callee: Node) -> Node | None:
+    while callee.type == "qualified_identifier" and (inner := callee.child_by_field_name("name")):
+        callee = inner
+    return callee.child_by_field_name("arguments") if callee.type == "template_function" else None
+
+
+def _method(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
+    owner, member = callee.child_by_field_name("argument"), callee.child_by_field_name("field")
+    name, variable = path_of(frame.code.of(member))[-1], frame.variables.get(frame.code.of(owner))
+    frame.evaluate(owner)
+    if member and member.type != "field_identifier":
+        frame.evaluate(member)
+    if name in frame.context.program.relevant and variable and variable.type_name:
+        found = find(frame, (variable.type_name, name), "function", node)
+        if found := [pair for pair in found if _can_follow(pair[0], len(given))]:
+            return _follow(frame, node, name, found, given, ())
+    is_query = name in ("warp_size", "warpSize", "threads_per_warp") and frame.side is Side.HOST
+    return queried(frame, node, f"{name}()") if is_query else NOTHING
+
+
+def _can_follow(function: Definition, count: int) -> bool:
+    return function.size <= LONGEST_FOLLOWED and _fits(function, count)
+
+
+def _call(frame: Frame, node: Node) -> Value:
+    callee = node.child_by_field_name("function") or node.children[0]
+    arguments = node.child_by_field_name("arguments")
+    given = [(frame.evaluate(argument), argument) for argument in parts(arguments)]
+    kind = callee.type
+    if node.named_child_count > 2:
+        for child in parts(node):
+            if child.type == "kernel_call_syntax":
+                template_arguments(frame, _template_list(callee))
+                values = [frame.evaluate(part) for part in parts(child)]
+                return _launch(frame, node, frame.code.of(callee), values)
+    if kind == "field_expression":
+        return _method(frame, node, callee, given)
+    if kind in ("primitive_type", "sized_type_specifier"):
+        return _convert(frame, node, callee, given)
+    if kind not in ("identifier", "qualified_identifier", "template_function"):
+        return frame.evaluate(callee)  # a lambda that is called at once
+    return _call_named(frame, node, callee, given)
+
+
+def _convert(frame: Frame, node: Node, target: Node | None, given: _Given) -> Value:
+    if not given or frame.code.of(target) == "bool":
+        return NOTHING
+    into = f"a cast to `{frame.code.of(target)}`"
+    return convert(frame, node, given[0][0], narrowness(frame, target), into, is_explicit=True)
+
+
+def _call_named(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
+    context, program = frame.context, frame.context.program
+    path, listed = path_of(frame.code.of(callee)), _template_list(callee)
+    last, values = path[-1], [value for value, _ in given]
+    if last in _CASTS:
+        return _convert(frame, node, next(parts(listed), None), given)
+    if (scope := callee.child_by_field_name("scope")) and scope.type == "template_type":
+        frame.evaluate(scope.child_by_field_name("arguments"))
+    constants = list(zip(template_arguments(frame, listed), parts(listed), strict=True))
+    local = frame.variables.get(last)
+    is_type = NARROW_TYPES.fullmatch(last) or _WIDE_TYPES.fullmatch(last)
+    if is_type or (local and local.narrow is not None and len(given) == 1):
+        return _convert(frame, node, callee, given)
+    if local:
+        return local.value
+    if last == "dim3":
+        return first_of(values)
+    if last in _LAUNCHERS and len(values) > _LAUNCHERS[last]:
+        geometry = [*values[1:3], values[_LAUNCHERS[last]]]
+        return _launch(frame, node, frame.code.of(given[0][1]), geometry)
+    is_told = any(value.origin or value.role in (Role.BALLOT, Role.LANE) for value in values)
+    if last not in program.relevant and not is_told and not _QUERIES.search(last):
+        return call_unknown(frame, node, "::".join(path[-2:]), values) if values else NOTHING
+    if len(context.active) > _DEEPEST:
+        return NOTHING
+    given = [(_passed(frame, value, argument), argument) for value, argument in given]
+    macros = [] if last in context.active else program.macros_named(last, frame.viewpoint(node))
+    covered, results = 0, []
+    if (
+        takes := [pair for pair in macros if pair[0].parameters is not None]
+    ) and context.budget > 0:
+        results.append(value := expand(frame, node, takes, [value for value, _ in given]))
+        if not any(value.origin is one.origin for one in values):
+            frame.note_use(node, last, value)
+        for _, passes in takes:
+            covered |= passes
+    elif macros and re.fullmatch(r"\s*[\w:]+\s*", macros[-1][0].body or ""):  # another's name
+        path = path_of(macros[0][0].body or "")
+    outer = frame.passes
+    if covered != EVERY and (outer & ~covered & ~HOSTS or not covered):
+        frame.passes &= ~covered
+        results.append(_call_function(frame, node, path, given, constants))
+        frame.passes = outer
+    return results[0] if results else NOTHING
+
+
+def _passed(frame: Frame, value: Value, argument: Node) -> Value:
+    """A mask that is written as an argument is blamed there, and not inside the callee."""
+    is_mask = value.narrow and not value.origin and value.role is Role.NONE and not value.at
+    return replace(value, at=frame.code.site(argument)) if is_mask and _is_full(value) else value
+
+
+def _is_full(value: Value) -> bool:
+    return 0xFFFFFFFF in value.numbers
+
+
+def _call_function(
+    frame: Frame, node: Node, path: tuple[str, ...], given: _Given, constants: _Given
+) -> Value:
+    name, values = "::".join(path[-2:]), [value for value, _ in given]
+    is_reserved = name.startswith(("__", "wb::", "hipDev", "hipGet", "cu"))
+    own = [] if name.startswith("wb::") else find(frame, path, "function", node)
+    if (not own or (is_reserved and not name.startswith("__"))) and (
+        value := call_intrinsic(frame, node, name, values)
+    ):
+        return value
+    if path[-1] not in frame.context.program.relevant:
+        own = [pair for pair in own if pair[0].size <= _SHORT]
+    if name.startswith("__") and own:  # overloads for other types leave the vendor's in place
+        own = [pair for pair in own if pair[0].template or not _calls_itself(pair[0])]
+        if not own and (value := call_intrinsic(frame, node, name, values)):
+            return value
+    if own := [pair for pair in own if _can_follow(pair[0], len(given))]:
+        value = _follow(frame, node, name, own, given, constants)
+        if value.origin or value.role is not Role.NONE or value.numbers is not UNKNOWN:
+            return value
+        if not any(one.origin for one in values):
+            return value
+    elif len(given) == 1 and find(frame, path, "type", node):
+        return _convert(frame, node, node.child_by_field_name("function"), given)
+    return call_unknown(frame, node, name, values)
+
+
+def _calls_itself(function: Definition) -> bool:
+    return function.code.of(function.node).count(function.name) > 1
+
+
+def _call_without_arguments(frame: Frame, callee: Node) -> Value:
+    return _call_named(frame, callee, callee, ())
+
+
+HANDLERS = {"call_expression": _call, "call without arguments": _call_without_arguments}

@@ -1,0 +1,115 @@
+"""The state of reading one function, macro or constant."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from ..facts import ConstantNeeded, Facts, HostUse
+from ..grammar import Node
+from ..outline import Code, Definition
+from ..passes import CARDS, EVERY, run_from_host
+from ..program import Program
+from ..source import Macro, Site
+from ..values import NOTHING, Kind, Value
+from ..widths import Alternative, Widths
+
+__all__ = ["Context", "Frame", "Handler", "Side", "Variable"]
+
+Handler = Callable[["Frame", Node], Value]
+
+
+class Side(enum.Enum):
+    HOST = enum.auto()
+    DEVICE = enum.auto()
+    EITHER = enum.auto()  # whoever calls it decides
+
+
+@dataclass(eq=False, slots=True)
+class Variable:
+    name: str
+    value: Value
+    site: Site | None = None
+    narrow: int | None = None  # as its type says; none for `auto`
+    type_name: str = ""
+    is_static: bool = False
+    is_global: bool = False
+    is_constant: bool = False
+    is_shared: bool = False
+    is_width_source: bool = False  # its own definitions make it a width
+    holds_device_zero: bool = False  # the properties of device 0
+    sizes: list[Value | None] = field(default_factory=list)  # of an array
+    alternatives: list[Alternative] = field(default_factory=list)
+    block: object = None
+
+
+@dataclass(eq=False)
+class Context:
+    """What all frames of a run share."""
+
+    program: Program
+    handlers: Mapping[str, Handler]
+    warp_size_is_constant: bool
+    widths: Widths = field(default_factory=Widths)
+    variables: dict[tuple[Definition, bool], Variable | None] = field(default_factory=dict)
+    calls: dict[object, tuple[list[Alternative], Facts]] = field(default_factory=dict)
+    sides: dict[Definition, Side] = field(default_factory=dict)
+    bodies: dict[Macro, tuple[Code, Node]] = field(default_factory=dict)
+    active: set[object] = field(default_factory=set)  # what is being followed
+    budget: int = 0  # of calls and macros that this function may still follow
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    context: Context
+    code: Code
+    scope: tuple[str, ...]
+    side: Side
+    facts: Facts
+    passes: int = EVERY
+    variables: dict[str, Variable] = field(default_factory=dict)
+    block: object = None  # none outside functions
+    function: Definition | None = None
+    expanded_at: Site | None = None  # of a macro: where its names are looked up
+    blamed: tuple[Site, str] | None = None  # the host code that asked for this value, and by what
+    is_bounded: bool = False  # only the lower threads come here
+    in_bound: bool = False  # of an array
+    returns: list[Alternative] = field(default_factory=list)
+    returns_narrow: int = 0
+
+    def evaluate(self, node: Node | None) -> Value:
+        if node is None:
+            return NOTHING
+        if handler := self.context.handlers.get(node.type):
+            return handler(self, node)
+        for child in node.named_children:
+            self.evaluate(child)
+        return NOTHING
+
+    def where(self, node: Node) -> tuple[Site, int]:
+        """A node's site, and the cards on which it runs."""
+        site = self.code.site(node)
+        passes = self.passes & site.source.passes_at(site.line)
+        return site, run_from_host(passes) if self.side is Side.HOST else passes & CARDS
+
+    def viewpoint(self, node: Node) -> Site:
+        return self.expanded_at or self.code.site(node)
+
+    def note_use(self, node: Node, name: str, value: Value) -> None:
+        """A name that may stand for a width was read."""
+        origin = value.origin
+        if origin is None or origin.kind < Kind.VENDOR:
+            return
+        if self.in_bound:
+            origin.sizes_arrays = True
+        elif self.block is not None:
+            origin.has_other_uses = True
+        if self.side is Side.HOST and self.block is not None:
+            site, cards = self.where(node)
+            site, name = self.blamed or (site, name)
+            self.facts.add(HostUse(site, cards, name, origin))
+
+    def need_constant(self, node: Node, value: Value, place: str) -> None:
+        if value.origin and value.origin.kind is Kind.BUILTIN:
+            self.facts.add(ConstantNeeded(*self.where(node), place, value))

@@ -1,0 +1,261 @@
+"""Literals and operators: how widths, thread numbers and ballots combine."""
+
+from __future__ import annotations
+
+import re
+
+from msgspec.structs import replace
+
+from ..facts import HalvesTaken, LaneShift, MaskUse, Split
+from ..grammar import Node, parts
+from ..numbers import (
+    UNKNOWN,
+    Numbers,
+    combine,
+    everywhere,
+    from_truth,
+    join,
+    literal,
+    negate,
+    only,
+    truth,
+)
+from ..passes import AMD, CARDS, EVERY, LANES, NVIDIA
+from ..values import NOTHING, Kind, Role, Value, stronger
+from ..vocabulary import words_of
+from .frame import Frame, Side
+from .types import convert, narrowness
+
+__all__ = ["HANDLERS", "branches", "first_of", "lanes_in"]
+
+_NONE, _THREAD, _BALLOT = Role.NONE, Role.THREAD, Role.BALLOT
+_NUMBERS_THREADS = (Role.THREAD, Role.LANE, Role.GROUP_LANE)
+_COMPARISONS = frozenset(("==", "!=", "<", "<=", ">", ">="))
+_LOGICAL = frozenset(("&&", "||", "and", "or"))
+# For each operator that splits a thread's number: its operand at 32 lanes and at 64.
+_SPLITS = {"%": (32, 64), "/": (32, 64), "&": (31, 63), ">>": (5, 6)}
+_ALL_32 = 0xFFFFFFFF
+
+
+def lanes_in(value: Value, cards: int, form: tuple[int, int] = (32, 64)) -> int | None:
+    """32 or 64 for a fixed width, 0 for the hardware's own, and None for anything else."""
+    cards = cards or CARDS
+    kind = value.origin.kind if value.origin else None
+    if kind is Kind.PARAMETER:
+        return None
+    found = {number for number, passes in value.numbers.items() if passes & cards}
+    if not found or not found <= set(form):
+        return None
+    if len(found) == 2:
+        return 0 if kind else None
+    lanes = 32 if form[0] in found else 64
+    is_hardware = kind is not None and kind >= Kind.TARGET
+    return 0 if is_hardware or not cards & ~LANES[lanes] else lanes
+
+
+def _number(frame: Frame, node: Node) -> Value:
+    number, is_narrow = literal(frame.code.text[node.start_byte : node.end_byte])
+    if number is None:
+        return NOTHING
+    at = frame.code.site(node) if number in (32, 64) and frame.side is Side.HOST else None
+    return Value({number: EVERY}, narrow=EVERY if is_narrow else 0, at=at)
+
+
+def _last(frame: Frame, node: Node) -> Value:
+    value = NOTHING
+    for child in node.named_children:
+        value = frame.evaluate(child)
+    return value
+
+
+def _binary(frame: Frame, node: Node) -> Value:
+    spine = []  # generated code has sums of thousands of terms
+    first: Node | None = node
+    while first is not None and first.type == "binary_expression":
+        spine.append(first)
+        first = first.child_by_field_name("left")
+    left = frame.evaluate(first)
+    for step in reversed(spine):
+        operator = step.child_by_field_name("operator")
+        symbol, passes = operator.type if operator else "", frame.passes
+        if left.origin and symbol in ("&&", "||"):
+            frame.passes &= branches(left)[symbol == "||"]
+        right = frame.evaluate(step.child_by_field_name("right"))
+        frame.passes = passes
+        if left is not NOTHING or right is not NOTHING:
+            left = _apply(frame, step, symbol, left, right)
+    return left
+
+
+def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> Value:
+    origin = stronger(left.origin, right.origin)
+    numbers = combine(symbol, left.numbers, right.numbers)
+    if symbol in _LOGICAL:
+        is_bound = Role.BOUND in (left.role, right.role)
+        return Value(numbers, origin, Role.BOUND if is_bound else _NONE)
+    if symbol in _COMPARISONS:
+        return Value(numbers, origin, _compare(frame, node, symbol, left, right))
+    is_shift = symbol in ("<<", ">>")
+    narrow = left.narrow if is_shift else left.narrow & right.narrow
+    if left.role is _THREAD and symbol in _SPLITS and right.numbers is not UNKNOWN:
+        return _split(frame, node, symbol, right)
+    if is_shift:
+        return _shift(frame, node, symbol, left, right, Value(numbers, origin, narrow=narrow))
+    if _BALLOT in (left.role, right.role):
+        other = right if left.role is _BALLOT else left
+        picks_bits = symbol == "&" and other.narrow and other.numbers is not UNKNOWN
+        if symbol not in "&|^-" or (picks_bits and only(other.numbers, CARDS) != _ALL_32):
+            return NOTHING
+        return replace(left if left.role is _BALLOT else right, numbers=UNKNOWN)
+    role = _NONE
+    if symbol == "+" and _THREAD in (left.role, right.role):
+        role = _THREAD
+    elif symbol in "+-" and left.role is Role.LANE and only(right.numbers, CARDS) == 1:
+        role = Role.LANE
+    if role is not _NONE:
+        return Value(role=role, narrow=narrow)
+    if origin is None and numbers is UNKNOWN and symbol not in ("/", "*"):
+        return Value(narrow=narrow, divisor=left.divisor) if narrow or left.divisor else NOTHING
+    divisor = left.divisor or right.divisor
+    if symbol == "/" and not (right.origin and right.origin.is_hardware):
+        divisor = 64 if only(right.numbers, LANES[32] & AMD) == 64 else divisor
+    at = next((one.at for one in (left, right) if one.origin and one.origin is origin), None)
+    return Value(numbers, origin, narrow=narrow, divisor=divisor, at=at)
+
+
+def _compare(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> Role:
+    for ballot, other in ((left, right), (right, left)):
+        is_full = only(other.numbers, LANES[64]) == _ALL_32
+        if ballot.role is _BALLOT and is_full and not ballot.narrow:
+            frame.facts.add(MaskUse(*frame.where(node), "a comparison with a ballot", other))
+    if left.role is Role.GROUP_LANE and symbol == "==":
+        for split in frame.facts.of(Split):
+            split.picks_leader |= split.site == left.at and split.is_lane
+    lower, upper = (left, right) if symbol[0] == "<" else (right, left)
+    if symbol[0] in "<>" and _NONE in (lower.role, upper.role):
+        compares_thread = lower.role in _NUMBERS_THREADS or upper.role in _NUMBERS_THREADS
+        return Role.BOUND if compares_thread else _NONE
+    return _NONE
+
+
+def _split(frame: Frame, node: Node, symbol: str, width: Value) -> Value:
+    site, cards = frame.where(node)
+    lanes, is_lane = lanes_in(width, cards, _SPLITS[symbol]), symbol in "%&"
+    if lanes is None:
+        return NOTHING
+    frame.facts.add(Split(site, cards, width, lanes, is_lane))
+    roles = (Role.GROUP, Role.GROUP_LANE) if lanes else (Role.WARP, Role.LANE)
+    return Value(role=roles[is_lane], narrow=EVERY, at=site, lanes=lanes)
+
+
+def _shift(frame: Frame, node: Node, symbol: str, left: Value, right: Value, plain: Value) -> Value:
+    if left.role is _BALLOT:
+        if symbol == ">>" and not left.narrow:
+            frame.facts.add(HalvesTaken(*frame.where(node), left.name))
+        return Value(narrow=left.narrow)
+    if left.narrow and (right.role is Role.LANE or right.origin) and not frame.is_bounded:
+        site, cards = frame.where(node)
+        is_mask = only(left.numbers, cards) in (1, 2, -1, _ALL_32, _ALL_32 - 1)
+        is_width = right.origin and right.origin.is_hardware and lanes_in(right, cards) == 0
+        if is_mask and (right.role is Role.LANE or is_width):
+            frame.facts.add(LaneShift(site, cards & left.narrow, right))
+    if symbol == ">>" and only(right.numbers, LANES[32] & AMD) == 6 and not right.origin:
+        return replace(plain, divisor=64)
+    return plain
+
+
+def _unary(frame: Frame, node: Node) -> Value:
+    operator = node.child_by_field_name("operator")
+    symbol = operator.type if operator else ""
+    value = frame.evaluate(node.child_by_field_name("argument"))
+    if symbol in ("!", "not"):
+        return Value(negate(value.numbers), value.origin)
+    if value.role is _BALLOT or symbol == "+":
+        return value
+    numbers = combine("-", everywhere(-1 if symbol == "~" else 0), value.numbers)
+    if value.narrow and only(value.numbers, CARDS) == 0 and "u" in frame.code.of(node).lower():
+        numbers = everywhere(_ALL_32)
+    return Value(numbers, value.origin, narrow=value.narrow)
+
+
+def branches(condition: Value) -> tuple[int, int]:
+    """The passes that may take each branch. Only a test of the target leaves any out."""
+    holds, fails = truth(condition.numbers)
+    if condition.origin or (holds & CARDS and fails & CARDS):
+        return holds | EVERY & ~CARDS & ~fails, fails | EVERY & ~CARDS & ~holds
+    return EVERY, EVERY
+
+
+def _tests_vendor(text: str) -> Numbers:
+    """Of a flag such as `is_rocm`, whose definition is not in sight."""
+    if re.fullmatch(r"[\w:.>()\s-]+", text) and {"hip", "rocm", "amd"} & set(words_of(text)):
+        return from_truth(AMD, NVIDIA)
+    return UNKNOWN
+
+
+def _conditional(frame: Frame, node: Node) -> Value:
+    field = node.child_by_field_name
+    condition = frame.evaluate(field("condition"))
+    if condition.numbers is UNKNOWN and not condition.origin:
+        condition = replace(condition, numbers=_tests_vendor(frame.code.of(field("condition"))))
+    passes, is_bounded = frame.passes, frame.is_bounded
+    frame.is_bounded |= condition.role is Role.BOUND
+    arms = []
+    for name, taken in zip(("consequence", "alternative"), branches(condition), strict=True):
+        frame.passes = passes & taken
+        arms.append(frame.evaluate(field(name)))
+    frame.passes, frame.is_bounded = passes, is_bounded
+    (first, second), (holds, fails) = arms, truth(condition.numbers)
+    numbers = join(((first.numbers, holds), (second.numbers, fails)))
+    origin = stronger(first.origin, second.origin)
+    if holds & fails & CARDS:
+        numbers = UNKNOWN
+    else:
+        origin = stronger(origin, condition.origin)
+    role = _BALLOT if _BALLOT in (first.role, second.role) else _NONE
+    return Value(numbers, origin, role, first.narrow & second.narrow)
+
+
+def _cast(frame: Frame, node: Node) -> Value:
+    field = node.child_by_field_name
+    value, target = frame.evaluate(field("value")), field("type")
+    if value is NOTHING or frame.code.of(target) == "bool":
+        return NOTHING
+    into = f"a cast to `{frame.code.of(target)}`"
+    return convert(frame, node, value, narrowness(frame, target), into, is_explicit=True)
+
+
+def _first(frame: Frame, node: Node) -> Value:
+    """Of `{a, b}` or `(a, b)`: the first value, with the strongest origin of any."""
+    return first_of([frame.evaluate(child) for child in parts(node)])
+
+
+def first_of(values: list[Value]) -> Value:
+    first = values[0] if values else NOTHING
+    for value in values[1:]:
+        if value.origin and stronger(first.origin, value.origin) is not first.origin:
+            first = Value(UNKNOWN, value.origin, at=value.at)
+    return first
+
+
+def _nothing(frame: Frame, node: Node) -> Value:
+    return NOTHING
+
+
+HANDLERS = {
+    "number_literal": _number,
+    "true": lambda frame, node: Value(everywhere(1)),
+    "false": lambda frame, node: Value(everywhere(0)),
+    "parenthesized_expression": _last,
+    "condition_clause": _last,
+    "comma_expression": _last,
+    "subscript_argument_list": _last,
+    "initializer_list": _first,
+    "argument_list": _first,
+    "binary_expression": _binary,
+    "unary_expression": _unary,
+    "conditional_expression": _conditional,
+    "cast_expression": _cast,
+    "compound_literal_expression": _cast,
+    **dict.fromkeys(("sizeof_expression", "decltype", "string_literal"), _nothing),
+}

@@ -1,0 +1,183 @@
+"""Blocks, branches, loops and returns."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+
+from msgspec.structs import replace
+
+from ..facts import Stride
+from ..grammar import Node, parts
+from ..numbers import UNKNOWN, combine, everywhere
+from ..passes import EVERY
+from ..values import NOTHING, Kind, Role, Value
+from ..widths import Alternative
+from .declarations import bind
+from .frame import Frame, Side
+from .operators import branches
+from .sides import side_of_lambda
+from .types import convert
+
+__all__ = ["HANDLERS"]
+
+_HALVES = re.compile(r"(\w+)\s*(?:>>=\s*1|/=\s*2|=\s*\(?\1\s*(?:>>\s*1|/\s*2))[uU]?\b")
+_DOUBLES = re.compile(
+    r"(\w+)\s*(?:(?:<<=\s*1|\*=\s*2|=\s*\(?\1\s*(?:<<\s*1|\*\s*2))[uU]?|\+=\s*\1)\b"
+)
+_LEAVES = re.compile(r"\{?[^{}]*\b(return|continue|break)\b[^;{}]*;\s*\}?")
+_TWO = everywhere(2)
+
+
+def _block(frame: Frame, node: Node) -> Value:
+    outer = frame.variables, frame.block, frame.passes, frame.is_bounded
+    frame.variables, frame.block = dict(frame.variables), object()
+    source, lines = frame.code.source, frame.code.lines
+    for child in node.named_children:
+        here = source.passes_at(lines.at(child.start_byte)) if source.groups else EVERY
+        elsewhere = frame.passes & ~here
+        frame.passes &= here
+        frame.evaluate(child)
+        frame.passes |= elsewhere
+    frame.variables, frame.block, frame.passes, frame.is_bounded = outer
+    return NOTHING
+
+
+def _if(frame: Frame, node: Node) -> Value:
+    field = node.child_by_field_name
+    test, body = field("condition"), field("consequence")
+    condition = frame.evaluate(test)
+    if (
+        test
+        and condition.origin
+        and "constexpr" in frame.code.text[node.start_byte : test.start_byte]
+    ):
+        frame.need_constant(test, condition, "an `if constexpr`")
+    passes, is_bounded = frame.passes, frame.is_bounded
+    holds, fails = branches(condition)
+    frame.is_bounded |= condition.role is Role.BOUND
+    for branch, taken in ((body, holds), (field("alternative"), fails)):
+        frame.passes = passes & taken
+        frame.evaluate(branch)
+    frame.passes = passes
+    limits = fails != EVERY or condition.role is Role.BOUND
+    if limits and _LEAVES.fullmatch(frame.code.of(body)):
+        frame.passes &= fails
+    else:
+        frame.is_bounded = is_bounded
+    return NOTHING
+
+
+def _case(frame: Frame, node: Node) -> Value:
+    label = node.child_by_field_name("value")
+    for child in node.named_children:
+        value = frame.evaluate(child)
+        if child == label:
+            frame.need_constant(child, value, "a case label")
+    return NOTHING
+
+
+def _start_ladder(frame: Frame, loop: Node, steps: str, test: Node | None) -> bool:
+    """Marks a variable that halves or doubles with the number of lanes that it spans."""
+    halves = _HALVES.search(steps)
+    match = halves or _DOUBLES.search(steps)
+    variable = frame.variables.get(match[1]) if match else None
+    if variable is None:
+        return False
+    while test and test.type in ("condition_clause", "parenthesized_expression"):
+        test = next(parts(test), None)
+    if halves:
+        span = replace(variable.value, numbers=combine("*", variable.value.numbers, _TWO))
+    elif test and (symbol := frame.code.of(test.child_by_field_name("operator"))) in ("<", "<="):
+        span = frame.evaluate(test.child_by_field_name("right"))
+        if symbol == "<=":
+            span = replace(span, numbers=combine("*", span.numbers, _TWO))
+    else:
+        span = NOTHING
+    at = variable.site if halves and loop.type != "for_statement" else frame.code.site(loop)
+    variable.value = replace(span, role=Role.LADDER, at=at)
+    return True
+
+
+def _for(frame: Frame, node: Node) -> Value:
+    field = node.child_by_field_name
+    outer = frame.variables, frame.block, frame.passes, frame.is_bounded
+    frame.variables, frame.block = dict(frame.variables), object()
+    frame.evaluate(field("initializer"))
+    update, test = field("update"), field("condition")
+    frame.evaluate(test)
+    if update and not _start_ladder(frame, node, frame.code.of(update), test):
+        counter = frame.variables.get(frame.code.of(update.child_by_field_name("left")))
+        start = counter.value if counter else NOTHING
+        step = frame.evaluate(update)
+        is_stride = frame.code.of(update.child_by_field_name("operator")) == "+="
+        if is_stride and start.role in (Role.THREAD, Role.LANE, Role.GROUP_LANE):
+            is_plain = "+" not in frame.code.of(field("initializer"))
+            if step.numbers is not UNKNOWN and is_plain:
+                frame.facts.add(Stride(*frame.where(update), start, step))
+    frame.evaluate(field("body"))
+    frame.variables, frame.block, frame.passes, frame.is_bounded = outer
+    return NOTHING
+
+
+def _while(frame: Frame, node: Node) -> Value:
+    test, body = node.child_by_field_name("condition"), node.child_by_field_name("body")
+    _start_ladder(frame, node, frame.code.of(node)[:600], test)
+    frame.evaluate(test)
+    frame.evaluate(body)
+    return NOTHING
+
+
+def _range_for(frame: Frame, node: Node) -> Value:
+    frame.evaluate(node.child_by_field_name("right"))
+    frame.evaluate(node.child_by_field_name("body"))
+    return NOTHING
+
+
+def _return(frame: Frame, node: Node) -> Value:
+    if given := next(parts(node), None):
+        value = frame.evaluate(given)
+        value = convert(frame, given, value, frame.returns_narrow or None, "the return type")
+        function, site = frame.function, frame.code.site(given)
+        is_builtin = value.origin and value.origin.kind is Kind.BUILTIN
+        if value.origin and is_builtin and function and "constexpr" in function.head:
+            frame.need_constant(given, value, "a constexpr function's result")
+            value = replace(value, origin=frame.context.widths.copy_of(value.origin))
+        passes = frame.passes & site.source.passes_at(site.line)
+        frame.returns.append(Alternative(value, passes, site))
+    return NOTHING
+
+
+def _lambda(frame: Frame, node: Node) -> Value:
+    body, declarator = node.child_by_field_name("body"), node.child_by_field_name("declarator")
+    head = frame.code.head(node.start_byte, body.start_byte) if body else ""
+    at, program = frame.viewpoint(node), frame.context.program
+    side = side_of_lambda(head, frame.code.of(body), at, frame.side, program)
+    inner = dataclasses.replace(
+        frame, side=side, variables=dict(frame.variables), returns=[], returns_narrow=0
+    )
+    bind(inner, declarator.child_by_field_name("parameters") if declarator else None, None)
+    inner.evaluate(body)
+    return frame.context.widths.merge("", inner.returns, side is Side.HOST)
+
+
+def _local_function(frame: Frame, node: Node) -> Value:
+    """A method of a local class, or a macro that stands before a block."""
+    head = frame.code.head(node.start_byte, node.start_byte + 1)
+    side = Side.DEVICE if "__device__" in head else frame.side
+    inner = dataclasses.replace(frame, side=side, returns=[], returns_narrow=0)
+    return inner.evaluate(node.child_by_field_name("body"))
+
+
+HANDLERS = {
+    "compound_statement": _block,
+    "if_statement": _if,
+    "case_statement": _case,
+    "for_statement": _for,
+    "for_range_loop": _range_for,
+    "while_statement": _while,
+    "do_statement": _while,
+    "return_statement": _return,
+    "lambda_expression": _lambda,
+    "function_definition": _local_function,
+}

@@ -1,0 +1,79 @@
+"""Widths that are wrongly defined, or wrongly taken for constants."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ..facts import ConstantNeeded, Facts, HostUse, Shuffle, Split, Stride
+from ..findings import Finding
+from ..passes import AMD_CARDS
+from ..source import Site, Source
+from ..values import Kind, Origin, Role
+from ..vocabulary import names_lane_or_warp
+from .base import finding, trace
+
+__all__ = ["gather_evidence", "in_conditions", "in_constants", "in_definitions"]
+
+_BY_FAMILY = "`#if defined(__GFX8__) || defined(__GFX9__)` for 64, and 32 otherwise"
+_CONSTANT_FIX = f"Size for the worst case, or define a constant for device code: {_BY_FAMILY}."
+
+
+def gather_evidence(facts: Facts) -> None:
+    """Whatever its name, a constant is a width if lanes are counted with it."""
+    shuffles = [one for one in facts.of(Shuffle) if one.width is None or one.width.origin]
+    values = [one.operand for one in shuffles if one.operand.role is Role.LADDER]
+    values += [one.width for one in shuffles if one.width]
+    is_whole = any(one.width is None for one in shuffles) or facts.has_ballot
+    values += [s.width for s in facts.of(Split) if is_whole or names_lane_or_warp(s.name)]
+    values += [one.step for one in facts.of(Stride) if one.start.role is Role.LANE]
+    for value in values:
+        if value.origin and {32, 64, 31, 63, 5, 6} & value.numbers.keys():
+            value.origin.is_width = value.origin.has_other_uses = True
+
+
+def in_definitions(origins: Iterable[Origin]) -> Iterator[Finding]:
+    for origin in origins:
+        if not (origin.is_width and origin.wrong and origin.site):
+            continue
+        if origin.kind is Kind.VENDOR and (origin.has_other_uses or not origin.sizes_arrays):
+            yield finding(
+                "vendor-implies-width", origin.site, origin.wrong,
+                f"`{origin.name}` takes every AMD card to have 64 lanes",
+                f"In device code use `warpSize`, or {_BY_FAMILY}. On the host, ask the device.",
+                trace(origin),
+            )  # fmt: skip
+        elif origin.kind is Kind.TARGET and origin.guard:
+            yield finding(
+                "incomplete-arch-guard", origin.guard, origin.wrong,
+                f"this list of processors gives some cards the wrong `{origin.name}`",
+                f"Test the family: {_BY_FAMILY}.", trace(origin),
+            )  # fmt: skip
+
+
+def in_constants(facts: Facts) -> Iterator[Finding]:
+    on_host = {use.site for use in facts.of(HostUse)}
+    for need in facts.of(ConstantNeeded):
+        if (origin := need.value.origin) and need.site not in on_host:
+            through, source = need.value.name, trace(origin)
+            if through and through != origin.name:
+                source = f"`{through}` comes from `{origin.name}`", need.value.defined
+            yield finding(
+                "warpsize-constexpr", need.site, need.cards & AMD_CARDS,
+                f"`{origin.name}` is not a constant since ROCm 7, so it cannot be in {need.place}",
+                _CONSTANT_FIX, source,
+            )  # fmt: skip
+
+
+def in_conditions(source: Source, shadowed: bool) -> Iterator[Finding]:
+    """`shadowed` says that the project has a macro of that name."""
+    if shadowed or "warpSize" not in source.words:
+        return
+    for arm in (arm for group in source.groups for arm in group):
+        if "warpSize" in re.sub(r"defined[\s(]*\w+", "", arm.condition):
+            yield finding(
+                "warpsize-constexpr", Site(source, arm.line),
+                AMD_CARDS & (arm.parent.passes if arm.parent else AMD_CARDS),
+                "`warpSize` is not a macro, so an #if reads it as 0", _CONSTANT_FIX,
+                ("`warpSize` is built in, and known only on the device", None),
+            )  # fmt: skip

@@ -1,0 +1,92 @@
+"""Reads a program's files, and applies every rule."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..facts import Facts, Launch
+from ..findings import Finding
+from ..numbers import only
+from ..outline import Definition
+from ..passes import CARDS, LANES
+from ..program import Program
+from ..reading import Reader
+from ..source import Site, Source
+from .base import finding
+from .constants import gather_evidence, in_conditions, in_constants, in_definitions
+from .host import cached_widths, cards_that_break, host_constants, launches
+from .lanes import mixed_widths
+from .masks import narrow_ballots, narrow_masks
+from .shared import shared_sizes
+from .wavefront import wavefront_macro
+
+__all__ = ["Launched", "judge"]
+
+# Matrix instructions exist at one width, or for one vendor, so code that has them is not portable.
+_NVIDIA_ONLY = re.compile(r"\b(?:w?mma\.|wgmma\.|ldmatrix\.|tcgen05\.|nvcuda::wmma)")
+_WIDE_ONLY = re.compile(r"__builtin_amdgcn_s?mfma|\bv_mfma_")
+
+
+class Launched(NamedTuple):
+    """A template's launch rule, where it is known when building."""
+
+    block: tuple[int, ...]
+    rule: Site | None  # if its first extent is a plain number
+
+
+def judge(
+    program: Program, sources: Sequence[Source],
+    launched: Mapping[tuple[str, ...], Launched] | None = None,
+) -> Iterator[Finding]:  # fmt: skip
+    """`launched` is for a rendered template, by the scope and name of each of its kernels."""
+    program.find_relevant()
+    reader = Reader(program, warp_size_is_constant=launched is not None)
+    read = {item: reader.facts(item) for s in sources for item in program.worth_reading(s)}
+    threads: dict[Definition, int] = {}
+    for facts in read.values():
+        gather_evidence(facts)
+        for launch in facts.of(Launch):
+            for kernel in launch.kernels:
+                count = only(launch.block.numbers, launch.cards) or 0
+                threads[kernel] = max(threads.get(kernel, 0), count)
+    for item, facts in read.items():
+        found = [*in_constants(facts)]
+        if launched is None:
+            found += [*host_constants(facts), *launches(facts, reader.facts), *cached_widths(facts)]
+        elif own := launched.get((*item.scope, item.name)):
+            threads[item] = own.block[0]
+            found += _launch_rule(item, facts, own)
+        in_warps = [
+            *narrow_ballots(facts), *narrow_masks(facts), *mixed_widths(facts),
+            *shared_sizes(facts, threads.get(item)),
+        ]  # fmt: skip
+        cards = _runs_on(item) if in_warps else CARDS
+        yield from (*found, *(replace(one, cards=one.cards & cards) for one in in_warps))
+    yield from in_definitions(reader.origins)
+    for source in sources:
+        yield from wavefront_macro(source, program.macros)
+        shadowed = launched is not None or "warpSize" in program.macros.by_name
+        yield from in_conditions(source, shadowed)
+
+
+def _launch_rule(kernel: Definition, facts: Facts, launched: Launched) -> Iterator[Finding]:
+    if launched.rule:
+        lanes = launched.block[0]
+        yield finding(
+            "host-warp-constant", launched.rule, cards_that_break(kernel, facts, lanes),
+            f"the body takes its block to be one warp wide, but it is {lanes} wide",
+            "Write `warp_size` in the launch rule.", (f"the number {lanes}", None),
+        )  # fmt: skip
+
+
+def _runs_on(item: Definition) -> int:
+    source, cards = item.site.source, CARDS
+    for pattern, allowed in ((_NVIDIA_ONLY, LANES[32]), (_WIDE_ONLY, LANES[64])):
+        for match in pattern.finditer(source.raw, item.node.start_byte, item.node.end_byte):
+            line = source.lines.at(match.start())
+            if source.code[source.lines.starts[line - 1] : match.end()].strip():  # not a comment
+                cards &= allowed | ~source.passes_at(line)
+    return cards

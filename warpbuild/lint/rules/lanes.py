@@ -1,0 +1,153 @@
+"""mixed-width: code that counts lanes in two ways at once.
+
+Code that keeps to groups of 32 lanes throughout is right on every card, and so is code that keeps
+to the hardware's width.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..facts import Facts, Shuffle, Split, Stride
+from ..findings import Finding
+from ..numbers import only
+from ..passes import LANES, NVIDIA_CARDS
+from ..reading.operators import lanes_in
+from ..source import Site
+from ..values import Kind, Role, Value
+from ..vocabulary import names_lane_or_warp
+from .base import NARROW_CARDS, WIDE_CARDS, finding, source_of
+
+__all__ = ["mixed_widths"]
+
+_USE_WARP_SIZE = (
+    "Use `warpSize` throughout; or keep to groups of 32, and give each shuffle that width."
+)
+
+
+def _report(site: Site, cards: int, lanes: int, value: Value, message: str) -> Iterator[Finding]:
+    if value.origin and value.origin.kind is Kind.VENDOR:  # reported where it is defined
+        return
+    for_amd_only = not site.source.passes_at(site.line) & NVIDIA_CARDS
+    is_vendors = lanes == 64 and for_amd_only and not value.origin
+    yield finding(
+        "vendor-implies-width" if is_vendors else "mixed-width", site, cards & ~LANES[lanes],
+        message, _USE_WARP_SIZE, source_of(value, f"a width of {lanes} is written here"),
+    )  # fmt: skip
+
+
+def _is_whole(shuffle: Shuffle) -> bool:
+    return shuffle.width is None or lanes_in(shuffle.width, shuffle.cards) == 0
+
+
+def _follows_hardware(value: Value, cards: int) -> bool:
+    return lanes_in(value, cards) == 0
+
+
+def _cards(facts: list[Shuffle] | list[Split] | list[Stride]) -> int:
+    cards = 0
+    for fact in facts:
+        cards |= fact.cards
+    return cards
+
+
+def mixed_widths(facts: Facts) -> Iterator[Finding]:
+    shuffles, splits = list(facts.of(Shuffle)), list(facts.of(Split))
+    ladders = [one for one in shuffles if one.operand.role is Role.LADDER and _is_whole(one)]
+    yield from _fixed_ladders(facts, shuffles, ladders, splits)
+    yield from _fixed_splits(facts, shuffles, ladders, splits)
+    yield from _wide_shuffles(shuffles)
+    yield from _strides(facts)
+
+
+def _fixed_ladders(
+    facts: Facts, shuffles: list[Shuffle], ladders: list[Shuffle], splits: list[Split]
+) -> Iterator[Finding]:
+    """A reduction over 32 lanes, in code that takes it for the whole warp's."""
+    strides = [one for one in facts.of(Stride) if _follows_hardware(one.step, one.cards)]
+    cards = _cards([one for one in splits if not one.lanes]) | _cards(strides)
+    cards &= ~_cards([one for one in splits if one.lanes == 32 and names_lane_or_warp(one.name)])
+    for one in shuffles:  # a step across the halves completes it
+        steps = one.operand.numbers
+        if one.direction and one.operand.role is Role.LADDER:
+            cards &= ~(one.cards & (steps.get(64, 0) | steps.get(None, 0)))
+        elif only(steps, one.cards & WIDE_CARDS) == 32:
+            cards &= ~one.cards
+    message = "these shuffles span 32 lanes, but the code around them works with whole warps"
+    for ladder in ladders:
+        span = ladder.operand
+        if ladder.direction and span.at and lanes_in(span, ladder.cards) == 32:
+            yield from _report(span.at, ladder.cards & cards, 32, span, message)
+    steps_taken = [one for one in shuffles if one.direction and one.operand.role is Role.NONE]
+    by_step = {only(one.operand.numbers, one.cards): one for one in steps_taken if _is_whole(one)}
+    if {16, 8, 4} <= by_step.keys() and not by_step[16].operand.origin:
+        yield from _report(by_step[16].site, by_step[16].cards & cards, 32, Value(), message)
+
+
+def _fixed_splits(
+    facts: Facts, shuffles: list[Shuffle], ladders: list[Shuffle], splits: list[Split]
+) -> Iterator[Finding]:
+    """Lanes and warps that are numbered by a fixed width, around whole-warp operations."""
+    whole = _cards([one for one in ladders if _follows_hardware(one.operand, one.cards)])
+    own = [one for one in splits if not one.lanes]
+    for split in (one for one in splits if one.lanes):
+        grouped = [one for one in shuffles if one.width or one.operand.role is Role.LADDER]
+        if any(lanes_in(one.width or one.operand, one.cards) == split.lanes for one in grouped):
+            continue
+        is_named = names_lane_or_warp(split.name)
+        if any(one.is_lane == split.is_lane for one in own):
+            continue  # it numbers something else
+        cards = whole if is_named or split.picks_leader else 0
+        if is_named:
+            cards |= _cards([one for one in own if names_lane_or_warp(one.name)])
+        if is_named and split.lanes == 64 and (facts.has_ballot or any(map(_is_whole, shuffles))):
+            cards |= NARROW_CARDS
+        what = "lanes" if split.is_lane else "warps"
+        message = (
+            f"{what} are numbered for {split.lanes} lanes, but the code works with whole warps"
+        )
+        yield from _report(split.site, split.cards & cards, split.lanes, split.width, message)
+    groups = _cards([one for one in splits if one.lanes == 32 and names_lane_or_warp(one.name)])
+    for one in shuffles if not own and not whole else ():
+        source_lane = only(one.operand.numbers, one.cards)
+        reads_lane = not one.direction and one.width is None and source_lane in range(32)
+        if reads_lane and not one.mask_is_narrow:
+            message = (
+                f"the code works in groups of 32, but this reads lane {source_lane} of the warp"
+            )
+            yield from _report(one.site, one.cards & groups, 32, Value(), message)
+
+
+def _wide_shuffles(shuffles: list[Shuffle]) -> Iterator[Finding]:
+    message = "these shuffles span 64 lanes, which is more than some warps have"
+    for one in shuffles:
+        span, cards = one.operand, one.cards & NARROW_CARDS
+        if span.role is Role.LADDER and span.at and lanes_in(span, one.cards) == 64:
+            yield from _report(span.at, cards, 64, span, message)
+        elif one.width and lanes_in(one.width, one.cards) == 64:
+            yield from _report(one.site, cards, 64, one.width, message)
+        elif one.direction and span.role is Role.NONE and only(span.numbers, one.cards) == 32:
+            yield from _report(one.site, cards, 64, span, message)
+
+
+def _strides(facts: Facts) -> Iterator[Finding]:
+    for stride in facts.of(Stride):
+        start, step = stride.start, lanes_in(stride.step, stride.cards)
+        if start.role is Role.LANE and step:
+            message = f"each lane of a whole warp starts this loop, but it steps by {step}"
+            yield from _report(stride.site, stride.cards, step, stride.step, message)
+        elif (
+            start.role is Role.GROUP_LANE
+            and step == 0
+            and start.at
+            and not _is_vendors(facts, start)
+        ):
+            message = (
+                f"lanes are numbered for {start.lanes} lanes, but a loop steps by a whole warp"
+            )
+            yield from _report(start.at, stride.cards, start.lanes, Value(), message)
+
+
+def _is_vendors(facts: Facts, lane: Value) -> bool:
+    origins = (split.width.origin for split in facts.of(Split) if split.site == lane.at)
+    return any(origin and origin.kind is Kind.VENDOR for origin in origins)

@@ -1,0 +1,51 @@
+"""shared-size: an array with too few entries for each warp, or for each lane."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..facts import Facts, SharedIndex
+from ..findings import Finding
+from ..numbers import only
+from ..passes import LANES
+from ..values import Kind, Role
+from .base import WIDE_CARDS, finding, source_of
+
+__all__ = ["shared_sizes"]
+
+
+def shared_sizes(facts: Facts, launched_with: int | None) -> Iterator[Finding]:
+    """`launched_with` is the most threads that a launch is known to give this function."""
+    accesses = list(facts.of(SharedIndex))
+    by_warp = {(one.name, one.dimension) for one in accesses if one.index.role is Role.WARP}
+    for access in accesses:
+        size = access.size
+        if size is None or (size.origin and size.origin.kind >= Kind.VENDOR):
+            continue
+        if access.index.role is Role.WARP:
+            cards = access.cards & LANES[32]
+            entries = only(size.numbers, cards)
+            bound = facts.most_threads
+            threads = launched_with or (only(bound.numbers, cards) if bound else None)
+            if entries and threads:
+                is_short = threads // 64 <= entries < threads // 32
+            else:
+                is_short = size.divisor == 64
+            if is_short:
+                yield finding(
+                    "shared-size", access.site, cards,
+                    f"`{access.name}` has an entry for each warp of 64 lanes, but line "
+                    f"{access.used.line} indexes it by the hardware's warps",
+                    "Size it for the most warps: divide the threads by 32.",
+                    source_of(size, "the size is written here"),
+                )  # fmt: skip
+        elif access.index.role is Role.LANE and not access.is_bounded:
+            cards = access.cards & WIDE_CARDS
+            is_short = only(size.numbers, cards) in (32, 33)
+            if is_short and (access.name, access.dimension) not in by_warp:
+                yield finding(
+                    "shared-size", access.site, cards,
+                    f"`{access.name}` has room for 32 lanes, but line {access.used.line} indexes "
+                    "it by the hardware's lanes", "Size it for the most lanes: 64.",
+                    source_of(size, "the size is written here"),
+                )  # fmt: skip

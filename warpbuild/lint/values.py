@@ -1,0 +1,82 @@
+"""What is known of an expression."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+
+import msgspec
+
+from .numbers import UNKNOWN, Numbers
+from .source import Site
+
+__all__ = ["NOTHING", "Kind", "Origin", "Role", "Value", "stronger"]
+
+
+class Kind(enum.IntEnum):
+    """How a width was come by. Where two meet in an expression, the later one here prevails."""
+
+    PARAMETER = enum.auto()  # the caller's business
+    FIXED = enum.auto()  # a number that is named as a width
+    QUERY = enum.auto()  # asked of a device, at run time
+    VENDOR = enum.auto()  # 64 for all of AMD
+    TARGET = enum.auto()  # a constant that differs by processor
+    BUILTIN = enum.auto()  # warpSize
+
+
+class Role(enum.Enum):
+    NONE = enum.auto()
+    THREAD = enum.auto()  # grows by one from each lane to the next
+    LANE = enum.auto()  # a thread's number modulo the hardware's width
+    WARP = enum.auto()  # and divided by it
+    GROUP_LANE = enum.auto()  # a thread's number modulo 32 or 64
+    GROUP = enum.auto()  # and divided by it
+    BALLOT = enum.auto()  # has a bit for each lane
+    LADDER = enum.auto()  # halves or doubles in a loop; its numbers are the lanes that it spans
+    BOUND = enum.auto()  # a comparison that leaves out the higher threads
+
+
+@dataclass(eq=False)
+class Origin:
+    """Where a width comes from. Evidence gathers here until every function has been read."""
+
+    kind: Kind
+    name: str
+    site: Site | None = None  # none for a compiler's or a library's own
+    account: str = ""  # of its value
+    is_width: bool = True  # false while it may be any other 32 or 64
+    wrong: int = 0  # the cards whose width it is not
+    wrong_on_host: int = 0
+    guard: Site | None = None  # the #if that tests the processor
+    is_local: bool = False  # to one function
+    sizes_arrays: bool = False
+    has_other_uses: bool = False
+
+    @property
+    def is_hardware(self) -> bool:
+        return self.kind >= Kind.TARGET
+
+
+class Value(msgspec.Struct, frozen=True, eq=False, gc=False):
+    numbers: Numbers = msgspec.field(default_factory=lambda: UNKNOWN)
+    origin: Origin | None = None
+    role: Role = Role.NONE
+    narrow: int = 0  # the passes in which its type has 32 bits or fewer
+    lanes: int = 0  # of the group that it numbers, or numbers a lane of
+    divisor: int = 0  # the fixed width that it was divided by
+    at: Site | None = None  # where that width, or a ladder's span, or a passed mask was written
+    name: str = ""  # of the constant or variable that it was read from
+    defined: Site | None = None  # where that was
+
+    @property
+    def key(self) -> object:
+        return tuple(self.numbers.items()), self.origin, self.role, self.narrow, self.at
+
+
+NOTHING = Value()
+
+
+def stronger(first: Origin | None, second: Origin | None) -> Origin | None:
+    if first is None or second is None:
+        return first or second
+    return second if (second.is_width, second.kind) > (first.is_width, first.kind) else first

@@ -1,0 +1,118 @@
+"""What names mean: those of the vendors and their libraries, and those that people choose."""
+
+from __future__ import annotations
+
+import functools
+import re
+
+from .passes import WAVEFRONT_MACROS
+
+__all__ = [
+    "BALLOTS",
+    "LANE_IDS",
+    "LIBRARY_WIDTHS",
+    "NARROW_BIT_FUNCTIONS",
+    "NARROW_TYPES",
+    "SHUFFLE",
+    "TAKES_MASK",
+    "WARP_COLLECTIVES",
+    "WIDTH_ATTRIBUTES",
+    "WIDTH_FUNCTIONS",
+    "is_device_word",
+    "is_seed",
+    "names_bound",
+    "names_lane_or_warp",
+    "names_width",
+    "speaks_of_warps",
+    "words_of",
+]
+
+# Constants that differ by target, for when their own headers are not among the project's.
+LIBRARY_WIDTHS = frozenset((
+    *WAVEFRONT_MACROS, "C10_WARP_SIZE", "WB_WARP_SIZE", "HIPCUB_DEVICE_WARP_THREADS",
+    "HIPCUB_WARP_THREADS", "ROCPRIM_WAVEFRONT_SIZE",
+))  # fmt: skip
+WIDTH_FUNCTIONS = frozenset((
+    "rocprim::warp_size", "rocprim::device_warp_size", "wavefront::size", "ck::get_warp_size",
+    "ck_tile::get_warp_size",
+))  # fmt: skip
+WIDTH_ATTRIBUTES = frozenset(
+    ("hipDeviceAttributeWarpSize", "cudaDevAttrWarpSize", "CU_DEVICE_ATTRIBUTE_WARP_SIZE")
+)
+BALLOTS = frozenset((
+    "__ballot", "__ballot64", "__ballot_sync", "__activemask", "__match_any", "__match_any_sync",
+    "__match_all", "__match_all_sync", "__builtin_amdgcn_ballot_w64", "__builtin_amdgcn_read_exec",
+    "__lanemask_lt", "__lanemask_le", "__lanemask_gt", "__lanemask_ge", "__lanemask_eq",
+    "wb::ballot", "wb::lanes_below", "WARP_BALLOT",
+))  # fmt: skip
+LANE_IDS = frozenset(("__lane_id", "wb::lane_id", "rocprim::lane_id", "hipcub::LaneId"))
+WARP_COLLECTIVES = {  # each with how many arguments come before its width
+    "wb::warp_sum": 1, "wb::warp_max": 1, "wb::warp_min": 1, "wb::warp_reduce": 2,
+    "wb::warp_scan": 2, "wb::warp_exclusive_scan": 3,
+}  # fmt: skip
+NARROW_BIT_FUNCTIONS = {
+    "__popc": "__popcll", "__ffs": "__ffsll", "__clz": "__clzll", "__brev": "__brevll",
+    **{f"__builtin_{name}": f"__builtin_{name}ll" for name in ("popcount", "ffs", "clz", "ctz")},
+}  # fmt: skip
+SHUFFLE = re.compile(r"(?:__shfl|wb::shfl|WARP_SHFL)(?:_(up|down|xor|UP|DOWN|XOR))?(_sync)?")
+TAKES_MASK = re.compile(r"__syncwarp|__(?:shfl\w*|ballot|any|all|uni|match_a\w+|reduce_\w+)_sync")
+NARROW_TYPES = re.compile(
+    r"(?:(?:un)?signed(?: (?:int|short|char))?|int|uint|short"
+    r"|[ui](?:16|32)|u?int(?:8|16|32)(?:_t)?)"
+)
+
+_UNIT = r"(?:warp|wave|wavefront|wave front|wf|simd|subgroup|sub group)"
+_SAYS_WIDTH = re.compile(
+    rf"(?:\w+ )*(?:{_UNIT} ?(?:size|sz|width|threads|lanes|len)(?: (?:gpu|hip|amd|rocm|internal))?"
+    rf"|(?:threads|lanes) (?:per|in) {_UNIT}|(?:size|width) of {_UNIT})"
+    rf"|(?:k )?(?:{_UNIT}|(?:num |n )?lanes|lane count)|\w+ (?:wave|wavefront)"
+)
+_NOT_HARDWARE = frozenset(
+    ("logical", "virtual", "emulated", "sub", "half", "tile", "per", "num", "n", "log", "log2")
+)
+_BOUNDS = frozenset(("max", "maximum", "min", "minimum", "upper", "lower", "bound", "largest"))
+_SEED = re.compile(
+    r"warp|wave|lane|shfl|ballot|activemask|__(?:any|all|uni|match_\w+|reduce_\w+)_sync|__match_a"
+    r"|read_exec|simd|sub_?group|^k?wf",
+    re.IGNORECASE,
+)
+_DEVICE_WORD = re.compile(
+    r"(?:hip)?(?:[tT]hreadIdx|[bB]lockIdx)(?:_[xyz])?|__shared__|__sync\w+|__shfl\w*|__ballot\w*"
+    r"|__lane_id|__builtin_amdgcn_\w+|__activemask"
+)
+
+
+@functools.lru_cache(8192)
+def words_of(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*", name))
+
+
+@functools.lru_cache(8192)
+def names_width(name: str) -> bool:
+    """WARP_SIZE, kThreadsPerWave; but not LOGICAL_WARP_SIZE, kWarpsPerBlock or kRowsPerWave."""
+    words = words_of(name)
+    spelled = " ".join(words)
+    rest = re.sub(rf"(?:threads|lanes) per {_UNIT}|(?:num|n) lanes|sub group", "", spelled)
+    return bool(_SAYS_WIDTH.fullmatch(spelled)) and _NOT_HARDWARE.isdisjoint(rest.split())
+
+
+def names_bound(name: str) -> bool:
+    return not _BOUNDS.isdisjoint(words_of(name))
+
+
+def speaks_of_warps(name: str) -> bool:
+    return bool(re.search("warp|wave|lane", name, re.IGNORECASE))
+
+
+def names_lane_or_warp(name: str) -> bool:
+    return speaks_of_warps(name) or name.lower() in ("wid", "lid")
+
+
+def is_seed(word: str) -> bool:
+    """Whether code that has this word could have any of the bugs, with no more definitions."""
+    return bool(_SEED.search(word))
+
+
+@functools.lru_cache(8192)
+def is_device_word(word: str) -> bool:
+    return bool(_DEVICE_WORD.fullmatch(word))
