@@ -118,17 +118,22 @@ class Sorter {
     const uint32_t row = ticket / tiles, tile = ticket % tiles, start = tile * tile_size;
     const int count = min(length - start, uint32_t(tile_size));
 
-    const Entries<Key> from = buffer(passes_done, int64_t(row) * length + start);
-    Key keys[PerThread];
+    const int own_first = wb::detail::held_index<PerThread>(0);
+    const Entries<Key> from = buffer(passes_done, int64_t(row) * length + start + own_first);
+    wb::detail::widened<Key> keys[PerThread];
     uint32_t positions[PerThread];
-    int places[PerThread];
 #pragma unroll
-    for (int k = 0; k < PerThread; k++) {
-      const int i = wb::detail::held_index<PerThread>(k);
-      keys[k] = i < count ? from.keys[i] : Key(-1);
-      positions[k] = i < count && passes_done > 0 ? from.positions[i] : start + i;
+    for (int k = 0, i = 0; k < PerThread; k++, i += wb::warp_size) {
+      keys[k] = Key(-1);
+      positions[k] = start + own_first + i;
+      if (i < count - own_first) keys[k] = from.keys[i];
+      if (i < (passes_done ? count - own_first : 0)) positions[k] = from.positions[i];
     }
-    wb::detail::rank_by_digit(keys, count, shift, counters, places);
+    // Through shared memory, so that neighbouring threads store to neighbouring addresses.
+    wb::detail::rank_by_digit(keys, count, shift, counters, [&](int k, int place) {
+      staged_keys[place] = keys[k];
+      staged_positions[place] = positions[k];
+    });
 
     const unsigned digit = threadIdx.x;
     const bool has_digit = digit < digit_values;
@@ -141,15 +146,6 @@ class Sorter {
     }
     if (tile == 0)
       in_row = wb::block_exclusive_scan(has_digit ? totals(pass, row)[digit] : 0, wb::plus(), 0);
-
-    // Through shared memory, so that neighbouring threads store to neighbouring addresses.
-#pragma unroll
-    for (int k = 0; k < PerThread; k++) {
-      if (wb::detail::held_index<PerThread>(k) < count) {
-        staged_keys[places[k]] = keys[k];
-        staged_positions[places[k]] = positions[k];
-      }
-    }
     if (has_digit) {
       if (tile > 0) in_row = report::look_back(slot, tile);
       *slot = report::final(in_row + occurrences);
@@ -158,7 +154,7 @@ class Sorter {
     __syncthreads();
 
     const Entries<Key> to = buffer(passes_done + 1, int64_t(row) * length);
-#pragma unroll 2
+#pragma unroll 1
     for (int i = threadIdx.x; i < count; i += Threads) {
       const Key key = staged_keys[i];
       const uint32_t place = displacements[digit_at(key, shift)] + i;

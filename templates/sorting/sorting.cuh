@@ -15,36 +15,36 @@ __device__ T value_of(wb::sort_key_t<T> key, bool descending, const T *original)
 }
 
 // Dynamic shared memory, laid out for wb::block_sort: 512 bytes a warp, and then the entries.
-template <class Key, class Position>
+template <class Key, class Position, int PerThread>
 struct SharedEntries {
   wb::sort_counters *counters;
   Key *keys;
   Position *positions;
 
-  __device__ explicit SharedEntries(int count) {
+  __device__ SharedEntries() {
     extern __shared__ wb::sort_counters memory[];
     counters = memory;
     keys = reinterpret_cast<Key *>(memory + blockDim.x / wb::warp_size);
-    positions = reinterpret_cast<Position *>(keys + (count + 1) / 2 * 2);
+    positions = reinterpret_cast<Position *>(keys + blockDim.x * PerThread);
+  }
+
+  __device__ __forceinline__ void sort(int count) const {
+    wb::block_sort<PerThread>(keys, positions, count, counters);
   }
 };
 
 // Sorts a row that fits in shared memory.
 template <int PerThread, class T>
-__device__ __forceinline__ auto sort_row(const T *row, int n, bool descending) {
-  const SharedEntries<wb::sort_key_t<T>, uint16_t> entries(n);
+__device__ __forceinline__ auto sort_row(const T *row, unsigned n, bool descending) {
+  const SharedEntries<wb::sort_key_t<T>, uint16_t, PerThread> entries;
   __syncthreads();  // an earlier row may still be in use
-  T held[PerThread];
-#pragma unroll
-  for (int k = 0; k < PerThread; k++) held[k] = row[min(int(k * blockDim.x + threadIdx.x), n - 1)];
 #pragma unroll
   for (int k = 0; k < PerThread; k++) {
-    if (const int i = k * blockDim.x + threadIdx.x; i < n) {
-      entries.keys[i] = wb::sort_key(held[k], descending);
-      entries.positions[i] = i;
-    }
+    const unsigned i = wb::detail::held_index<PerThread>(k);
+    entries.keys[i] = wb::sort_key(row[min(i, n - 1)], descending);
+    entries.positions[i] = i;
   }
-  wb::block_sort<PerThread>(entries.keys, entries.positions, n, entries.counters);
+  entries.sort(n);
   return entries;
 }
 

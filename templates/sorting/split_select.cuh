@@ -54,7 +54,7 @@ class SplitSelect {
   // Has a barrier.
   __device__ __forceinline__ Cut cut_after(int passes_done) const {
     __shared__ Cut found;
-    if (wb::warp_id() == 0) {
+    if (wb::detail::among_first_warps(1)) {
       Cut at{0, 0, k, 0};
 #pragma unroll 1
       for (int pass = 0; pass < passes_done; pass++)

@@ -14,6 +14,7 @@ LONG = 8200  # for one block to sort
 SPLIT = 33_001  # for one block to select from, if rows are few
 
 each_kernel = pytest.mark.parametrize("kernel", KERNELS)
+gpu_only = pytest.mark.skipif(not GPU_BUILD, reason="too slow to simulate")
 
 
 def bits(tensor):
@@ -152,7 +153,7 @@ def test_mode_counts_nans_as_one_value(machine, n):
 
 def test_mode_has_no_block_under_two_warps(machine):
     plan = machine.plan("mode", torch.zeros(1, 2))
-    assert plan.block[0] == 2 * machine.manifest["targets"][plan.target]["warp_size"]
+    assert plan.block[0] == (128 if plan.target.startswith(("sim64", "gfx9")) else 64)
 
 
 @each_kernel
@@ -178,21 +179,20 @@ def test_nothing_to_return(machine):
     ],
 )
 def test_k_out_of_range_and_mode_of_nothing(machine, kernel, n, scalars):
-    with pytest.raises(ValueError, match="requires"):
+    with pytest.raises(ValueError, match=r"does not hold|negative size"):
         machine.call(kernel, torch.zeros(2, n), *scalars)
 
 
 @each_kernel
-@pytest.mark.parametrize("n", [33, 129])
+@pytest.mark.parametrize("n", [pytest.param(33, marks=gpu_only), 129])
 def test_more_rows_than_the_grid_has_room_for(machine, kernel, n):
-    if n == 33 and not GPU_BUILD:
-        pytest.skip("too slow to simulate")
-    rows = 1025 * machine.multiprocessors * (7 if n == 33 else 1)
-    x = torch.randint(2, (rows, n), dtype=torch.int32) * (torch.arange(rows) % 64 == 3)[:, None]
-    CHECKS[kernel](machine, x.int())
+    rows = 1025 * machine.multiprocessors * (256 // n)
+    x = torch.zeros(rows, n, dtype=torch.bfloat16)  # constant rows are quick to simulate
+    x[:3], x[-3:] = torch.randint(9, (2, 3, n))
+    CHECKS[kernel](machine, x, **({"k": 1} if kernel in ("topk", "kthvalue") else {}))
 
 
-@pytest.mark.skipif(not GPU_BUILD, reason="too slow to simulate")
+@gpu_only
 @each_kernel
 @pytest.mark.parametrize("shape", [(1, 3_000_001), (140, 20_001)], ids=str)
 def test_blocks_that_run_at_once(machine, kernel, shape):
@@ -200,7 +200,7 @@ def test_blocks_that_run_at_once(machine, kernel, shape):
         CHECKS[kernel](machine, mixed(shape, dtype))
 
 
-@pytest.mark.skipif(not GPU_BUILD, reason="too slow to simulate")
+@gpu_only
 @pytest.mark.parametrize("n", [50, 5000, 2**30 + 1], ids=str)
 def test_more_than_2_to_the_31_elements(machine, n):
     x = torch.zeros(2**31 // n + 1, n, dtype=torch.bfloat16, device=machine.device)

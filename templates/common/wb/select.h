@@ -22,7 +22,8 @@ template <class KeyOf, class Key>
 WB_INLINE void count_tied(KeyOf key_of, unsigned count, cut<Key> at, int shift, uint32_t *counts) {
   const unsigned tile = thread_count() * keys_in_flight;
 #pragma unroll 1
-  for (unsigned first = held_index<keys_in_flight>(0); first < count; first += tile) {
+  for (unsigned start = 0; start < count; start += tile) {
+    const unsigned first = start + held_index<keys_in_flight>(0);
     Key keys[keys_in_flight];
 #pragma unroll
     for (int k = 0; k < keys_in_flight; k++)
@@ -34,12 +35,17 @@ WB_INLINE void count_tied(KeyOf key_of, unsigned count, cut<Key> at, int shift, 
   }
 }
 
+// A lane's share of the counts.
+WB_INLINE auto &own_counts(uint32_t *counts) {
+  return reinterpret_cast<vec<uint32_t, digit_values / warp_size> *>(counts)[lane_id()];
+}
+
 // The cut with one more digit known, from the counts of that digit. For all lanes of a warp.
 template <class Key>
-WB_INLINE cut<Key> narrow(cut<Key> at, int shift, const uint32_t *counts, WB_CALL_SITE) {
+WB_INLINE cut<Key> narrow(cut<Key> at, int shift, uint32_t *counts, WB_CALL_SITE) {
   constexpr int per_lane = digit_values / warp_size;
   int own = 0;
-  for (uint32_t count : load<per_lane>(counts + lane_id() * per_lane, site).values) own += count;
+  for (uint32_t count : own_counts(counts).values) own += count;
   // First the lane whose digits hold the cut, and then, with one of those in each lane, the digit.
   int digit = 0;
 #pragma unroll 1
@@ -69,12 +75,11 @@ WB_INLINE auto find_cut(KeyOf key_of, int count, int k, bool to_one_key, call_si
 #pragma unroll 1
   for (int shift = 8 * sizeof(Key) - digit_bits; shift >= 0; shift -= digit_bits) {
     if (at.tied == (to_one_key ? 1 : at.wanted)) break;
-#pragma unroll 1
-    for (int i = linear_thread_id(); i < digit_values; i += thread_count()) counts[i] = 0;
+    if (warp_id() == 0) own_counts(counts) = {};
     sync_block(site);
     count_tied(key_of, count, at, shift, counts);
     sync_block(site);
-    if (warp_id() == 0) {
+    if (among_first_warps(1, site)) {
       at = narrow(at, shift, counts, site);
       if (lane_id() == 0) narrowed = at;
     }

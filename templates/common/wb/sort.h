@@ -26,6 +26,10 @@ constexpr uint64_t sign_bit =
     is_one_of<T, bool, u8, uint16_t, u32, u64, unsigned long> ? 0
                                                               : uint64_t(1) << (8 * sizeof(T) - 1);
 
+// Arithmetic on keys of under 32 bits would take extra instructions.
+template <class Key>
+using widened = decltype(Key() | 0u);
+
 template <class T>
 constexpr bool is_key = is_integer<T> && sign_bit<T> == 0;
 
@@ -39,12 +43,15 @@ using sort_key_t = typename detail::unsigned_of<sizeof(T)>::type;
 template <class T>
 WB_INLINE sort_key_t<T> sort_key(T value, bool descending = false) {
   using Key = sort_key_t<T>;
-  constexpr Key sign = detail::sign_bit<T>, infinity = detail::infinity_bits<T>;
-  const Key bits = detail::bit_cast<Key>(value), magnitude = bits & ~sign;
-  Key key = bits ^ sign;
-  if constexpr (infinity != 0)
-    key = magnitude > infinity ? Key(-1) : bits & sign ? sign - magnitude : key;
-  return key ^ Key(-Key(descending));
+  using Word = detail::widened<Key>;
+  constexpr Word sign = detail::sign_bit<T>, infinity = detail::infinity_bits<T>, last = Key(-1);
+  const Word bits = detail::bit_cast<Key>(value), magnitude = bits & (sign - 1);
+  Word key = bits ^ sign;
+  if constexpr (infinity != 0) {
+    if (bits >= sign) key = sign - magnitude;
+    if (magnitude > infinity) key = last;
+  }
+  return key ^ (descending ? last : 0);
 }
 
 // The value that has this key. Every zero comes back as +0, and every NaN as the same one.
@@ -78,16 +85,31 @@ namespace detail {
 // Where a thread's k-th key comes from. A warp holds a run of consecutive keys, lane by lane.
 template <int PerThread>
 WB_INLINE int held_index(int k) {
-  return (warp_id() * PerThread + k) * warp_size + lane_id();
+  return warp_id() * PerThread * warp_size + lane_id() + k * warp_size;
+}
+
+// The vote shows NVIDIA's compiler that a warp branches as one, or it compiles the branch twice.
+WB_INLINE bool among_first_warps(int count, WB_CALL_SITE) {
+  return any(warp_id() < count, warp_size, site);
 }
 
 WB_INLINE lane_mask lanes_with_same(unsigned digit, call_site site) {
   lane_mask same = full_mask;
 #pragma unroll
   for (int bit = 0; bit < digit_bits; bit++) {
+    lane_mask agree;
+#ifdef WB_NVIDIA
+    // From C++, NVRTC makes seven instructions a bit. This takes three.
+    asm volatile(
+        "{ .reg .pred set; setp.ne.u32 set, %1, 0;"
+        "  vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"
+        : "=r"(agree)
+        : "r"(digit & 1u << bit));
+#else
     const bool set = digit & 1u << bit;
-    const lane_mask votes = vote(full_mask, set, site);
-    same &= set ? votes : ~votes;
+    agree = vote(full_mask, set, site) ^ (set ? 0 : full_mask);
+#endif
+    same &= agree;
   }
   return same;
 }
@@ -104,7 +126,7 @@ WB_INLINE counter_pairs &own_pairs(sort_counters &counters) {
 WB_INLINE void counts_to_starts(sort_counters *counters, int warps, call_site site) {
   constexpr int words = sizeof(counter_pairs) / 4;
   counter_pairs sums = {};
-#pragma unroll 2
+#pragma unroll 1
   for (int warp = 0; warp < warps; warp++) {
     const counter_pairs counts = own_pairs(counters[warp]);
     for (int i = 0; i < words; i++) sums[i] += counts[i];
@@ -117,7 +139,7 @@ WB_INLINE void counts_to_starts(sort_counters *counters, int warps, call_site si
   }
   before = warp_exclusive_scan(before, plus(), 0, warp_size, site);
   for (uint32_t &pair : sums.values) pair += before * 0x10001;
-#pragma unroll 2
+#pragma unroll 1
   for (int warp = 0; warp < warps; warp++) {
     const counter_pairs counts = own_pairs(counters[warp]);
     own_pairs(counters[warp]) = sums;
@@ -125,14 +147,16 @@ WB_INLINE void counts_to_starts(sort_counters *counters, int warps, call_site si
   }
 }
 
-// Gives each key its place in a stable order by one digit. Keys are held as by held_index, and
-// those from `count` on have every bit set. Afterwards counters[0] has each digit's first place.
-template <int PerThread, class Key>
+// Calls move(k, place) with each key's place in a stable order by one digit. Keys are held as by
+// held_index. Those from `count` on must have every bit set, and are moved to the end or not at
+// all. By the time of the calls, counters[0] has each digit's first place.
+template <int PerThread, class Key, class Move>
 WB_INLINE void rank_by_digit(const Key (&keys)[PerThread], int count, int shift,
-                             sort_counters *counters, int (&places)[PerThread], WB_CALL_SITE) {
+                             sort_counters *counters, Move move, WB_CALL_SITE) {
   const int warps = unsigned(count - 1) / (PerThread * warp_size) + 1;
-  const bool has_keys = warp_id() < warps;
+  const bool has_keys = among_first_warps(warps, site);
   uint16_t *seen = counters[warp_id()].of_digit;
+  int in_warp[PerThread];
   if (has_keys) {
     own_pairs(counters[warp_id()]) = {};
 #pragma unroll
@@ -140,25 +164,25 @@ WB_INLINE void rank_by_digit(const Key (&keys)[PerThread], int count, int shift,
       const unsigned digit = digit_at(keys[k], shift);
       const lane_mask same = lanes_with_same(digit, site);
       sync_lanes(full_mask, site);
-      places[k] = seen[digit] + popcount(same & lanes_below(lane_id()));
+      in_warp[k] = seen[digit] + popcount(same & lanes_below(lane_id()));
       sync_lanes(full_mask, site);
-      if (same >> lane_id() == 1) seen[digit] = places[k] + 1;  // the last lane with that digit
+      if (same >> lane_id() == 1) seen[digit] = in_warp[k] + 1;  // the last lane with that digit
     }
   }
   sync_block(site);
-  if (warp_id() == 0) counts_to_starts(counters, warps, site);
+  if (among_first_warps(1, site)) counts_to_starts(counters, warps, site);
   sync_block(site);
   if (has_keys) {
 #pragma unroll
-    for (int k = 0; k < PerThread; k++) places[k] += seen[digit_at(keys[k], shift)];
+    for (int k = 0; k < PerThread; k++) move(k, seen[digit_at(keys[k], shift)] + in_warp[k]);
   }
 }
 
 }  // namespace detail
 
 // Sorts `count` unsigned keys in place, and moves `values` with them. Equal keys keep their order.
-// The block must be whole warps, with at least count / PerThread threads. It waits at a barrier
-// before it reads the arrays, and after it has written them.
+// The block must be whole warps, and both arrays need room for PerThread entries for each thread.
+// It waits at a barrier before it reads the arrays, and after it has written them.
 template <int PerThread, class Key, class Value>
 WB_INLINE void block_sort(Key *keys, Value *values, int count, sort_counters *counters,
                           WB_CALL_SITE) {
@@ -169,31 +193,31 @@ WB_INLINE void block_sort(Key *keys, Value *values, int count, sort_counters *co
   detail::expect(count <= threads * PerThread, "block_sort has more keys than it can hold", site);
 
   detail::sync_block(site);
-  Key varying = 0;
-#pragma unroll 1
-  for (int i = detail::linear_thread_id(); i < count; i += threads) varying |= keys[i] ^ keys[0];
+  detail::widened<Key> varying = 0;
+#pragma unroll
+  for (int k = 0; k < PerThread; k++) {
+    if (const int i = detail::held_index<PerThread>(k); i < count)
+      varying |= keys[i] ^ keys[0];
+    else
+      keys[i] = Key(-1);
+  }
 
 #pragma unroll 1
   for (int shift = 0; shift < 8 * int(sizeof(Key)); shift += detail::digit_bits) {
     // Skips a digit that all keys share. It is also the barrier that ends the previous pass.
-    if (!__syncthreads_or(detail::digit_at(varying, shift))) continue;
-    Key held_keys[PerThread];
+    if (!any(__syncthreads_or(detail::digit_at(varying, shift)), warp_size, site)) continue;
+    detail::widened<Key> held_keys[PerThread];
     Value held_values[PerThread];
-    int places[PerThread];
 #pragma unroll
     for (int k = 0; k < PerThread; k++) {
-      const int i = detail::held_index<PerThread>(k);
-      held_keys[k] = i < count ? keys[i] : Key(-1);
-      if (i < count) held_values[k] = values[i];
+      held_keys[k] = keys[detail::held_index<PerThread>(k)];
+      held_values[k] = values[detail::held_index<PerThread>(k)];
     }
-    detail::rank_by_digit(held_keys, count, shift, counters, places, site);
-#pragma unroll
-    for (int k = 0; k < PerThread; k++) {
-      if (detail::held_index<PerThread>(k) < count) {
-        keys[places[k]] = held_keys[k];
-        values[places[k]] = held_values[k];
-      }
-    }
+    const auto move = [&](int k, int place) {
+      keys[place] = held_keys[k];
+      values[place] = held_values[k];
+    };
+    detail::rank_by_digit(held_keys, count, shift, counters, move, site);
   }
   detail::sync_block(site);
 }
