@@ -42,9 +42,16 @@ struct Launched : Reductions<Launched> {
 
   template <class Value, class Op>
   static __device__ Value reduce(Value value, Op op) {
-    if (size() > wb::warp_size) return wb::block_reduce(value, op);
-    return wb::warp_reduce(value, op, size());
+    // A width known only at run time makes each shuffle work out who takes part.
+    if (size() < wb::warp_size) return wb::warp_reduce(value, op, size());
+    if (size() == wb::warp_size) return wb::warp_reduce(value, op);
+    return wb::block_reduce(value, op);
   }
+};
+
+// The same, for rows that fit in one tile.
+struct LaunchedToFit : Launched {
+  static constexpr bool takes_long_rows = false;
 };
 
 // Calls visit(row) for this group's rows. Cap the grid: AMD launches fewer than 2^32 threads along

@@ -29,6 +29,7 @@ struct Flags {
   __device__ bool operator[](int k) const {
     return uint32_t(bytes >> k / 4 * 32) & 0xffu << k % 4 * 8;
   }
+  __device__ bool any() const { return bytes != 0; }
   __device__ Flags operator|(Flags other) const { return {bytes | other.bytes}; }
   __device__ void add(int k, bool flag) { bytes |= uint64_t(flag) << 8 * k; }
 };
@@ -46,7 +47,9 @@ template <int N, bool Aligned>
 struct Columns {
   static constexpr int size = N;
   int first;
-  int place = 0;     // which of its thread's vectors in a tile; a constant once loops are unrolled
+  // Which of its thread's vectors in a tile, or PerThread for a single column. It is a constant
+  // once loops are unrolled, and so can index registers.
+  int place;
   Flags flags = {};  // see Row::read
 
   template <class U>
@@ -99,10 +102,11 @@ template <class T, class Group, int PerThread, int Inputs = 1, int Reduced = Inp
           bool Aligned = false>
 class Row {
   static_assert(Inputs == 1 || Inputs == 2);
-  static constexpr int width = wide::full_width<T>;
-  using Vector = wide::Packed<T, width>;
+  using Vector = wide::Packed<T, wide::full_width<T>>;
 
  public:
+  static constexpr int width = wide::full_width<T>, per_thread = PerThread;
+
   struct Addresses {
     const T *of[Inputs];
   };
@@ -124,43 +128,55 @@ class Row {
   template <class Visit, class FlagsOf = NoFlags>
   __device__ __forceinline__ void read(Visit visit, FlagsOf flags_of = {}) {
     // Backwards, to end with a full tile in registers.
-    for (int start = last_tile(); start >= 0; start -= tile()) {
+    for (int start = last_tile();; start -= tile()) {
       load_tile(start, flags_of, [&](int n, int) { return n < Reduced || start == 0; });
       each_vector(start, [&](int place, int i) {
         for (int n = 0; n < Inputs; n++)
           if (is_cached(n, i)) slot(n, i) = held[place][n];
         show<Reduced>(visit, columns_of(place, i), held[place]);
       });
+      if (start == 0) break;
     }
     each_loose<Reduced>(visit, flags_of);
   }
 
-  // The second pass, which shows every input. Stores what `map` returns in the output.
-  template <class Map, class FlagsOf = NoFlags>
-  __device__ __forceinline__ void write(Map map, FlagsOf flags_of = {}) {
-    const auto visit = [&](auto at, auto... values) {
-      wide::store(out + at.first, map(at, values...));
-    };
-    for (int start = 0; start <= last_tile(); start += tile()) {
+  // The second pass, which shows every input. A row of one tile can have more of them.
+  template <class Visit, class FlagsOf = NoFlags>
+  __device__ __forceinline__ void revisit(Visit visit, FlagsOf flags_of = {}) {
+    for (int start = 0;; start += tile()) {
       if (start > 0) load_tile(start, flags_of, [&](int n, int i) { return !is_cached(n, i); });
       each_vector(start, [&](int place, int i) {
         for (int n = 0; n < Inputs; n++)
           if (is_cached(n, i)) held[place][n] = slot(n, i);
         show<Inputs>(visit, columns_of(place, i), held[place]);
       });
+      if (start == last_tile()) break;
     }
     each_loose<Inputs>(visit, flags_of);
+  }
+
+  // A second pass that stores what `map` returns in the output.
+  template <class Map, class FlagsOf = NoFlags>
+  __device__ __forceinline__ void write(Map map, FlagsOf flags_of = {}) {
+    revisit(storing(map), flags_of);
   }
 
   // In place of both passes, when the statistics come from an earlier launch.
   template <class Map>
   __device__ __forceinline__ void transform(Map map) {
     static_assert(Reduced == Inputs);
-    read([&](auto at, auto... values) { wide::store(out + at.first, map(at, values...)); });
+    read(storing(map));
   }
 
  private:
   static __device__ int tile() { return Group::size() * PerThread; }
+
+  template <class Map>
+  __device__ auto storing(Map map) const {
+    return [out = out, map](auto at, auto... values) {
+      wide::store(out + at.first, map(at, values...));
+    };
+  }
 
   __device__ int last_tile() const {
     return Group::takes_long_rows && vectors > tile() ? (vectors - 1) / tile() * tile() : 0;
@@ -191,7 +207,7 @@ class Row {
     if constexpr (!Aligned) {
 #pragma unroll 1
       for (int i = threadIdx.x; i < loose; i += Group::size()) {
-        Columns<1, false> at{i < head ? i : i + vectors * width};
+        Columns<1, false> at{i < head ? i : i + vectors * width, PerThread};
         at.flags = flags_of(at);
         wide::Packed<T, 1> values[Count];
         for (int n = 0; n < Count; n++) values[n] = {in.of[n][at.first]};
@@ -232,7 +248,8 @@ class Row {
   Addresses in;
   T *out;
   int cached, first_cached, head, vectors, loose;
-  Vector held[PerThread][Inputs];
+  // Set, or a compiler keeps the registers of a part-full tile from one row to the next.
+  Vector held[PerThread][Inputs] = {};
   Flags flags[PerThread];
 };
 
