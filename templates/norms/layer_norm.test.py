@@ -1,5 +1,7 @@
 import numpy as np
 
+values = {"rows": [0, 1, 3], "cols": [0, 1, 33, 64, 520, 1025, 33_000]}
+
 
 def reference(x, weight, bias, eps, cols):
     mean = x.sum(axis=1) / max(cols, 1)

@@ -1,3 +1,6 @@
+values = {"rows": [0, 1, 5], "cols": [0, 1, 33, 64, 520, 1025, 8200]}
+
+
 def reference(dy, x, mean, rstd, weight, cols):
     def row_mean(values):
         return values.sum(axis=1, keepdims=True) / max(cols, 1)
