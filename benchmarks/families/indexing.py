@@ -36,7 +36,7 @@ def scatter(library):
         f"{len(starts)} into {shape_of(dst)}",
         (dst, starts, updates),
         ours,
-        lambda dst, starts, updates: dst.index_add_(0, starts, updates[:, 0]),
+        lambda dst, starts, updates: dst.index_put_((starts,), updates[:, 0], accumulate=True),
         size(starts, updates) + 2 * listed_bytes(dst, starts),
     )
 

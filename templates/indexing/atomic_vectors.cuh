@@ -44,6 +44,16 @@ ADD_16_BYTES(wb::bf16, "red.global.add.noftz.v4.bf16x2")
 #undef ADD_16_BYTES
 #endif
 
+// A lone 16-bit addition is several times slower than a pair's. So if the other half of its word
+// is within [begin, end), that gets -0, which changes no number.
+template <class T>
+__device__ void add_within(T *to, T value, const T *begin, const T *end) {
+  const bool is_second = uintptr_t(to) % 4;
+  if (is_second ? to == begin : to + 1 == end) return add(to, wb::vec<T, 1>{{value}});
+  const T zero = T(-0.0f);
+  add(to - is_second, wb::vec<T, 2>{{is_second ? zero : value, is_second ? value : zero}});
+}
+
 // Replaces a word of elements by combine(element, its value). Writes only if that changes it.
 template <class Word, class T, int N, class Combine>
 __device__ void update_word(Word *word, const wb::vec<T, N> &values, Combine combine) {

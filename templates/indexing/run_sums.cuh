@@ -5,7 +5,7 @@
 // and is cut into pieces that each cover one and leave a partial sum there. Those sums, with every
 // FanIn-th key, are the same problem again but FanIn times smaller, which the next level solves.
 //
-// Launch a level at a time until FanIn^levels >= n, with `threads` threads and any grid.
+// Launch a level at a time until FanIn^levels >= n, with any grid.
 #pragma once
 
 #include "bisect.cuh"
@@ -13,145 +13,143 @@
 
 namespace run_sums {
 
-// What becomes of a run's sum, in the row of the output that its key names.
-enum Mode { store_sum, store_mean, add_sum };
+constexpr int threads = 256;
 
 template <class T>
 struct Problem {
-  const uint32_t *keys;       // [n], sorted. Those from `rows` on are skipped.
+  const uint32_t *keys;       // [n], sorted: rows of `out`. Those from `rows` on are skipped.
   const uint32_t *positions;  // [n], each key's row of `values`
   const T *values;            // [n, d]
   float *partial_sums;        // [ceil(n / FanIn), d]
   T *out;                     // [rows, d]
   int64_t n, rows, d;
-  Mode mode = store_sum;
+  bool averages = false;
 };
 
-template <class T, int FanIn>
+// What to do with one key's row. The last of a piece also says where the piece's sum goes.
+struct Entry {
+  enum Role { skipped, inner, ends_run, ends_part } role;
+  uint32_t source_row, target_row;
+  float scale;
+};
+
+// If Accumulates, a run's sum is added to its row of `out`, and otherwise replaces it.
+template <class T, int FanIn, bool Accumulates = false>
 class Level {
  public:
   __device__ Level(const Problem<T> &problem, int level) : problem(problem) {
     while (level-- > 0) stride *= FanIn;
-    entries = (uint32_t(problem.n) + stride - 1) / stride;
+    length = (uint32_t(problem.n) + stride - 1) / stride;
   }
 
   __device__ __forceinline__ void sum() const {
-    __shared__ Tile tile;
+    __shared__ __align__(16) Entry tile[threads];
     constexpr int width = wide::full_width<T>;
     const bool aligned = (uintptr_t(problem.values) | uintptr_t(problem.out)) % 16 == 0;
     if (stride > 1)
-      sum_tiles<1, 32>(tile, problem.partial_sums);
+      sum_tiles<1>(tile, problem.partial_sums);
     else if (aligned && problem.d % width == 0)
-      sum_tiles<width, 16>(tile, problem.values);
+      sum_tiles<width>(tile, problem.values);
     else
-      sum_tiles<1, 32>(tile, problem.values);
+      sum_tiles<1>(tile, problem.values);
   }
 
  private:
-  static constexpr int threads = 256;
+  // A tile holds one entry before its own, and enough after them for its last piece to end.
+  static constexpr unsigned own_entries = threads - 2 * FanIn;
 
-  struct Piece {
-    uint16_t begin, end;  // within the tile
-    bool is_whole_run;
-    uint32_t row;  // of the output for a whole run, and else of the partial sums
-    float divisor;
-  };
+  // A block takes the pieces that begin in a tile, and a band of their columns. Its threads form
+  // groups as wide as the band, each with an equal share of the entries.
+  template <int Width, class Source>
+  __device__ __forceinline__ void sum_tiles(Entry *tile, const Source *source) const {
+    constexpr int band = Width == 1 ? 32 : 16;
+    const int64_t vectors = problem.d / Width, bands = (vectors + band - 1) / band;
+    const int64_t jobs = (length + own_entries - 1) / own_entries * bands;
+    for (int64_t job = blockIdx.x; job < jobs; job += gridDim.x) {
+      tile[threadIdx.x] = entry_at(job / bands * own_entries + threadIdx.x - 1);
+      if (!__syncthreads_or(tile[threadIdx.x].role != Entry::skipped)) continue;
 
-  // The pieces that begin among `threads` entries. The last may reach beyond those.
-  struct Tile {
-    int piece_count;
-    Piece pieces[threads];
-    uint32_t source_rows[threads + 2 * FanIn];
-  };
-
-  // A block takes a tile's entries, and up to Vectors * Width of their columns.
-  template <int Width, int Vectors, class Source>
-  __device__ __forceinline__ void sum_tiles(Tile &tile, const Source *source) const {
-    const int64_t vectors = problem.d / Width, bands = (vectors + Vectors - 1) / Vectors;
-    for (int64_t job = blockIdx.x; job < (entries + threads - 1) / threads * bands;
-         job += gridDim.x) {
-      find_pieces(tile, job / bands * threads);
-      const int64_t first = job % bands * Vectors;
-      const unsigned across = min(vectors - first, Vectors);
-      for (unsigned i = threadIdx.x; i < tile.piece_count * across; i += threads)
-        sum_piece<Width>(tile, tile.pieces[i / across], source, (first + i % across) * Width);
+      const int64_t first_vector = job % bands * band;
+      const unsigned lanes = min(vectors - first_vector, band), groups = threads / lanes;
+      const auto start_of = [&](unsigned group) {
+        int i = 1 + min(group, groups) * own_entries / groups;
+        while (tile[i - 1].role == Entry::inner) i++;
+        return i;
+      };
+      const unsigned group = threadIdx.x / lanes;
+      const int64_t column = (first_vector + threadIdx.x % lanes) * Width;
+      sum_pieces<Width>(tile, start_of(group), start_of(group + 1), source, column);
       __syncthreads();
     }
   }
 
-  __device__ __forceinline__ void find_pieces(Tile &tile, uint32_t first) const {
-    if (threadIdx.x == 0) tile.piece_count = 0;
-    for (uint32_t i = threadIdx.x; i < min(threads + 2u * FanIn, entries - first); i += threads)
-      tile.source_rows[i] = stride == 1 ? problem.positions[first + i] : partial_row(first + i);
-    Piece piece;
-    const bool found = first + threadIdx.x < entries && piece_at(first + threadIdx.x, piece);
-    __syncthreads();
-    if (found) tile.pieces[atomicAdd(&tile.piece_count, 1)] = piece;
-    __syncthreads();
-  }
-
-  // False unless a piece begins at this entry.
-  __device__ __forceinline__ bool piece_at(uint32_t begin, Piece &piece) const {
-    const uint32_t key = key_at(begin);
-    const auto in_run = [&](uint32_t i) { return i < entries && key_at(i) == key; };
-    const bool is_head = !in_run(begin - 1), is_cut = begin % FanIn == 0 && in_run(begin - FanIn);
-    if (key >= problem.rows || !(is_head || is_cut)) return false;
-
-    const uint32_t multiple = (begin + FanIn - 1) / FanIn * FanIn;
-    const uint32_t end = bisect(begin + 1, multiple + FanIn, in_run);
-    piece = {uint16_t(threadIdx.x), uint16_t(threadIdx.x + end - begin), false, 0, 1};
-    if (is_cut || in_run(multiple + FanIn)) {
-      piece.row = partial_row(multiple);
-      return true;
-    }
-    piece.is_whole_run = true;
-    piece.row = key;
-    if (problem.mode == store_mean) piece.divisor = run_length(key, begin, end);
-    return stride == 1 || end - begin > 1;  // or else it was short, and is done
-  }
-
+  // Loads are batched regardless of where pieces end, so short runs keep as many in flight.
   template <int Width, class Source>
-  __device__ __forceinline__ void sum_piece(const Tile &tile, Piece piece, const Source *source,
-                                            int64_t column) const {
-    const int64_t target = piece.row * problem.d + column;
-    const bool adds = piece.is_whole_run && problem.mode == add_sum;
-    wide::Packed<T, Width> old = {};
-    if (adds) old = old.load(problem.out + target);
-
-    constexpr int batch = 4;  // loads in flight
+  __device__ __forceinline__ void sum_pieces(const Entry *tile, int begin, int end,
+                                             const Source *source, int64_t column) const {
+    constexpr int batch = 4;
+    const auto offset = [&](uint32_t row) { return row * problem.d + column; };
     wide::Floats<Width> sum = {};
 #pragma unroll 1
-    for (int i = piece.begin; i < piece.end; i += batch) {
-      wide::Packed<Source, Width> rows[batch] = {};
-      for (int b = 0; b < batch; b++)
-        if (i + b < piece.end)
-          rows[b] = rows[b].load(source + tile.source_rows[i + b] * problem.d + column);
-      for (const auto &row : rows)
-        for (int k = 0; k < Width; k++) sum[k] += row[k];
+    for (int i = begin; i < end; i += batch) {
+      Entry entries[batch];
+      wide::Packed<Source, Width> rows[batch];
+      wide::Packed<T, Width> old[batch];
+#pragma unroll
+      for (int b = 0; b < batch; b++) {
+        const Entry &entry = entries[b] = i + b < end ? tile[i + b] : Entry();
+        if (entry.role != Entry::skipped) rows[b] = rows[b].load(source + offset(entry.source_row));
+        if (Accumulates && entry.role == Entry::ends_run)
+          old[b] = old[b].load(problem.out + offset(entry.target_row));
+      }
+#pragma unroll
+      for (int b = 0; b < batch; b++) {
+        const Entry &entry = entries[b];
+        if (entry.role == Entry::skipped) continue;
+        for (int k = 0; k < Width; k++) sum[k] += rows[b][k];
+        if (entry.role == Entry::inner) continue;
+        if (entry.role == Entry::ends_part) {
+          wb::store(problem.partial_sums + offset(entry.target_row), sum);
+        } else {
+          for (int k = 0; k < Width; k++)
+            sum[k] = Accumulates ? sum[k] + old[b][k] : sum[k] * entry.scale;
+          wide::store(problem.out + offset(entry.target_row), sum);
+        }
+        sum = {};
+      }
     }
-
-    if (!piece.is_whole_run) return wb::store(problem.partial_sums + target, sum);
-    for (int k = 0; k < Width; k++)
-      sum[k] = problem.mode == store_mean ? sum[k] / piece.divisor : sum[k] + old[k];
-    wide::store(problem.out + target, sum);
   }
 
-  __device__ uint32_t key_at(uint32_t entry) const { return problem.keys[entry * stride]; }
+  // Indices before the first wrap around, and so count as beyond the last.
+  __device__ __forceinline__ Entry entry_at(uint32_t i) const {
+    if (i >= length) return {};
+    const uint32_t key = problem.keys[i * stride], multiple = i - i % FanIn;
+    const uint32_t source_row = stride == 1 ? problem.positions[i] : partial_row(i);
+    const auto in_run = [&](uint32_t j) { return j < length && problem.keys[j * stride] == key; };
+    const bool continues = in_run(i + 1), covers_multiple = in_run(multiple);
+    const bool done_below = stride > 1 && !continues && !in_run(i - 1);
+
+    if (key >= problem.rows || done_below) return {};
+    if (continues && !(covers_multiple && i + 1 == multiple + FanIn))
+      return {Entry::inner, source_row};
+    if (covers_multiple && (in_run(multiple - FanIn) || in_run(multiple + FanIn)))
+      return {Entry::ends_part, source_row, partial_row(multiple)};
+    return {Entry::ends_run, source_row, key, problem.averages ? 1.0f / run_length(key, i) : 1};
+  }
 
   // Above the first level, a piece overwrites one of the partial sums that it has read.
-  __device__ uint32_t partial_row(uint32_t entry) const { return entry * stride / FanIn; }
+  __device__ uint32_t partial_row(uint32_t i) const { return i * stride / FanIn; }
 
-  // How many keys of the whole problem a run has, which covers these entries of this level.
-  __device__ uint32_t run_length(uint32_t key, uint32_t begin, uint32_t end) const {
-    const auto place_of = [&](uint32_t least_key, uint32_t entry) {
-      return bisect(entry ? (entry - 1) * stride + 1 : 0, min(entry * stride, uint32_t(problem.n)),
-                    [&](uint32_t i) { return problem.keys[i] < least_key; });
-    };
-    return place_of(key + 1, end) - place_of(key, begin);
+  // How often a key occurs in the whole problem. At this level its run is short, and ends at `i`.
+  __device__ uint32_t run_length(uint32_t key, uint32_t i) const {
+    const uint32_t low = (i - min(i, 2u * FanIn)) * stride, within = i * stride;
+    const uint32_t high = min(within + stride, uint32_t(problem.n));
+    return bisect(within, high, [&](uint32_t j) { return problem.keys[j] == key; }) -
+           bisect(low, within, [&](uint32_t j) { return problem.keys[j] < key; });
   }
 
   Problem<T> problem;
-  uint32_t stride = 1, entries;  // this level has every stride-th key
+  uint32_t stride = 1, length;  // this level has every stride-th key
 };
 
 }  // namespace run_sums

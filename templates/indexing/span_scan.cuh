@@ -1,5 +1,6 @@
-// A running sum over the whole device, in two launches with the same grid. Each block owns a span
-// of the terms: the first launch sums the spans, and the second scans each from its own offset.
+// A running sum over the whole device, in two launches with one grid of whole warps. Each block
+// owns a span of the terms: the first launch sums the spans, and the second scans each from its own
+// offset.
 #pragma once
 
 // `add` is associative and commutative, with 0 as its identity. term(i) is for i below n.
@@ -31,13 +32,19 @@ class SpanScan {
 
 #pragma unroll 1
     for (int64_t start = begin; start < end; start += round()) {
-      const int64_t first = start + threadIdx.x * per_thread;
-      Sum running[per_thread], own = 0, of_round;
+      // Neighbouring lanes take neighbouring terms.
+      const int64_t first = start + wb::warp_id() * wb::warp_size * per_thread + wb::lane_id();
+      const auto index = [=](int k) { return first + k * wb::warp_size; };
+      Sum sums[per_thread], of_warp = 0, of_round;
+      for (int k = 0; k < per_thread; k++) sums[k] = term(min(index(k), end - 1));
+      for (int k = 0; k < per_thread; k++) {
+        sums[k] = add(of_warp, wb::warp_scan(index(k) < end ? sums[k] : 0, add));
+        of_warp = wb::shfl(sums[k], wb::warp_size - 1);
+      }
+      const bool is_last_lane = wb::lane_id() == wb::warp_size - 1;
+      const Sum earlier = wb::block_exclusive_scan(is_last_lane ? of_warp : 0, add, 0, &of_round);
       for (int k = 0; k < per_thread; k++)
-        running[k] = own = add(own, first + k < end ? term(first + k) : 0);
-      const Sum earlier = add(before, wb::block_exclusive_scan(own, add, 0, &of_round));
-      for (int k = 0; k < per_thread; k++)
-        if (first + k < end) visit(first + k, add(earlier, running[k]));
+        if (index(k) < end) visit(index(k), add(add(before, earlier), sums[k]));
       before = add(before, of_round);
     }
   }
