@@ -12,8 +12,10 @@ struct Nchw {
 
   template <class T, class Results>
   __device__ __forceinline__ void moments(const T *x, const Results &results) const {
-    reduce<Moments, 4>({x}, results, [](Moments &moments, const auto &values, unsigned inside) {
-      moments = moments + Moments::of<Width>(values[0], inside);
+    reduce<Moments>({x}, results, [](Moments &moments, const auto &values, unsigned inside) {
+      const bool whole = inside == (1u << Width) - 1;
+      moments =
+          moments + (whole ? Moments::of<Width>(values[0]) : Moments::of<Width>(values[0], inside));
     });
   }
 
@@ -21,7 +23,7 @@ struct Nchw {
   __device__ __forceinline__ void sums(const T *g, const T *x, const float *means,
                                        const Results &results) const {
     const float mean = means[blockIdx.x];
-    reduce<Sums, 4>({g, x}, results, [&](Sums &sums, const auto &values, unsigned inside) {
+    reduce<Sums>({g, x}, results, [&](Sums &sums, const auto &values, unsigned inside) {
       for (int k = 0; k < Width; k++)
         if (inside >> k & 1) sums.add(values[0][k], values[1][k] - mean);
     });
@@ -37,15 +39,15 @@ struct Nchw {
 
  private:
   // The grid is [channels, parts].
-  template <class State, int Batch, class T, int Inputs, class Results, class Add>
+  template <class State, class T, int Inputs, class Results, class Add>
   __device__ __forceinline__ void reduce(const T *const (&inputs)[Inputs], const Results &results,
                                          Add add) const {
     const int64_t channel = blockIdx.x;
     State state;
-    planes::walk<Width, Batch>(
+    planes::walk<Width, (Width > 1 ? 4 : 8) / Inputs>(
         inputs, {channel * s, s, n, c * s}, blockIdx.y * blockDim.x + threadIdx.x,
         gridDim.y * blockDim.x,
-        [&](const auto &values, unsigned inside) { add(state, values, inside); });
+        [&](const auto &values, unsigned inside) { add(state, values, inside); }, wide::Read::once);
     state = wb::block_sum(state);
     if (threadIdx.x == 0) results.put(channel, blockIdx.y, state);
   }

@@ -10,7 +10,7 @@ cases:
     constants: {width: 1}
 constants:
   map_threads: 128
-  map_batch: 4
+  map_batch: 2 if width > 1 else 4
 let:
   # A reduction has a block for each channel, or several while that leaves the device part empty.
   wanted_threads: max(1, ceil_div(n * s, 4 * width))

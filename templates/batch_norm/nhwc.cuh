@@ -8,24 +8,30 @@ namespace batch_norm {
 
 // Each `fold` pixels are walked as one row, which makes whole vectors of any number of channels.
 // A channel then has `fold` columns, and each is one more part of its reduction.
-template <int Width, int Threads>
+template <int Width, int Batch, int ReduceThreads>
 class Nhwc {
  public:
-  __device__ Nhwc(int64_t pixels, int64_t c, int fold) : strip(pixels / fold, c * fold), c(c) {}
+  // The grid has one axis, since a map may need more parts than a second has room for.
+  __device__ Nhwc(int64_t pixels, int64_t c, int fold, unsigned strips)
+      : strip(pixels / fold, c * fold, blockIdx.x % strips, blockIdx.x / strips,
+              gridDim.x / strips),
+        c(c) {}
 
   template <class T, class Results>
-  __device__ __forceinline__ void moments(const T *x, const Results &results) const {
+  __device__ __forceinline__ void moments(const T *x, const Results &results,
+                                          wide::Read read = wide::Read::once) const {
     // Welford's update, with one division for all of a thread's columns.
     Moments moments[Width];
     float count = 0;
-    strip.template walk<batch(1)>({x}, [&](int64_t, const auto &values) {
+    const auto add = [&](int64_t, const auto &values) {
       const float share = __fdividef(1, ++count);
       for (int k = 0; k < Width; k++) {
         const float distance = values[0][k] - moments[k].mean;
         moments[k].mean += distance * share;
         moments[k].m2 += distance * (values[0][k] - moments[k].mean);
       }
-    });
+    };
+    strip.template walk<Batch>({x}, add, read);
     for (Moments &of_column : moments) of_column.count = count;
     merge(moments, results);
   }
@@ -33,7 +39,8 @@ class Nhwc {
   template <class T, class Results>
   __device__ __forceinline__ void sums(const T *g, const T *x, const float *mean,
                                        const Results &results) const {
-    sum_with({g, x}, mean, results, [](int64_t, const auto &values) { return values[0].floats(); });
+    const auto gradient_of = [](int64_t, const auto &values) { return values[0].floats(); };
+    sum_with({g, x}, gradient_of, mean, results, wide::Read::once);
   }
 
   // The same, for the gradient before the ReLU that gave y, if there is one. A `g` receives it.
@@ -41,62 +48,75 @@ class Nhwc {
   __device__ __forceinline__ void sums_through_relu(const T *dy, const T *x, const T *y, T *g,
                                                     const float *mean,
                                                     const Results &results) const {
-    sum_with({dy, x, y}, mean, results, [&](int64_t row, const auto &values) {
+    const auto gradient_of = [&](int64_t row, const auto &values) {
       auto gradient = values[0].floats();
       if (y)
         for (int k = 0; k < Width; k++) gradient[k] = through_relu(gradient[k], values[2][k]);
       if (g) wide::store(g + strip.offset(row), gradient);
       return gradient;
-    });
+    };
+    sum_with({dy, x, y}, gradient_of, mean, results, wide::Read::again);
   }
 
-  // Goes up, since the end of the tensor is what an earlier pass left in the cache.
+  // A block takes one turn. They go up, since an earlier pass left the last rows in the cache.
   template <class T, int Inputs, class OfChannel>
   __device__ __forceinline__ void map(const T *const (&inputs)[Inputs], T *out,
                                       OfChannel of_channel) const {
-    decltype(of_channel(0)) functions[Width];
-    each_channel([&](int k, int64_t channel) { functions[k] = of_channel(channel); });
-    strip.template walk<batch(Inputs), columns::up>(inputs, [&](int64_t row, const auto &values) {
+    const int64_t start = int64_t(strip.part) * Batch * blockDim.y;
+    const auto each_row = strip.template load<Batch, columns::up>(inputs, start);
+
+    // While those loads are in flight, the block looks up each of its columns' channels once.
+    __shared__ decltype(of_channel(0)) functions[Width][wb::warp_size];
+    const int64_t first = strip.column - threadIdx.x * Width;
+    const unsigned thread = threadIdx.y * blockDim.x + threadIdx.x;
+#pragma unroll 1
+    for (unsigned i = thread; i < blockDim.x * Width; i += blockDim.x * blockDim.y)
+      functions[i % Width][i / Width] = of_channel(channel_of(first + i));
+    __syncthreads();
+
+    decltype(of_channel(0)) own[Width];
+    for (int k = 0; k < Width; k++) own[k] = functions[k][threadIdx.x];
+    each_row([&](int64_t row, const auto &values) {
       wide::Floats<Width> results;
       for (int k = 0; k < Width; k++) {
         float elements[Inputs];
         for (int n = 0; n < Inputs; n++) elements[n] = values[n][k];
-        results[k] = functions[k](elements);
+        results[k] = own[k](elements);
       }
       wide::store(out + strip.offset(row), results);
     });
   }
 
  private:
-  // How many rows a thread has in flight.
-  static __device__ constexpr int batch(int inputs) { return inputs < 3 ? 4 : 2; }
-
-  // Threads past the right edge get channels too, which they never use.
-  template <class Visit>
-  __device__ __forceinline__ void each_channel(Visit visit) const {
-    int64_t channel = uint64_t(strip.column) % uint64_t(c);
-    for (int k = 0; k < Width; k++, channel = channel + 1 < c ? channel + 1 : 0) visit(k, channel);
-  }
+  // Columns past the right edge have one too.
+  __device__ int64_t channel_of(uint64_t column) const { return column % uint64_t(c); }
 
   // The second input is x, and gradient_of(row, values) gives g.
-  template <class T, int Inputs, class Results, class GradientOf>
-  __device__ __forceinline__ void sum_with(const T *const (&inputs)[Inputs], const float *mean,
-                                           const Results &results, GradientOf gradient_of) const {
+  template <class T, int Inputs, class GradientOf, class Results>
+  __device__ __forceinline__ void sum_with(const T *const (&inputs)[Inputs], GradientOf gradient_of,
+                                           const float *mean, const Results &results,
+                                           wide::Read read) const {
     float means[Width];
-    each_channel([&](int k, int64_t channel) { means[k] = mean[channel]; });
+    int64_t channel = channel_of(strip.column);
+    for (float &of_column : means) {
+      of_column = mean[channel];
+      if (++channel == c) channel = 0;
+    }
     Sums sums[Width];
-    strip.template walk<batch(Inputs)>(inputs, [&](int64_t row, const auto &values) {
+    const auto add = [&](int64_t row, const auto &values) {
       const auto g = gradient_of(row, values);
       for (int k = 0; k < Width; k++) sums[k].add(g[k], values[1][k] - means[k]);
-    });
+    };
+    strip.template walk<Batch>(inputs, add, read);
     merge(sums, results);
   }
 
   template <class State, class Results>
   __device__ __forceinline__ void merge(State (&states)[Width], const Results &results) const {
-    strip.template merge<Threads>(states, wb::plus(), [&](uint64_t column, const State &state) {
-      results.put(column % uint64_t(c), column / uint64_t(c) * strip.parts + strip.part, state);
-    });
+    strip.template merge<ReduceThreads>(
+        states, wb::plus(), [&](uint64_t column, const State &state) {
+          results.put(channel_of(column), column / uint64_t(c) * strip.parts + strip.part, state);
+        });
   }
 
   columns::Strip<Width> strip;

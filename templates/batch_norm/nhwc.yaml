@@ -9,18 +9,20 @@ cases:
   narrow:
     constants: {width: 1}
 constants:
-  threads: 256
-  most_across: 8 if width > 1 else warp_size
-  reduce_blocks: 3
-  map_blocks: 12
+  batch: 4  # rows that a thread has in flight
+  reduce_threads: 256
+  map_threads: 128
 let:
   fold: width // max(1, min(c & -c, width))
   vectors: c * fold // width
+  # Wider strips are a little faster, unless the last is left part empty.
+  most_across: warp_size if width == 1 else 16 if vectors % 16 == 0 else 8
   across: min(next_pow2(max(vectors, 1)), most_across)
-  down: threads // across
   strips: ceil_div(vectors, across)
-  turns: ceil_div(pixels // fold, 4 * down)
-  reduce_parts: max(1, min(turns // 2, reduce_blocks * device.multiprocessors // max(strips, 1)))
-  map_parts: min(turns, max(1, map_blocks * device.multiprocessors // max(strips, 1)))
+  reduce_down: reduce_threads // across
+  reduce_turns: ceil_div(pixels // fold, batch * reduce_down)
+  reduce_parts: max(1, min(reduce_turns // 2, 2 * device.multiprocessors // max(strips, 1)))
   parts: fold * reduce_parts
   lanes: min(next_pow2(parts), warp_size)
+  map_down: map_threads // across
+  map_parts: ceil_div(pixels // fold, batch * map_down)

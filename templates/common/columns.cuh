@@ -49,24 +49,32 @@ struct Strip {
   // input n, as a float. A null input reads as 0. Batch rows are loaded before any is visited,
   // which keeps many requests in flight.
   template <int Batch, Direction direction = down, class T, int Inputs, class Visit>
-  __device__ __forceinline__ void walk(const T *const (&inputs)[Inputs], Visit visit) const {
+  __device__ __forceinline__ void walk(const T *const (&inputs)[Inputs], Visit visit,
+                                       wide::Read read = wide::Read::again) const {
     if (!has_columns()) return;
     const int64_t turn = Batch * blockDim.y;
 #pragma unroll 1
-    for (int64_t first = part * turn + threadIdx.y; first < rows; first += parts * turn) {
-      const auto each_row = [&](auto act) {
+    for (int64_t start = part * turn; start < rows; start += parts * turn)
+      load<Batch, direction>(inputs, start, read)(visit);
+  }
+
+  // One turn of a walk: loads Batch * blockDim.y rows from `start`, and returns a function that
+  // passes them to a `visit`. Other work can go between the two, while the loads are in flight.
+  template <int Batch, Direction direction = down, class T, int Inputs>
+  __device__ __forceinline__ auto load(const T *const (&inputs)[Inputs], int64_t start,
+                                       wide::Read read = wide::Read::again) const {
+    const auto each_row = [this, start](auto act) {
 #pragma unroll
-        for (int b = 0; b < Batch; b++)
-          if (const int64_t i = first + b * blockDim.y; i < rows)
-            act(b, direction == down ? i : rows - 1 - i);
-      };
-      wide::Packed<T, Width> held[Batch][Inputs] = {};
-      each_row([&](int b, int64_t row) {
-        for (int n = 0; n < Inputs; n++)
-          if (inputs[n]) held[b][n] = wide::Packed<T, Width>::load(inputs[n] + offset(row));
-      });
-      each_row([&](int b, int64_t row) { visit(row, held[b]); });
-    }
+      for (int b = 0; b < Batch; b++)
+        if (const int64_t i = start + (b * blockDim.y + threadIdx.y); i < rows && has_columns())
+          act(b, direction == down ? i : rows - 1 - i);
+    };
+    wide::Packed<T, Width> held[Batch][Inputs] = {};
+    each_row([&](int b, int64_t row) {
+      for (int n = 0; n < Inputs; n++)
+        if (inputs[n]) held[b][n] = wide::load_packed<Width>(inputs[n] + offset(row), read);
+    });
+    return [=](auto visit) { each_row([&](int b, int64_t row) { visit(row, held[b]); }); };
   }
 
   // Merges the block's states, one for each of a thread's columns, with an associative and

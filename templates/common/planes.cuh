@@ -22,7 +22,8 @@ struct Runs {
 // run, and at least one is. The others belong to a neighbour, and may be NaN.
 template <int Width, int Batch, class T, int Inputs, class Visit>
 __device__ __forceinline__ void walk(const T *const (&inputs)[Inputs], Runs runs, unsigned thread,
-                                     unsigned threads, Visit visit) {
+                                     unsigned threads, Visit visit,
+                                     wide::Read read = wide::Read::again) {
   if (runs.length == 0) return;
   // The most vectors that a run can touch.
   const bool ragged = (runs.start | runs.length | runs.stride) & (Width - 1);
@@ -43,7 +44,7 @@ __device__ __forceinline__ void walk(const T *const (&inputs)[Inputs], Runs runs
         const int skipped = vector == 0 ? start & (Width - 1) : 0;
         inside[b] = (1u << min(left, Width)) - (1u << skipped);
         for (int n = 0; n < Inputs; n++)
-          if (inputs[n]) held[b][n] = wide::Packed<T, Width>::load(inputs[n] + at);
+          if (inputs[n]) held[b][n] = wide::load_packed<Width>(inputs[n] + at, read);
       }
       run += run_step, vector += vector_step;
       if (vector >= vectors) run++, vector -= vectors;

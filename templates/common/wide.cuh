@@ -77,4 +77,25 @@ __device__ void store(T *to, const Floats<N> &values) {
   wb::store(to, rounded);
 }
 
+// Data that is read `once` is the first to leave the cache. It then displaces less of what earlier
+// kernels wrote, which a kernel that only reads would otherwise wait to have written back.
+enum class Read { again, once };
+
+template <int N, class T>
+__device__ __forceinline__ Packed<T, N> load_packed(const T *from, Read read) {
+#ifdef WB_NVIDIA
+  if constexpr (N * sizeof(T) == 16)
+    if (read == Read::once) {
+      const uint4 words = __ldcs(reinterpret_cast<const uint4 *>(from));
+      return {{{words.x, words.y, words.z, words.w}}};
+    }
+  if constexpr (N * sizeof(T) == 8)
+    if (read == Read::once) {
+      const uint2 words = __ldcs(reinterpret_cast<const uint2 *>(from));
+      return {{{words.x, words.y}}};
+    }
+#endif
+  return Packed<T, N>::load(from);
+}
+
 }  // namespace wide
