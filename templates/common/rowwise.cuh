@@ -96,10 +96,11 @@ struct Columns {
 //   Reduced  how many of those, from the first, read() shows
 //   Aligned  promises that every row is whole, aligned vectors, which saves much code. A thread
 //            then has the same columns in every row.
+//   Read     whether the cache should keep the inputs
 //
 // An element is read and written by the same thread, so an output may be one of the inputs.
 template <class T, class Group, int PerThread, int Inputs = 1, int Reduced = Inputs,
-          bool Aligned = false>
+          bool Aligned = false, wide::Read Read = wide::Read::again>
 class Row {
   static_assert(Inputs == 1 || Inputs == 2);
   using Vector = wide::Packed<T, wide::full_width<T>>;
@@ -228,7 +229,7 @@ class Row {
     // Vectors follow the output's alignment. If an input's differs, they are read by the element.
     const auto differs = [&](int n) { return (uintptr_t(in.of[n]) - uintptr_t(out)) % 16; };
     if (Aligned || !(differs(0) | differs(Inputs - 1)))
-      load_with([](const T *from) { return Vector::load(from); });
+      load_with([](const T *from) { return wide::load_packed<width>(from, Read); });
     else
       load_with([](const T *from) { return Vector::load_unaligned(from); });
     each_vector(start, [&](int place, int i) { flags[place] = flags_of(columns_of(place, i)); });
