@@ -40,4 +40,10 @@ def topk(library, x, k):
 
 
 def mode(library, x):
-    return selection("mode", f"{shape_of(x)}, 100 values", x, library.mode, torch.mode)
+    def check(actual, expected):
+        """On a GPU, torch takes any of the most frequent values."""
+        ours, peers = ((x == values[:, None]).sum(1) for values, _ in (actual, expected))
+        assert torch.equal(ours, peers)
+
+    shape, moved = f"{shape_of(x)}, 100 values", size(x, *library.mode(x))
+    return Case("mode", shape, (x,), library.mode, torch.mode, moved, check=check)

@@ -11,13 +11,15 @@ __device__ inline uint64_t score(uint32_t earlier_ties, uint32_t place) {
 
 __device__ inline uint32_t place_of(uint64_t score) { return ~uint32_t(score); }
 
-// The best score of the block, whose threads each look at PerThread places from their own `first`.
+// The best score among the block's places, which begin at `start`. Each thread takes PerThread.
 template <int PerThread, class Key>
-__device__ uint64_t best_score(const Key *keys, unsigned n, unsigned first) {
+__device__ uint64_t best_score(const Key *keys, unsigned n, unsigned start) {
+  const unsigned first = start + threadIdx.x * PerThread;
   uint64_t best = 0;
   if (first < n) {
     Key key = keys[first];
     unsigned run_start = first;
+    // If the run began before this thread's places, bisection finds where.
     for (unsigned low = first > 0 && keys[first - 1] == key ? 0 : first; low < run_start;) {
       const unsigned middle = (low + run_start) / 2;
       if (keys[middle] == key)
@@ -27,7 +29,8 @@ __device__ uint64_t best_score(const Key *keys, unsigned n, unsigned first) {
     }
 #pragma unroll 1
     for (unsigned i = first; i < min(first + PerThread, n); i++) {
-      if (keys[i] != key) key = keys[i], run_start = i;
+      if (keys[i] != key) run_start = i;
+      key = keys[i];
       best = max(best, score(i - run_start, i));
     }
   }

@@ -84,7 +84,7 @@ def test_every_variant(machine, kernel):
     longest = SPLIT if kernel in ("topk", "kthvalue") else LONG
     with machine.reaching_every_variant(kernel):
         for dtype in DTYPES:
-            for shape in [(45, 7), (3, 100), (2, 600), (1, longest)]:
+            for shape in [(45, 7), (3, 50), (2, 600), (1, longest)]:
                 CHECKS[kernel](machine, mixed(shape, dtype))
             if kernel == "topk":
                 check_topk(machine, mixed((1, 2100), dtype), k=2049)
@@ -134,7 +134,7 @@ def test_constant_rows_that_differ(machine):
     check_mode(machine, x)
 
 
-@pytest.mark.parametrize("n", [12, 120, 1200, 8400])
+@pytest.mark.parametrize("n", [12, 60, 1200, 8400])
 def test_mode_is_the_smallest_of_the_most_frequent(machine, n):
     x = torch.stack([torch.randperm(n) // copies - 1 for copies in (1, n // 3)])
     values, indices = machine.mode(x)
@@ -172,6 +172,7 @@ def test_nothing_to_return(machine):
     ("kernel", "n", "scalars"),
     [
         ("topk", 5, [6]),
+        ("topk", 99, [100]),
         ("topk", 99, [-1]),
         ("kthvalue", 5, [0]),
         ("kthvalue", 99, [100]),

@@ -13,25 +13,37 @@ constexpr int keys_in_flight = 8;  // for each thread
 // `wanted` of the `tied` keys whose known digits equal it.
 template <class Key>
 struct cut {
-  Key known, prefix;
+  widened<Key> known, prefix;
   int wanted, tied;
+};
+
+// A thread's keys of the tile that begins at `start`, as by held_index. They are all read, the last
+// key standing in past the end, so that no branch keeps one load from overlapping the next.
+template <class Key>
+struct tile_keys {
+  unsigned first, count;
+  widened<Key> keys[keys_in_flight];
+
+  template <class KeyOf>
+  WB_INLINE tile_keys(KeyOf key_of, unsigned count, unsigned start)
+      : first(start + held_index<keys_in_flight>(0)), count(count) {
+#pragma unroll
+    for (int k = 0; k < keys_in_flight; k++) keys[k] = key_of(min(position(k), count - 1));
+  }
+  WB_INLINE unsigned position(int k) const { return first + k * warp_size; }
+  WB_INLINE bool has(int k) const { return position(k) < count; }
 };
 
 // Adds to `counts` one digit of each key that is tied at the cut.
 template <class KeyOf, class Key>
 WB_INLINE void count_tied(KeyOf key_of, unsigned count, cut<Key> at, int shift, uint32_t *counts) {
-  const unsigned tile = thread_count() * keys_in_flight;
 #pragma unroll 1
-  for (unsigned start = 0; start < count; start += tile) {
-    const unsigned first = start + held_index<keys_in_flight>(0);
-    Key keys[keys_in_flight];
+  for (unsigned start = 0; start < count; start += thread_count() * keys_in_flight) {
+    const tile_keys<Key> own(key_of, count, start);
 #pragma unroll
     for (int k = 0; k < keys_in_flight; k++)
-      keys[k] = key_of(min(first + k * warp_size, count - 1));
-#pragma unroll
-    for (int k = 0; k < keys_in_flight; k++)
-      if (first + k * warp_size < count && (keys[k] & at.known) == at.prefix)
-        atomicAdd(&counts[digit_at(keys[k], shift)], 1u);
+      if (own.has(k) & ((own.keys[k] & at.known) == at.prefix))
+        atomicAdd(&counts[digit_at(own.keys[k], shift)], 1u);
   }
 }
 
@@ -57,8 +69,8 @@ WB_INLINE cut<Key> narrow(cut<Key> at, int shift, uint32_t *counts, WB_CALL_SITE
     own = lane_id() < span ? counts[digit + lane_id()] : 0;
   }
   at.tied = counts[digit];
-  at.known |= Key(digit_values - 1) << shift;
-  at.prefix |= Key(digit) << shift;
+  at.known |= widened<Key>(digit_values - 1) << shift;
+  at.prefix |= widened<Key>(digit) << shift;
   return at;
 }
 
@@ -66,7 +78,7 @@ WB_INLINE cut<Key> narrow(cut<Key> at, int shift, uint32_t *counts, WB_CALL_SITE
 template <class KeyOf>
 WB_INLINE auto find_cut(KeyOf key_of, int count, int k, bool to_one_key, call_site site) {
   using Key = decltype(key_of(0));
-  static_assert(is_key<Key>, "keys must be unsigned integers: make them with wb::sort_key");
+  static_assert(is_unsigned<Key>, "keys must be unsigned: make them with wb::sort_key");
   expect(thread_count() % warp_size == 0, "selection needs a block of whole warps", site);
   expect(1 <= k && k <= count, "selection needs a k from 1 to the number of keys", site);
   __shared__ __align__(16) uint32_t counts[digit_values];
@@ -90,7 +102,7 @@ WB_INLINE auto find_cut(KeyOf key_of, int count, int k, bool to_one_key, call_si
 }
 
 // Calls visit(tied, n, position) for the n-th wanted key that is tied at the cut and, if Below, for
-// the n-th key below it. It starts and ends with a barrier.
+// the n-th key below it. A barrier comes before the calls, and another after them.
 template <bool Below, class KeyOf, class Key, class Visit>
 WB_INLINE void each_wanted(KeyOf key_of, unsigned count, cut<Key> at, Visit visit, WB_CALL_SITE) {
   // Within a tile, the low half of a word counts tied keys and the high half those below.
@@ -99,13 +111,13 @@ WB_INLINE void each_wanted(KeyOf key_of, unsigned count, cut<Key> at, Visit visi
   int tied_so_far = 0, below_so_far = 0;
 #pragma unroll 1
   for (unsigned start = 0; start < count && (Below || tied_so_far < at.wanted); start += tile) {
-    const unsigned first = start + held_index<keys_in_flight>(0);
+    const tile_keys<Key> own(key_of, count, start);
     uint32_t marks = 0;  // in each half, a bit for each of the thread's keys
 #pragma unroll
     for (int k = 0; k < keys_in_flight; k++) {
-      const Key digits = key_of(min(first + k * warp_size, count - 1)) & at.known;
+      const auto digits = own.keys[k] & at.known;
       const uint32_t mark = digits == at.prefix ? 1 : Below && digits < at.prefix ? 0x10000 : 0;
-      if (first + k * warp_size < count) marks |= mark << k;
+      if (own.has(k)) marks |= mark << k;
     }
     const uint32_t found =
         warp_sum<uint32_t>(__popc(marks & 0xffff) | __popc(marks >> 16) << 16, warp_size, site);
@@ -123,7 +135,7 @@ WB_INLINE void each_wanted(KeyOf key_of, unsigned count, cut<Key> at, Visit visi
         const lane_mask below_lanes = Below ? vote(full_mask, below, site) : 0;
         const int n = (tied ? next_tied : next_below) +
                       popcount((tied ? tied_lanes : below_lanes) & lanes_below(lane_id()));
-        if (below || (tied && n < at.wanted)) visit(tied, n, int(first + k * warp_size));
+        if (below || (tied && n < at.wanted)) visit(tied, n, int(own.position(k)));
         next_tied += popcount(tied_lanes);
         next_below += popcount(below_lanes);
       }
@@ -148,9 +160,8 @@ WB_INLINE int last_wanted(KeyOf key_of, int count, cut<Key> at, WB_CALL_SITE) {
 
 }  // namespace detail
 
-// Both functions take the keys key_of(0) to key_of(count - 1), which they ask for several times,
-// and a k from 1 to `count`. Of equal keys, the earlier counts as lower. The block must be whole
-// warps.
+// Both functions read key_of(0) to key_of(count - 1) several times, and take a k from 1 to `count`.
+// Of equal keys, the earlier counts as lower. The block must be whole warps.
 
 // The position of the k-th lowest key, in every thread.
 template <class KeyOf>

@@ -22,16 +22,14 @@ constexpr uint64_t infinity_bits = is_same<T, f16>      ? 0x7c00
                                                         : 0;
 
 template <class T>
-constexpr uint64_t sign_bit =
-    is_one_of<T, bool, u8, uint16_t, u32, u64, unsigned long> ? 0
-                                                              : uint64_t(1) << (8 * sizeof(T) - 1);
+constexpr bool is_unsigned = is_one_of<T, uint8_t, uint16_t, uint32_t, uint64_t, unsigned long>;
+
+template <class T>
+constexpr uint64_t sign_bit = is_unsigned<T> || is_same<T, bool> ? 0 : 1ull << (8 * sizeof(T) - 1);
 
 // Arithmetic on keys of under 32 bits would take extra instructions.
 template <class Key>
 using widened = decltype(Key() | 0u);
-
-template <class T>
-constexpr bool is_key = is_integer<T> && sign_bit<T> == 0;
 
 }  // namespace detail
 
@@ -186,7 +184,7 @@ WB_INLINE void rank_by_digit(const Key (&keys)[PerThread], int count, int shift,
 template <int PerThread, class Key, class Value>
 WB_INLINE void block_sort(Key *keys, Value *values, int count, sort_counters *counters,
                           WB_CALL_SITE) {
-  static_assert(detail::is_key<Key>, "keys must be unsigned integers: make them with wb::sort_key");
+  static_assert(detail::is_unsigned<Key>, "keys must be unsigned: make them with wb::sort_key");
   static_assert(PerThread < 64, "places are counted in 16 bits");
   const int threads = detail::thread_count();
   detail::expect(threads % warp_size == 0, "block_sort needs a block of whole warps", site);
@@ -204,7 +202,8 @@ WB_INLINE void block_sort(Key *keys, Value *values, int count, sort_counters *co
 
 #pragma unroll 1
   for (int shift = 0; shift < 8 * int(sizeof(Key)); shift += detail::digit_bits) {
-    // Skips a digit that all keys share. It is also the barrier that ends the previous pass.
+    // Skips a digit that all keys share, and ends the previous pass. For the vote, see
+    // among_first_warps.
     if (!any(__syncthreads_or(detail::digit_at(varying, shift)), warp_size, site)) continue;
     detail::widened<Key> held_keys[PerThread];
     Value held_values[PerThread];
