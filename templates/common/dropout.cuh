@@ -6,11 +6,13 @@ __device__ inline wb::vec<uint32_t, 4> philox(uint64_t key, uint64_t low, uint64
   uint32_t a = low, b = low >> 32, c = high, d = high >> 32, key_a = key, key_c = key >> 32;
 #pragma unroll
   for (int round = 0; round < 10; round++, key_a += 0x9E3779B9, key_c += 0xBB67AE85) {
-    const uint64_t of_a = uint64_t(0xD2511F53) * a, of_c = uint64_t(0xCD9E8D57) * c;
-    a = uint32_t(of_c >> 32) ^ b ^ key_a;
-    c = uint32_t(of_a >> 32) ^ d ^ key_c;
-    b = of_c;
-    d = of_a;
+    // Products in halves: NVIDIA's compiler spends an addition on each one written in 64 bits.
+    const uint32_t high_a = __umulhi(0xD2511F53, a), low_a = 0xD2511F53 * a;
+    const uint32_t high_c = __umulhi(0xCD9E8D57, c), low_c = 0xCD9E8D57 * c;
+    a = high_c ^ b ^ key_a;
+    c = high_a ^ d ^ key_c;
+    b = low_c;
+    d = low_a;
   }
   return {{a, b, c, d}};
 }
@@ -39,7 +41,7 @@ struct Dropout {
       kept[0] = (first & 1 ? odd : even) >= least_kept;
     } else {
       for (int k = 0; k < N; k += 4) {
-        const auto words = philox(seed, (first + k) / 4, offset);
+        const auto words = philox(seed, first / 4 + k / 4, offset);
         for (int i = 0; i < 4; i++) kept[k + i] = words[i] >= least_kept;
       }
     }
