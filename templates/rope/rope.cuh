@@ -5,6 +5,21 @@
 
 namespace rope {
 
+// Where pair `index` of a head's `count` pairs of vectors begins. The channels from `r` on are only
+// copied, but go in pairs too; an odd vector there is its own partner.
+struct Pair {
+  bool in_tail;
+  int first, second;
+
+  __device__ Pair(int index, int count, int width, int r, int d) {
+    const int channel = index * width;
+    in_tail = channel >= r / 2;
+    first = in_tail ? channel + r / 2 : channel;
+    second = channel + (in_tail ? count * width : r / 2);
+    if (second >= d) second = first;
+  }
+};
+
 // The cosines and sines of N consecutive channels.
 template <int N>
 struct Turns {
@@ -55,7 +70,7 @@ __device__ void rotate(wide::Floats<N> &u, wide::Floats<N> &v, const Turns<N> &a
 // A packed token's position in its sequence, or -1 if it is in none.
 __device__ inline int64_t position_in_sequence(int64_t token, const int32_t *starts,
                                                int64_t sequences) {
-  if (token < starts[0] || token >= starts[sequences]) return -1;
+  if (sequences < 1 || token < starts[0] || token >= starts[sequences]) return -1;
   int64_t first = 0, end = sequences;  // starts[first] <= token < starts[end]
   while (end - first > 1) {
     const int64_t middle = (first + end) / 2;

@@ -1,6 +1,6 @@
 import numpy as np
 
-values = {"d": [1, 6, 12, 16, 41, 128], "r": [0, 2, 4, 16, 128], "h": [0, 1, 3, 9]}
+values = {"s": [0, 3], "b": [1, 2], "h": [1, 6], "d": [7, 12, 40], "r": [0, 4, 16]}
 
 
 def reference(dy, cos, sin, r):

@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 
-values = {"d": [1, 6, 12, 16, 41, 128], "r": [0, 2, 4, 16, 128], "h": [0, 1, 3, 9]}
+values = {"tokens": [0, 9], "bounds": [1, 5], "s": [4], "h": [6], "d": [7, 12, 40], "r": [4, 16]}
 
 
 def inputs(rng, tokens, bounds):

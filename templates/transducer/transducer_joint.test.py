@@ -1,6 +1,7 @@
 import numpy as np
 
-values = {"b": [0, 1, 3], "t": [0, 1, 9], "u": [0, 1, 5], "h": [0, 3, 12, 64]}
+# No dropout: tests/kernels has the Philox to check it against.
+values = {"b": [0, 1, 3], "t": [0, 1, 9], "u": [0, 1, 5], "h": [0, 3, 12, 64], "p": [0.0]}
 
 
 def inputs(rng, b, t, u):
