@@ -103,11 +103,10 @@ template <class T, class Group, int PerThread, int Inputs = 1, int Reduced = Inp
           bool Aligned = false, wide::Read Read = wide::Read::again>
 class Row {
   static_assert(Inputs == 1 || Inputs == 2);
-  using Vector = wide::Packed<T, wide::full_width<T>>;
+  static constexpr int width = wide::full_width<T>;
+  using Vector = wide::Packed<T, width>;
 
  public:
-  static constexpr int width = wide::full_width<T>, per_thread = PerThread;
-
   struct Addresses {
     const T *of[Inputs];
   };
@@ -141,9 +140,10 @@ class Row {
     each_loose<Reduced>(visit, flags_of);
   }
 
-  // The second pass, which shows every input. A row of one tile can have more of them.
-  template <class Visit, class FlagsOf = NoFlags>
-  __device__ __forceinline__ void revisit(Visit visit, FlagsOf flags_of = {}) {
+  // The second pass, which shows every input, and stores what `map` returns in the output.
+  template <class Map, class FlagsOf = NoFlags>
+  __device__ __forceinline__ void write(Map map, FlagsOf flags_of = {}) {
+    const auto visit = storing(map);
     for (int start = 0;; start += tile()) {
       if (start > 0) load_tile(start, flags_of, [&](int n, int i) { return !is_cached(n, i); });
       each_vector(start, [&](int place, int i) {
@@ -154,12 +154,6 @@ class Row {
       if (start == last_tile()) break;
     }
     each_loose<Inputs>(visit, flags_of);
-  }
-
-  // A second pass that stores what `map` returns in the output.
-  template <class Map, class FlagsOf = NoFlags>
-  __device__ __forceinline__ void write(Map map, FlagsOf flags_of = {}) {
-    revisit(storing(map), flags_of);
   }
 
   // In place of both passes, when the statistics come from an earlier launch.
@@ -180,7 +174,7 @@ class Row {
   }
 
   __device__ int last_tile() const {
-    return Group::takes_long_rows && vectors > tile() ? (vectors - 1) / tile() * tile() : 0;
+    return Group::takes_long_rows && vectors > tile() ? unsigned(vectors - 1) / tile() * tile() : 0;
   }
 
   __device__ Columns<width, Aligned> columns_of(int place, int i) const {
@@ -223,7 +217,7 @@ class Row {
     const auto load_with = [&](auto load) {
       each_vector(start, [&](int place, int i) {
         for (int n = 0; n < Inputs; n++)
-          if (wanted(n, i)) held[place][n] = load(in.of[n] + head + i * width);
+          if (wanted(n, i)) held[place][n] = load(in.of[n] + head + int64_t(i) * width);
       });
     };
     // Vectors follow the output's alignment. If an input's differs, they are read by the element.
@@ -239,11 +233,12 @@ class Row {
     return Group::takes_long_rows && input < Reduced && cached > 0 && i >= first_cached;
   }
 
-  // A slot belongs to the same thread in every row, so the cache needs no barrier. Only a block
-  // with one row can have a cache.
+  // A slot belongs to the same thread in every row, so the cache needs no barrier. Each of a
+  // block's rows has its own.
   __device__ Vector &slot(int input, int i) const {
     extern __shared__ wb::vec<uint32_t, 4> row_cache[];
-    return reinterpret_cast<Vector *>(row_cache)[input * cached + i - first_cached];
+    return reinterpret_cast<Vector *>(
+        row_cache)[(threadIdx.y * Reduced + input) * cached + i - first_cached];
   }
 
   Addresses in;

@@ -9,14 +9,60 @@ namespace attention {
 using Group = rowwise::Launched;
 using rowwise::Flags;
 
-// score(at, x) turns x into the softmax's argument, in place, and returns which keys are excluded.
-// finish(at, probabilities) returns the output.
-template <class Row, class Masks, class Score, class Finish>
-__device__ __forceinline__ void softmax(Row &row, Masks masks, Score score, Finish finish) {
+template <int N>
+__device__ void fill(wide::Floats<N> &values, Flags where, float filler) {
+  if (where.any())
+    for (int k = 0; k < N; k++) values[k] = where[k] ? filler : values[k];
+}
+
+// Both softmaxes take three functions of some rowwise::Columns:
+//   masks(at)      loads flags, as for Row::read
+//   score(at, x)   turns x into the softmax's argument, in place, and returns the excluded keys
+//   finish(at, y)  returns the output, given the probabilities
+
+// For one tile of whole, aligned vectors. It is held as floats, because scoring it and taking
+// exponentials twice is more arithmetic than memory leaves time for.
+template <int PerThread, class T, class Masks, class Score, class Finish>
+__device__ __forceinline__ void softmax_in_registers(const T *in, T *out, int length, Masks masks,
+                                                     Score score, Finish finish) {
+  constexpr int width = wide::full_width<T>;
+  rowwise::Row<T, rowwise::LaunchedToFit, PerThread, 1, 1, true> row({in}, out, length);
+  Flags excluded[PerThread];
+  float held[PerThread * width], top = -FLT_MAX, sum = 0;
+  for (float &x : held) x = -INFINITY;
+
+  const auto hold = [&](auto at, auto x) {
+    excluded[at.place] = score(at, x);
+    fill(x, excluded[at.place], -INFINITY);
+    for (int k = 0; k < width; k++) {
+      held[at.place * width + k] = x[k];
+      top = fmaxf(top, x[k]);
+    }
+  };
+  row.read(hold, masks);
+  top = Group::max(top);
+
+  for (float &x : held) {
+    x = fast_exp(x - top);
+    sum += x;
+  }
+  const float norm = __fdividef(1, Group::sum(sum));
+  row.write([&](auto at, auto y) {
+    for (int k = 0; k < width; k++) y[k] = held[at.place * width + k] * norm;
+    if (!isfinite(norm)) fill(y, excluded[at.place], 0);
+    return finish(at, y);
+  });
+}
+
+// For any row.
+template <int PerThread, class T, class Masks, class Score, class Finish>
+__device__ __forceinline__ void softmax_in_two_passes(const T *in, T *out, int length, Masks masks,
+                                                      Score score, Finish finish) {
+  rowwise::Row<T, Group, PerThread> row({in}, out, length);
   LogSumExp total;
   const auto add = [&](auto at, auto x) {
     const Flags excluded = score(at, x);
-    for (int k = 0; k < at.size; k++) x[k] = excluded[k] ? -INFINITY : x[k];
+    fill(x, excluded, -INFINITY);
     total.add(x);
   };
   row.read(add, masks);
@@ -25,16 +71,19 @@ __device__ __forceinline__ void softmax(Row &row, Masks masks, Score score, Fini
   const float norm = __fdividef(1, total.sum);
   const auto normalize = [&](auto at, auto x) {
     const Flags excluded = score(at, x);
-    for (int k = 0; k < at.size; k++) x[k] = excluded[k] ? 0 : fast_exp(x[k] - total.top) * norm;
+    for (int k = 0; k < at.size; k++) x[k] = fast_exp(x[k] - total.top) * norm;
+    fill(x, excluded, 0);
     return finish(at, x);
   };
   row.write(normalize, masks);
 }
 
-// The row's inputs are dy and the probabilities, and dy is multiplied by factor(at, k). Excluded
-// keys are known by their probability of 0, and take no part even if dy or the sum is not finite.
-template <class Row, class Factor, class Masks = rowwise::NoFlags>
-__device__ __forceinline__ void softmax_backward(Row &row, Factor factor, Masks masks = {}) {
+// The gradient of the probabilities `y` is dy * factor(at, k). Excluded keys are known by their
+// probability of 0, and take no part even if dy or the sum is not finite.
+template <int PerThread, class T, class Factor, class Masks = rowwise::NoFlags>
+__device__ __forceinline__ void softmax_backward(const T *dy, const T *y, T *dx, int length,
+                                                 Factor factor, Masks masks = {}) {
+  rowwise::Row<T, Group, PerThread, 2> row({dy, y}, dx, length);
   float sum = 0;
   const auto add = [&](auto at, auto dy, auto y) {
     for (int k = 0; k < at.size; k++)
@@ -51,10 +100,11 @@ __device__ __forceinline__ void softmax_backward(Row &row, Factor factor, Masks 
 }
 
 // Zeroes a row of the output after its visible keys, and returns how many columns are left to
-// compute: a multiple of Unit.
-template <int Unit, class T>
+// compute. That is rounded up to whole vectors, and so includes a few hidden keys.
+template <class T>
 __device__ int clear_hidden(T *row, int visible, int keys) {
-  const int length = (visible + (Unit - 1)) / Unit * Unit;
+  constexpr unsigned width = wide::full_width<T>;
+  const int length = min((visible + width - 1) / width * width, unsigned(keys));
   if (length < keys) rowwise::clear<Group>(row + length, keys - length);
   return length;
 }
@@ -62,7 +112,8 @@ __device__ int clear_hidden(T *row, int visible, int keys) {
 // Flags the columns from `visible` on.
 template <class At>
 __device__ Flags hidden(At at, int visible) {
-  return {visible - at.first < at.size ? ~0ull << 8 * (visible - at.first) : 0};
+  const int shown = max(visible - at.first, 0);
+  return {shown < at.size ? ~0ull << 8 * shown : 0};
 }
 
 }  // namespace attention
