@@ -13,6 +13,16 @@ struct alignas(8) Sums {
   __device__ Sums operator*(float factor) const { return {plain * factor, times_xh * factor}; }
 };
 
+__device__ inline Sums *as_sums(float *scratch) { return reinterpret_cast<Sums *>(scratch); }
+
+// One thread's share of the total of `count` sums.
+__device__ inline Sums share_of(const Sums *sums, int count, int thread, int threads) {
+  Sums share;
+#pragma unroll 1
+  for (int i = thread; i < count; i += threads) share = share + sums[i];
+  return share;
+}
+
 __device__ inline float input_gradient(float g, float xh, float rstd, Sums means_of_g) {
   return rstd * (g - means_of_g.plain - xh * means_of_g.times_xh);
 }

@@ -9,15 +9,16 @@ let:
   parts: 0
 cases:
   # A row stays on the chip. What registers cannot hold is in shared memory, less 1 KiB for the
-  # reduction. Blocks of 512 come two to a multiprocessor, so one can load while the other waits.
+  # reduction. Small blocks share a multiprocessor, so that one loads while another waits.
   resident:
     variants: {is_aligned: [true, false]}
     let:
       vectors: cols * sizeof(T) // 16
       wanted: max(1, ceil_div(vectors, per_thread))
+      most_threads: 256 if vectors <= 4096 else 512 if vectors <= 8192 else 1024
       threads: >-
         next_pow2(wanted) if wanted <= warp_size
-        else min(round_up(wanted, warp_size), 512 if vectors <= 8192 else 1024)
+        else min(round_up(wanted, warp_size), most_threads)
       rows_per_block: 128 // threads if threads <= warp_size else 1
       cached: max(0, min(vectors - threads * per_thread, device.max_shared_bytes // 16 - 64))
     run_if:

@@ -6,60 +6,60 @@
 #include "gradient.cuh"
 #include "wide.cuh"
 
-// A thread's Count columns, which are 16-byte vectors, blockDim.x apart.
+// A thread's Count columns. Its neighbours' lie between them, by the 16-byte vector if the rows are
+// whole, aligned vectors, and otherwise by the element.
 template <class T, int Count>
-struct OwnColumns {
-  static constexpr int width = wide::full_width<T>, vectors = Count / width;
+class OwnColumns {
+  static constexpr int width = wide::full_width<T>;
   using Vector = wide::Packed<T, width>;
 
+ public:
   struct Held {
-    Vector of[vectors];
+    Vector of[Count / width];
     __device__ float operator[](int k) const { return of[k / width][k % width]; }
   };
 
-  int64_t first;
-  int left;  // columns from `first` to the end of the row, if that is within the strip
-  bool whole_vectors;
-
   __device__ OwnColumns(int64_t cols, bool whole_vectors)
-      : first((int64_t(blockIdx.x) * vectors * blockDim.x + threadIdx.x) * width),
-        left(min(cols - first, int64_t(Count) * blockDim.x)),
+      : first(int64_t(blockIdx.x) * blockDim.x * Count + threadIdx.x * (whole_vectors ? width : 1)),
+        left(min(cols - first, int64_t(blockDim.x) * Count)),
         whole_vectors(whole_vectors) {}
-
-  // Calls visit(v, column) for each vector that starts inside the row.
-  template <class Visit>
-  __device__ __forceinline__ void each_vector(Visit visit) const {
-#pragma unroll
-    for (int v = 0; v < vectors; v++)
-      if (offset(v) < left) visit(v, first + offset(v));
-  }
 
   // Columns past the row's end read as 0.
   __device__ __forceinline__ Held load(const T *row) const {
     Held held = {};
     if (whole_vectors) {
-      each_vector([&](int v, int64_t column) { held.of[v] = Vector::load(row + column); });
+      for (int k = 0; k < Count; k += width)
+        if (offset(k) < left) held.of[k / width] = Vector::load(row + first + offset(k));
     } else {
       T values[Count];
-      for (int k = 0; k < Count; k++) values[k] = place(k) < left ? row[first + place(k)] : T(0.0f);
+      for (int k = 0; k < Count; k++)
+        values[k] = offset(k) < left ? row[first + offset(k)] : T(0.0f);
       memcpy(&held, values, sizeof held);
     }
     return held;
   }
 
-  template <class ValueOf>
-  __device__ __forceinline__ void store(T *row, ValueOf value_of) const {
-    each_vector([&](int v, int64_t column) {
+  template <class U, class ValueOf>
+  __device__ __forceinline__ void store(U *row, ValueOf value_of) const {
+#pragma unroll
+    for (int k = 0; k < Count; k += width) {
       wide::Floats<width> values;
-      for (int k = 0; k < width; k++) values[k] = value_of(v * width + k);
-      if (whole_vectors) return wide::store(row + column, values);
-      for (int k = 0; k < width; k++)
-        if (offset(v) + k < left) row[column + k] = T(values[k]);
-    });
+      for (int i = 0; i < width; i++) values[i] = value_of(k + i);
+      if (!whole_vectors) {
+        for (int i = 0; i < width; i++)
+          if (offset(k + i) < left) row[first + offset(k + i)] = U(values[i]);
+      } else if (offset(k) < left) {
+        wide::store(row + first + offset(k), values);
+      }
+    }
   }
 
-  static __device__ int offset(int v) { return v * blockDim.x * width; }
-  static __device__ int place(int k) { return offset(k / width) + k % width; }
+ private:
+  static __device__ int offset(int k) { return k * blockDim.x; }
+
+  int64_t first;
+  int left;  // columns from `first` to the end of the row, at most a strip's worth
+  bool whole_vectors;
 };
 
 // Gives each thread its row's total. Calls must alternate `turn`, which saves a second barrier.

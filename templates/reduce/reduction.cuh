@@ -23,6 +23,14 @@ struct Reduction {
       body([](float a, float b) { return a < b || a != a ? a : b; });
   }
 
+  template <int N, class Values>
+  __device__ __forceinline__ void merge_into(wb::vec<float, N> &results,
+                                             const Values &values) const {
+    choose([&](auto combine) {
+      for (int k = 0; k < N; k++) results[k] = combine(results[k], values[k]);
+    });
+  }
+
   __device__ float operator()(float a, float b) const {
     const float extreme = (op == max ? a > b : a < b) || a != a ? a : b;
     return op == sum ? a + b : op == prod ? a * b : extreme;

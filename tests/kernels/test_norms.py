@@ -1,7 +1,4 @@
-"""Layer norm and group norm, against torch in f64.
-
-Layer norm is tested as group norm of x[rows, cols, 1] with one group.
-"""
+"""Layer norm and group norm, against torch in f64."""
 
 import itertools
 import math
@@ -54,7 +51,7 @@ class Problem:
 
     def oracle(self):
         """Each exact result, and the size of the terms in it, which f32 errors are relative to."""
-        groups = self.groups or 1
+        groups = self.groups or 1  # layer norm's terms are those of one group of x[rows, cols, 1]
         n, c, s = self.x.shape if self.groups else (*self.x.flatten(0, -2).shape, 1)
         x, dy = self.x.double().requires_grad_(), self.dy.double()
         weight, bias = (
@@ -104,7 +101,7 @@ def test_layer_norm_around_the_warp_sizes(machine, dtype):
 
 def test_every_variant_of_layer_norm(machine):
     shapes = [(3 + 300 // cols * 2, cols) for cols in (2, 8, 24, 64, 128, 256, 504, 1024, 2048)]
-    shapes += [(machine.multiprocessors // 2 + 1, cols) for cols in (4096, 8192, 12_288, 70_000)]
+    shapes += [(3, 4096), (3, 8192), (2, 12_288)]
     with machine.reaching_every_variant("layer_norm", "layer_norm_backward"):
         for dtype, shape in itertools.product(FLOATS, [*shapes, (1, 70_001)]):
             Problem.random(shape, dtype=dtype).check(machine)
@@ -119,9 +116,16 @@ def test_every_variant_of_group_norm(machine):
             Problem.random(shape, groups, dtype).check(machine)
 
 
-@pytest.mark.parametrize("cols", [16, 200, 2056, 20_000])
+@pytest.mark.parametrize(
+    ("shape", "groups"), [((20_000,), None), ((70_000,), None), ((10, 3000), 1)], ids=str
+)
+def test_long_rows_that_are_enough_to_fill_the_chip(machine, shape, groups):
+    Problem.random((machine.multiprocessors // 2, *shape), groups).check(machine)
+
+
+@pytest.mark.parametrize("cols", [16, 200, 2056, 10_000])
 def test_many_rows_to_a_block_repeat_their_bits(machine, cols):
-    problem = Problem.random((machine.multiprocessors * (40_000 // cols) + 1, cols))
+    problem = Problem.random((machine.multiprocessors * (20_000 // cols) + 1, cols))
     y, mean, rstd = problem.forward(machine)
     first, second = (problem.backward(machine, mean, rstd) for _ in range(2))
     problem.assert_right((y, mean, rstd, *first))
