@@ -13,9 +13,7 @@ struct Nchw {
   template <class T, class Results>
   __device__ __forceinline__ void moments(const T *x, const Results &results) const {
     reduce<Moments>({x}, results, [](Moments &moments, const auto &values, unsigned inside) {
-      const bool whole = inside == (1u << Width) - 1;
-      moments =
-          moments + (whole ? Moments::of<Width>(values[0]) : Moments::of<Width>(values[0], inside));
+      moments.add<Width>(values[0], inside);
     });
   }
 

@@ -13,8 +13,10 @@ constants:
   map_batch: 2 if width > 1 else 4
 let:
   # A reduction has a block for each channel, or several while that leaves the device part empty.
+  # Blocks shrink until all run at once, since a last wave of a few would be slow.
   wanted_threads: max(1, ceil_div(n * s, 4 * width))
-  threads: min(max(next_pow2(wanted_threads), warp_size), 512)
+  room: 1024 // max(2, ceil_div(c, device.multiprocessors))
+  threads: max(min(next_pow2(wanted_threads), room) // warp_size, 1) * warp_size
   parts: max(1, min(wanted_threads // threads, 2 * device.multiprocessors // max(c, 1)))
   lanes: min(next_pow2(parts), warp_size)
   tiles: ceil_div(n * c * s, map_threads * map_batch * width)

@@ -9,14 +9,17 @@ cases:
   narrow:
     constants: {width: 1}
 constants:
-  batch: 4  # rows that a thread has in flight
+  batch: 4 if width > 1 else 8  # rows that a thread has in flight
   reduce_threads: 256
   map_threads: 128
 let:
-  fold: width // max(1, min(c & -c, width))
+  # Pixels are folded into rows of whole vectors and, if those take several strips, whole strips.
+  most_across: 16 if width > 1 else warp_size
+  twos_of_c: max(1, c & -c)
+  least_fold: ceil_div(width, twos_of_c)
+  strip_fold: min(ceil_div(most_across * width, twos_of_c), max(1, pixels & -pixels))
+  fold: strip_fold if c * least_fold > most_across * width else least_fold
   vectors: c * fold // width
-  # Wider strips are a little faster, unless the last is left part empty.
-  most_across: warp_size if width == 1 else 16 if vectors % 16 == 0 else 8
   across: min(next_pow2(max(vectors, 1)), most_across)
   strips: ceil_div(vectors, across)
   reduce_down: reduce_threads // across

@@ -1,7 +1,7 @@
 // Reads and maps contiguous [samples, channels, length] tensors, whose rows are called planes.
 //
 // Accesses are aligned vectors of Width elements, wherever the planes begin and end, so an odd
-// length is no slower. Width must divide the number of elements and be at most `length`, and the
+// length stays fast. Width must divide the number of elements and be at most `length`, and the
 // tensors must be aligned to it; 1 always serves.
 //
 // In both functions values[n][k] is element k of input n, as a float, and a null input reads as 0.
@@ -14,8 +14,43 @@ namespace planes {
 
 // `count` runs of `length` elements, the first at `start` and each `stride` after the last.
 struct Runs {
-  int64_t start, length, count = 1, stride = 0;
+  int64_t start, length, count = 1, stride = length;
 };
+
+// Runs are Ragged if they may begin or end within a vector.
+template <bool Ragged, int Width, int Batch, class T, int Inputs, class Visit>
+__device__ __forceinline__ void walk_runs(const T *const (&inputs)[Inputs], Runs runs,
+                                          unsigned thread, unsigned threads, Visit visit,
+                                          wide::Read read) {
+  // The most vectors that a run can touch.
+  const int64_t vectors = uint64_t(runs.length + (Ragged ? 2 * Width - 2 : 0)) / Width;
+  // Stepping with a carry saves a division for each vector.
+  const unsigned divisor = min(vectors, int64_t(threads) + 1), vector_step = threads % divisor;
+  const int64_t start_step = threads / divisor * runs.stride;
+  const int64_t end = runs.start + runs.count * runs.stride;
+  int64_t start = runs.start + thread / divisor * runs.stride, vector = thread % divisor;
+#pragma unroll 1
+  while (start < end) {
+    wide::Packed<T, Width> held[Batch][Inputs] = {};
+    unsigned inside[Batch] = {};
+#pragma unroll
+    for (int b = 0; b < Batch; b++) {
+      const int64_t at = (start & -Width) + vector * Width;
+      const int64_t left = Ragged ? start + runs.length - at : Width;
+      if (start < end && left > 0) {
+        const int skipped = Ragged && vector == 0 ? start & (Width - 1) : 0;
+        inside[b] = (1u << min(left, Width)) - (1u << skipped);
+        for (int n = 0; n < Inputs; n++)
+          if (inputs[n]) held[b][n] = wide::load_packed<Width>(inputs[n] + at, read);
+      }
+      start += start_step, vector += vector_step;
+      if (vector >= vectors) start += runs.stride, vector -= vectors;
+    }
+#pragma unroll
+    for (int b = 0; b < Batch; b++)
+      if (inside[b]) visit(held[b], Ragged ? inside[b] : (1u << Width) - 1);
+  }
+}
 
 // Shares the runs' vectors among `threads` threads, of which this is number `thread`, and calls
 // visit(values, inside) for each of its own. Bit k of `inside` says whether element k is in the
@@ -25,34 +60,10 @@ __device__ __forceinline__ void walk(const T *const (&inputs)[Inputs], Runs runs
                                      unsigned threads, Visit visit,
                                      wide::Read read = wide::Read::again) {
   if (runs.length == 0) return;
-  // The most vectors that a run can touch.
-  const bool ragged = (runs.start | runs.length | runs.stride) & (Width - 1);
-  const int64_t vectors = uint64_t(runs.length + (ragged ? 2 * Width - 2 : 0)) / Width;
-  // Stepping with a carry saves a division for each vector.
-  const unsigned divisor = min(vectors, int64_t(threads) + 1);
-  const int64_t end = runs.count, run_step = threads / divisor, vector_step = threads % divisor;
-  int64_t run = thread / divisor, vector = thread % divisor;
-#pragma unroll 1
-  while (run < end) {
-    wide::Packed<T, Width> held[Batch][Inputs] = {};
-    unsigned inside[Batch] = {};
-#pragma unroll
-    for (int b = 0; b < Batch; b++) {
-      const int64_t start = runs.start + run * runs.stride;
-      const int64_t at = (start & -Width) + vector * Width, left = start + runs.length - at;
-      if (run < end && left > 0) {
-        const int skipped = vector == 0 ? start & (Width - 1) : 0;
-        inside[b] = (1u << min(left, Width)) - (1u << skipped);
-        for (int n = 0; n < Inputs; n++)
-          if (inputs[n]) held[b][n] = wide::load_packed<Width>(inputs[n] + at, read);
-      }
-      run += run_step, vector += vector_step;
-      if (vector >= vectors) run++, vector -= vectors;
-    }
-#pragma unroll
-    for (int b = 0; b < Batch; b++)
-      if (inside[b]) visit(held[b], inside[b]);
-  }
+  if ((runs.start | runs.length | runs.stride) & (Width - 1))
+    walk_runs<true, Width, Batch>(inputs, runs, thread, threads, visit, read);
+  else
+    walk_runs<false, Width, Batch>(inputs, runs, thread, threads, visit, read);
 }
 
 // Writes tile number `tile` of `out`, which is Batch * blockDim.x vectors of its `size` elements.

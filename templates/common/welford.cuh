@@ -16,17 +16,20 @@ struct Moments {
     return {N, mean, m2};
   }
 
-  // The same, of the values whose bit in `mask` is set. At least one must be.
+  // Takes in those of N values whose bit in `mask` is set, of which there must be one. Distances
+  // are from the mean so far or, at first, from one of the values, so little cancels.
   template <int N, class Values>
-  static __device__ Moments of(const Values &values, unsigned mask) {
-    float first = 0, sum = 0, m2 = 0;
-    for (int k = N - 1; k >= 0; k--) first = mask >> k & 1 ? values[k] : first;
-    for (int k = 1; k < N; k++)
-      if (mask >> k & 1) sum += values[k] - first;
-    const float count = __popc(mask), mean = first + __fdividef(sum, count);
-    for (int k = 0; k < N; k++)
-      if (mask >> k & 1) m2 += (values[k] - mean) * (values[k] - mean);
-    return {count, mean, m2};
+  __device__ __forceinline__ void add(const Values &values, unsigned mask) {
+    if (count == 0)
+      for (int k = 0; k < N; k++) mean = mask >> k & 1 ? values[k] : mean;
+    float sum = 0, squares = 0;
+    for (int k = 0; k < N; k++) {
+      const float distance = mask >> k & 1 ? values[k] - mean : 0;
+      sum += distance, squares += distance * distance;
+    }
+    count += __popc(mask);
+    const float shift = __fdividef(sum, count);
+    mean += shift, m2 += squares - shift * sum;
   }
 
   __device__ float variance() const { return m2 / count; }

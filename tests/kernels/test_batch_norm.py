@@ -24,7 +24,16 @@ EPS = 1e-5
 AXES = 0, 2
 
 # One channel, odd channels, planes of one element and odd ones, and parts with and without vectors.
-SHAPES = [(1, 8, 1), (3, 5, 7), (8, 3, 49), (4, 12, 10), (2, 136, 24), (8, 1, 4101), (3, 1, 1501)]
+SHAPES = [
+    (1, 8, 1),
+    (3, 5, 7),
+    (8, 3, 49),
+    (4, 12, 10),
+    (2, 136, 24),
+    (4, 300, 8),
+    (8, 1, 4101),
+    (3, 1, 3001),
+]
 
 
 @dataclass
