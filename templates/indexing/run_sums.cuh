@@ -5,7 +5,8 @@
 // and is cut into pieces that each cover one and leave a partial sum there. Those sums, with every
 // FanIn-th key, are the same problem again but FanIn times smaller, which the next level solves.
 //
-// Launch a level at a time until FanIn^levels >= n, with any grid.
+// Launch a level at a time until FanIn^levels >= n. Any grid is right, and a good one has a block
+// for each tile (192 keys at a FanIn of 32) and 64 columns.
 #pragma once
 
 #include "bisect.cuh"
@@ -87,24 +88,25 @@ class Level {
   template <int Width, class Source>
   __device__ __forceinline__ void sum_pieces(const Entry *tile, int begin, int end,
                                              const Source *source, int64_t column) const {
-    constexpr int batch = 4;
+    constexpr int batch = Width == 1 ? 8 : 4;
     const auto offset = [&](uint32_t row) { return row * problem.d + column; };
+    const auto entry_before_end = [&](int i) { return i < end ? tile[i] : Entry(); };
     wide::Floats<Width> sum = {};
 #pragma unroll 1
     for (int i = begin; i < end; i += batch) {
-      Entry entries[batch];
       wide::Packed<Source, Width> rows[batch];
       wide::Packed<T, Width> old[batch];
 #pragma unroll
       for (int b = 0; b < batch; b++) {
-        const Entry &entry = entries[b] = i + b < end ? tile[i + b] : Entry();
-        if (entry.role != Entry::skipped) rows[b] = rows[b].load(source + offset(entry.source_row));
+        const Entry entry = entry_before_end(i + b);
+        if (entry.role != Entry::skipped)
+          rows[b] = wide::load_packed<Width>(source + offset(entry.source_row), wide::Read::once);
         if (Accumulates && entry.role == Entry::ends_run)
           old[b] = old[b].load(problem.out + offset(entry.target_row));
       }
 #pragma unroll
       for (int b = 0; b < batch; b++) {
-        const Entry &entry = entries[b];
+        const Entry entry = entry_before_end(i + b);
         if (entry.role == Entry::skipped) continue;
         for (int k = 0; k < Width; k++) sum[k] += rows[b][k];
         if (entry.role == Entry::inner) continue;

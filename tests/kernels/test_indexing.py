@@ -77,6 +77,15 @@ def test_scatter_misaligned(machine, offsets):
     assert_scatters(machine, dst, torch.randint(4, (9,)), updates, ADD)
 
 
+@pytest.mark.parametrize("dtype", FLOATS[1:], ids=str)
+def test_scatter_leaves_the_other_half_of_a_word_alone(machine, dtype):
+    buffer = torch.full((8,), -0.0, dtype=dtype)
+    dst = buffer[1:7].view(6, 1)
+    machine.scatter(dst, torch.tensor([0, 1, 4, 5]), torch.ones(4, 1, 1, dtype=dtype), ADD)
+    assert buffer.tolist() == [0, 1, 1, 0, 0, 1, 1, 0]
+    assert torch.equal(buffer.signbit(), buffer == 0)
+
+
 def test_scatter_more_updates_than_the_grid_has_room_for(machine):
     n = 1030 * machine.multiprocessors
     dst, starts, updates = torch.zeros(7, 255), torch.randint(7, (n,)), torch.ones(n, 1, 255)
