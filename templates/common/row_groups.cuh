@@ -1,5 +1,5 @@
-// The threads that share a row, numbered by threadIdx.x. A block's rows are numbered by
-// threadIdx.y.
+// The threads that share a row, numbered by threadIdx.x. A block's groups are numbered by
+// threadIdx.y, which is their index().
 #pragma once
 
 namespace rowwise {
@@ -16,6 +16,7 @@ template <int Size>
 struct Lanes : Reductions<Lanes<Size>> {
   static constexpr bool takes_long_rows = false;
   static __device__ int size() { return Size; }
+  static __device__ int index() { return threadIdx.y; }
 
   template <class Value, class Op>
   static __device__ Value reduce(Value value, Op op) {
@@ -27,6 +28,7 @@ template <int Size>
 struct Block : Reductions<Block<Size>> {
   static constexpr bool takes_long_rows = true;
   static __device__ int size() { return Size; }
+  static __device__ int index() { return 0; }
 
   template <class Value, class Op>
   static __device__ Value reduce(Value value, Op op) {
@@ -39,6 +41,7 @@ struct Block : Reductions<Block<Size>> {
 struct Launched : Reductions<Launched> {
   static constexpr bool takes_long_rows = true;
   static __device__ int size() { return blockDim.x; }
+  static __device__ int index() { return threadIdx.y; }
 
   template <class Value, class Op>
   static __device__ Value reduce(Value value, Op op) {

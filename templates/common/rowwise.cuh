@@ -47,9 +47,8 @@ template <int N, bool Aligned>
 struct Columns {
   static constexpr int size = N;
   int first;
-  // Which of its thread's vectors in a tile, or PerThread for a single column. It is a constant
-  // once loops are unrolled, and so can index registers.
-  int place;
+  // Which of its thread's vectors in a tile. Unrolling makes it a constant, fit to index registers.
+  int place = 0;
   Flags flags = {};  // see Row::read
 
   template <class U>
@@ -112,10 +111,11 @@ class Row {
   };
 
   __device__ Row(Addresses in, T *out, int length, int cached = 0)
-      : in(in), out(out), cached(cached), first_cached(max(tile(), length / width - cached)) {
+      : in(in), out(out), cached(cached) {
     head = Aligned ? 0 : min(length, int((0 - uintptr_t(out)) % 16 / sizeof(T)));
     vectors = unsigned(length - head) / width;
     loose = Aligned ? 0 : length - vectors * width;
+    first_cached = cached > 0 ? max(tile(), length / width - cached) : vectors;
   }
 
   // With no output row, and so not for write().
@@ -202,7 +202,7 @@ class Row {
     if constexpr (!Aligned) {
 #pragma unroll 1
       for (int i = threadIdx.x; i < loose; i += Group::size()) {
-        Columns<1, false> at{i < head ? i : i + vectors * width, PerThread};
+        Columns<1, false> at{i < head ? i : i + vectors * width};
         at.flags = flags_of(at);
         wide::Packed<T, 1> values[Count];
         for (int n = 0; n < Count; n++) values[n] = {in.of[n][at.first]};
@@ -230,15 +230,15 @@ class Row {
   }
 
   __device__ bool is_cached(int input, int i) const {
-    return Group::takes_long_rows && input < Reduced && cached > 0 && i >= first_cached;
+    return Group::takes_long_rows && input < Reduced && i >= first_cached;
   }
 
   // A slot belongs to the same thread in every row, so the cache needs no barrier. Each of a
   // block's rows has its own.
   __device__ Vector &slot(int input, int i) const {
     extern __shared__ wb::vec<uint32_t, 4> row_cache[];
-    return reinterpret_cast<Vector *>(
-        row_cache)[(threadIdx.y * Reduced + input) * cached + i - first_cached];
+    const int index = (Group::index() * Reduced + input) * cached + i - first_cached;
+    return reinterpret_cast<Vector *>(row_cache)[index];
   }
 
   Addresses in;
