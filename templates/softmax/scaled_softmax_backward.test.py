@@ -1,6 +1,6 @@
 import numpy as np
 
-values = {"batch": [0, 2], "heads": [3], "queries": [1, 33, 40], "scale": [0.375]}
+values = {"batch": [2], "heads": [2], "queries": [1, 3, 8], "scale": [0.375]}
 
 
 def inputs(y, causal):

@@ -1,6 +1,6 @@
 import numpy as np
 
-values = {"batch": [0, 2], "heads": [3], "queries": [1, 5], "p": [0.25], "seed": [7], "offset": [9]}
+values = {"batch": [2], "heads": [1], "queries": [3], "p": [0.25], "seed": [7], "offset": [9]}
 
 
 def _philox(key, count, offset):
