@@ -3,6 +3,7 @@
 from ._batch_norm import *  # noqa: F403
 from ._convolution import *  # noqa: F403
 from ._cross_entropy import *  # noqa: F403
+from ._elementwise import *  # noqa: F403
 from ._embedding import *  # noqa: F403
 from ._norms import *  # noqa: F403
 from ._rope import *  # noqa: F403

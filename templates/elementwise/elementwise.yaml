@@ -6,7 +6,7 @@ variants:
 constants:
   threads: 256
   widest: sizeof(T)
-  tile: threads * 2 * 16 // widest
+  tile: threads * 2 * 16 // widest  # two vectors for each thread
 launch:
   block: threads
   grid: min(ceil_div(n, tile), 1024 * device.multiprocessors)

@@ -149,3 +149,15 @@ def test_more_than_2_to_the_31_elements(machine):
     machine.library.linspace(y, -1, 3)
     machine.library.add(y, y, 2, y=y)
     assert y[[0, 2**30, 2**31, -1]].tolist() == [-3, 3, 9, 9]
+
+
+@pytest.mark.parametrize("compiled", [False, True], ids=["eager", "compiled"])
+@pytest.mark.parametrize("alpha", [1.0, -0.5])
+def test_add_function(machine, compiled, alpha):
+    add = machine.library.torch.add
+    if compiled:
+        add = torch.compile(add, fullgraph=True, backend="aot_eager", dynamic=False)
+    a, b = (torch.randn(7, 7, device=machine.device, requires_grad=True) for _ in range(2))
+    y, expected, dy = add(a, b.T, alpha=alpha), torch.add(a, b.T, alpha=alpha), torch.randn_like(a)
+    torch.testing.assert_close(y, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(one, (a, b), dy) for one in (y, expected)))
