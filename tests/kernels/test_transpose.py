@@ -31,7 +31,13 @@ def test_every_variant(machine):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=["f32", "bf16"])
 def test_thin_and_small_matrices(machine, dtype):
-    thin = [(2, 3, 5001), (2, 8, 4104), *((2, 33, length) for length in LENGTHS)]
+    thin = [
+        (2, 3, 5001),
+        (2, 2, 500),
+        (1, 7, 700),
+        (2, 8, 4104),
+        *((2, 33, length) for length in LENGTHS),
+    ]
     small = [(1001, 2, 3), (301, 8, 24), (7, 17, 30), (5000, 1, 1)]
     for b, m, n in thin + small:
         for x in random_bits((b, m, n), dtype), random_bits((b, n, m), dtype):
