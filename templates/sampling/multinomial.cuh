@@ -10,29 +10,27 @@ namespace sampling {
 template <class T, int Length>
 class Row {
  public:
+  static constexpr int length = Length;
+
   __device__ Row(const T *weights, int64_t classes)
       : weights(weights), classes(classes), lead(uintptr_t(weights) % 16 / sizeof(T)) {}
 
   __device__ int64_t first_class(int64_t segment) const { return segment * Length - lead; }
 
-  // Calls visit(i, weight) in order for class first_class(segment) + i, if the row has it.
-  template <class Visit>
-  __device__ __forceinline__ void each_weight(int64_t segment, Visit visit) const {
+  // What lies outside the row reads as 0.
+  __device__ __forceinline__ wide::Floats<Length> load(int64_t segment) const {
     const int64_t first = first_class(segment);
-    if (first >= 0 && first + Length <= classes) {
-      const auto whole = wide::Packed<T, Length>::load(weights + first);
+    if (first >= 0 && first + Length <= classes) return wide::load<Length>(weights + first);
+    const int begin = first < 0 ? lead : 0, end = min(classes - first, int64_t(Length));
+    wide::Floats<Length> loaded;
 #pragma unroll
-      for (int i = 0; i < Length; i++) visit(i, whole[i]);
-    } else {
-      const int end = max(min(classes - first, int64_t(Length)), int64_t(0));
-#pragma unroll 8
-      for (int i = first < 0 ? lead : 0; i < end; i++) visit(i, float(weights[first + i]));
-    }
+    for (int i = 0; i < Length; i++) loaded[i] = i >= begin && i < end ? weights[first + i] : T();
+    return loaded;
   }
 
   __device__ float sum(int64_t segment) const {
     float sum = 0;
-    each_weight(segment, [&](int, float weight) { sum += weight; });
+    for (float weight : load(segment).values) sum += weight;
     return sum;
   }
 
@@ -51,7 +49,7 @@ struct Search {
   __device__ bool is_exceeded(float sum) const { return fmaf(u, total, -(passed + sum)) < 0; }
 
   // Of `count` ranges with these running sums, keeps the first that exceeds, or else the last.
-  __device__ int narrow(const float *sums, int count) {
+  __device__ int bisect(const float *sums, int count) {
     int low = 0, high = count - 1;
     float before = 0;
     while (low < high) {
@@ -65,17 +63,29 @@ struct Search {
     return low;
   }
 
+  // The same, of a row's segments, when there are no running sums.
+  template <class Row>
+  __device__ int walk(const Row &row, int count) {
+    for (int segment = 0; segment < count - 1; segment++) {
+      const float sum = row.sum(segment);
+      if (is_exceeded(sum)) return segment;
+      passed += sum;
+    }
+    return count - 1;
+  }
+
   // A scan rounds each sum in its own order, so a search may end in a segment of zeros, or in one
   // whose weights fall just short. The nearest positive class before that point is then drawn.
   template <class Row>
   __device__ int64_t finish(const Row &row, int64_t segment) const {
+    if (total == 0) return -1;
     for (bool whole = false; segment >= 0; segment--, whole = true) {
+      const auto weights = row.load(segment);
       int drawn = -1;
       float sum = 0;
-      row.each_weight(segment, [&](int i, float weight) {
-        if (weight > 0 && (whole || !is_exceeded(sum))) drawn = i;
-        sum += weight;
-      });
+#pragma unroll
+      for (int i = 0; i < Row::length; sum += weights[i++])
+        if (weights[i] > 0 && (whole || !is_exceeded(sum))) drawn = i;
       if (drawn >= 0) return row.first_class(segment) + drawn;
     }
     return -1;

@@ -35,6 +35,9 @@ def test_every_variant(machine):
         for dtype, shape in itertools.product(FLOATS, shapes):
             weights, u = small_integers(shape, dtype), uniforms(shape[0], 70)
             assert machine.multinomial(weights, u).equal(oracle(weights, u))
+        for dtype, k in itertools.product(FLOATS, LENGTHS):
+            weights, u = small_integers((70, k), dtype), uniforms(70).view(70, 1)
+            assert machine.multinomial(weights, u).equal(oracle(weights, u))
 
 
 def test_parts_longer_than_a_block(machine):
@@ -43,9 +46,12 @@ def test_parts_longer_than_a_block(machine):
         assert machine.multinomial(weights, u).equal(oracle(weights, u))
 
 
-def test_more_rows_than_the_grid_has_room_for(machine):
+def test_more_rows_and_draws_than_the_grid_has_room_for(machine):
     weights = small_integers((4100 * machine.multiprocessors, 3))
-    u = torch.rand(len(weights), 1)
+    u = torch.rand(len(weights), 64)
+    scan, draw = machine.plan("multinomial", weights, u).launches
+    assert scan.grid[0] < len(weights)
+    assert draw.grid[0] * draw.block[0] < u.numel()
     assert machine.multinomial(weights, u).equal(oracle(weights, u))
 
 
