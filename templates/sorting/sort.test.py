@@ -1,6 +1,7 @@
 import numpy as np
 
-values = {"rows": [0, 1, 3], "n": [0, 1, 33, 65, 1025, 8193]}
+# Rows too long for one block are slow to simulate. tests/kernels has them.
+values = {"rows": [0, 1, 3], "n": [0, 1, 33, 65, 513]}
 
 
 def reference(x, descending):

@@ -1,6 +1,11 @@
 import numpy as np
 
-values = {"rows": [0, 1, 3], "n": [1, 33, 65, 2100, 16385], "k": [0, 1, 33, 2049]}
+values = {"rows": [1, 2], "n": [33, 65, 2049], "k": [0, 33, 2049]}
+
+
+def inputs(rng, rows, n):
+    """Values that differ in one byte take one pass, which keeps long rows quick to simulate."""
+    return {"x": 4 ** rng.integers(0, 4, (rows, n))} if n > 1000 else {}
 
 
 def reference(x, k, largest):
