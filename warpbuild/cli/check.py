@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from ..errors import BuildError, Location, Problem, fail, unknown
 from ..lint.baseline import Baseline
-from ..lint.files import find_files, is_excluded, is_template
+from ..lint.files import find_files, is_excluded, is_template, templates_around
 from ..lint.findings import RULES, Finding
 from ..lint.report import FORMATS
 from ..lint.sources import check_sources
@@ -22,11 +23,15 @@ _USAGE = 2
 
 
 def run(arguments: argparse.Namespace) -> int:
+    gc.disable()  # almost all that is made lives to the end, so collecting it only costs time
     try:
         return _check(arguments)
     except BuildError as error:
         print(error, file=sys.stderr)
         return _USAGE
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _check(arguments: argparse.Namespace) -> int:
@@ -68,13 +73,17 @@ def _findings(
 ) -> list[Finding]:
     findings: list[Finding] = []
     headers: set[Path] = set()
-    for template in filter(is_template, files):
+    given, sources = set(files), [path for path in files if not is_template(path)]
+    # A template's header means something only with the template's `defines` and `logical_warp`.
+    for template in dict.fromkeys([*filter(is_template, files), *templates_around(sources)]):
         from ..lint.templates import check_template  # which loads Jinja and YAML
 
-        found, included = check_template(template, notes)
-        findings += (one for one in found if not is_excluded(one.path, template, arguments.exclude))
+        found, included = check_template(template, notes if template in given else [])
+        wanted = (one for one in found if template in given or one.path in given)
+        findings += (
+            one for one in wanted if not is_excluded(one.path, template, arguments.exclude)
+        )
         headers |= included
-    sources = [path for path in files if not is_template(path)]
     return settle([*findings, *check_sources(sources, arguments.paths, headers, notes)], notes)
 
 

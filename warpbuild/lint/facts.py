@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from .outline import Definition
 from .source import Site
-from .values import Origin, Value
+from .values import Origin, SharedArray, Value
 
 __all__ = [
     "Cached",
@@ -91,6 +91,7 @@ class Split(Fact):
     lanes: int  # 0 if that is the hardware's width
     is_lane: bool
     name: str = ""  # of the variable that gets it
+    selects_votes: int = 0  # the cards on which it picks bits of a whole ballot
     picks_leader: bool = False  # it is compared with 0
 
 
@@ -114,9 +115,8 @@ class Stride(Fact):
 class SharedIndex(Fact):
     """The site is the array's declaration."""
 
-    name: str
+    array: SharedArray
     dimension: int
-    size: Value | None  # none if the launch gives it
     index: Value
     used: Site
     is_bounded: bool

@@ -8,6 +8,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ..errors import Location, Problem
@@ -21,6 +22,7 @@ __all__ = [
     "is_template",
     "read",
     "skipped",
+    "templates_around",
 ]
 
 _HEADERS = (".cuh", ".h", ".hpp", ".hh", ".hxx", ".inl", ".inc", ".ipp", ".tpp")
@@ -125,6 +127,25 @@ def find_files(paths: Sequence[Path], excludes: Sequence[str], notes: list[Probl
     for path in sorted(found, key=os.path.islink):
         unique.setdefault(os.path.realpath(path), path)
     return sorted(unique.values())
+
+
+def templates_around(headers: Sequence[Path]) -> list[Path]:
+    """The templates beside these headers that may include them, going by the names in each file."""
+    found = []
+    for folder in sorted({path.parent for path in headers if path.name.endswith(_HEADERS)}):
+        if not any(map(is_template, folder.glob("*.j2"))):
+            continue
+        texts = {}
+        for path in folder.iterdir():
+            with suppress(OSError):
+                if path.name.endswith((*_HEADERS, ".j2", ".yaml", ".yml")) and path.is_file():
+                    texts[path] = as_plain_utf8(path.read_bytes())
+        users = [path for path in headers if path.parent == folder]
+        for used in users:
+            name = re.compile(rb"(?<![\w.])" + re.escape(os.fsencode(used.name)))
+            users += [path for path in texts if path not in users and name.search(texts[path])]
+        found += sorted(filter(is_template, users))
+    return found
 
 
 class HeaderSearch:

@@ -13,7 +13,17 @@ from collections.abc import Iterator
 import tree_sitter_cuda
 from tree_sitter import Language, Node, Parser
 
-__all__ = ["WORD", "Lines", "Node", "blank", "closing", "parse", "parts", "without_comments"]
+__all__ = [
+    "WORD",
+    "Lines",
+    "Node",
+    "blank",
+    "closing",
+    "parse",
+    "parts",
+    "split_words",
+    "without_comments",
+]
 
 WORD = re.compile(r"\b[A-Za-z_]\w*")
 
@@ -25,6 +35,7 @@ _NOT_CODE = re.compile(
       | '(?<![0-9A-Fa-f]')(?:\\.[0-9A-Fa-f]{0,8}|[^'\\\n])'""",
     re.DOTALL | re.VERBOSE,
 )
+_SEPARATORS = {n: n if re.match(r"\w", chr(n), re.ASCII) else ord(" ") for n in range(256)}
 _BRACKET = re.compile(r"[()]")
 _NEWLINE = re.compile("\n")
 
@@ -52,6 +63,11 @@ def parse(text: str) -> Node:
 def parts(node: Node | None) -> Iterator[Node]:
     """The named children, without the scraps that the grammar could not place."""
     return (child for child in (node.named_children if node else ()) if child.type != "ERROR")
+
+
+def split_words(text: str) -> list[str]:
+    """As WORD finds them, but much faster, and with numbers too."""
+    return text.translate(_SEPARATORS).split()
 
 
 def blank(text: str) -> str:

@@ -16,7 +16,7 @@ from .numbers import (
     literal,
     negate,
 )
-from .passes import EVERY, names_amd, predefined
+from .passes import EVERY, Predefined, predefined
 from .source import Macro, Site, Source
 from .vocabulary import LIBRARY_WIDTHS
 
@@ -36,9 +36,11 @@ def _spelling(node: Node | None) -> str:
     return (node.text or b"").decode("latin-1") if node else ""
 
 
-@functools.lru_cache(64)
-def _is_ported(source: Source) -> bool:
-    return any(map(names_amd, filter(str.isupper, source.words)))
+def _predefined(name: str, source: Source) -> Predefined | None:
+    """FOO_ENABLE_CUDA means NVIDIA alone where there is a FOO_ENABLE_HIP."""
+    twins = [name.replace("CUDA", word) for word in ("HIP", "ROCM")] if name[:1] != "_" else []
+    is_ported = source.own_amd_switches or not source.amd_switches.isdisjoint(twins)
+    return predefined(name, bool(is_ported))
 
 
 class Macros:
@@ -68,7 +70,7 @@ class Macros:
         return result
 
     def defined(self, name: str, at: Site) -> Numbers:
-        visible, known = self.visible(name, at), predefined(name, _is_ported(at.source))
+        visible, known = self.visible(name, at), _predefined(name, at.source)
         holds = sure = 0
         for macro, passes in visible:
             holds, sure = holds | passes, sure | passes & macro.sure
@@ -109,7 +111,7 @@ class Macros:
     def _name(self, name: str, at: Site, depth: int) -> Numbers:
         if name in ("true", "false"):
             return everywhere(int(name == "true"))
-        visible, known = self.visible(name, at), predefined(name, _is_ported(at.source))
+        visible, known = self.visible(name, at), _predefined(name, at.source)
         if not visible and not known:
             return HARDWARE if name in LIBRARY_WIDTHS else UNKNOWN
         values = [

@@ -26,7 +26,12 @@ __all__ = [
 # The passes in which each value is possible. None stands for a value that is not known.
 Numbers = dict[int | None, int]
 
-UNKNOWN: Numbers = {None: EVERY}
+
+class _Unknown(dict[int | None, int]):
+    """A type of its own, so that a struct may have the one instance as a default."""
+
+
+UNKNOWN: Numbers = _Unknown({None: EVERY})
 HARDWARE: Numbers = {32: LANES[32], 64: LANES[64], None: EVERY & ~CARDS}
 
 _MOST_VALUES = 8

@@ -7,18 +7,23 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .grammar import WORD, Lines, Node, parse, parts
+from .grammar import Lines, Node, parse, parts, split_words
 from .macros import Macros
 from .source import Site, Source
 from .views import views
 
-__all__ = ["Code", "Definition", "declared", "outline", "path_of"]
+__all__ = ["LONGEST_FOLLOWED", "Code", "Definition", "declared", "may_define", "outline", "path_of"]
+
+LONGEST_FOLLOWED = 6000  # characters of a function into which calls are followed
 
 _NAMES = frozenset((
     "identifier", "field_identifier", "type_identifier", "qualified_identifier", "operator_name",
     "destructor_name", "template_function", "template_method", "operator_cast", "primitive_type",
 ))  # fmt: skip
 _CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
+_IN_WORD = re.compile(r"\w")
+_BEFORE_DEFINED = re.compile(r"[\w>*&}]")
+_AFTER_DEFINED = re.compile(r"\s*(?:[=({\[;<,]|:[^:]|final\b)")
 _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 
 
@@ -66,8 +71,20 @@ class Definition:
     def words(self) -> frozenset[str]:
         if self.kind == "class":
             return frozenset()
-        head = self.head if self.kind == "function" else ""
-        return frozenset(WORD.findall(f"{head} {self.code.of(self.node)}"))
+        head = self.head if self.kind == "function" else self.code.of(self.template)
+        return frozenset(split_words(f"{head} {self.code.of(self.node)}"))
+
+    @functools.cached_property
+    def can_carry(self) -> bool:
+        """Whether a width or a warp operation can reach other code through its name."""
+        if self.kind != "function":
+            declarator = self.node.child_by_field_name("declarator")
+            return bool(self.name) and not (declarator and declarator.type == "function_declarator")
+        if "__global__" in self.words:
+            return True
+        launches = "<<<" in self.code.of(self.node) or "hipLaunchKernelGGL" in self.words
+        is_plain = self.name.isidentifier() and self.scope[-1:] != (self.name,)
+        return is_plain and not launches and self.size <= LONGEST_FOLLOWED
 
     @property
     def passes(self) -> int:
@@ -88,10 +105,27 @@ def path_of(name: str) -> tuple[str, ...]:
     return tuple(part[-1] for part in words if part) or ("",)
 
 
+def may_define(code: str, name: str) -> bool:
+    """False if the name is only ever used, which is cheaper to tell than to parse the file."""
+    start = code.find(name)
+    while start >= 0:
+        end = start + len(name)
+        before, after = code[max(0, start - 80) : start], code[end : end + 40]
+        is_whole = not _IN_WORD.match(before[-1:]) and not _IN_WORD.match(after)
+        if is_whole and (_AFTER_DEFINED.match(after) or not after.strip()):
+            last = before.rstrip()
+            follows_type = _BEFORE_DEFINED.match(last[-1:]) and not last.endswith(("return", "->"))
+            is_listed = last[-1:] in ",{" and after.lstrip()[:1] == "="  # an enumerator
+            if follows_type or is_listed or (last.endswith("::") and after.lstrip()[:1] in "=("):
+                return True
+        start = code.find(name, end)
+    return False
+
+
 def declared(declarator: Node | None) -> tuple[Node | None, list[Node]]:
     """A declarator's name, and the declarators around it, from the outside in."""
     around = []
-    while declarator and declarator.type not in _NAMES:
+    while declarator is not None and declarator.type not in _NAMES:
         around.append(declarator)
         declarator = declarator.child_by_field_name("declarator") or next(parts(declarator), None)
     return declarator, around

@@ -131,8 +131,9 @@ _NVIDIA_SWITCH = _switch_for(_NVIDIA_WORD)
 _OTHER_SWITCH = _switch_for(_OTHER_WORD)
 
 
-@functools.cache
 def names_amd(name: str) -> bool:
+    if "HIP" not in name and "ROCM" not in name and "AMD" not in name and "HCC" not in name:
+        return False
     return name in ("__HIP__", "__HIP_DEVICE_COMPILE__") or bool(_AMD_SWITCH.fullmatch(name))
 
 

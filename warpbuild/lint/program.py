@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..errors import Location, Problem
 from .files import Unreadable, read, skipped
 from .macros import Macros
-from .outline import Definition, outline
+from .outline import Definition, may_define, outline
 from .passes import AMD_CARDS, CARDS, EVERY
 from .preprocess import add_include, preprocess
 from .source import Macro, Site, Source
 from .vocabulary import is_seed, names_width
 
-__all__ = ["LONGEST_FOLLOWED", "Finder", "Program"]
+__all__ = ["Finder", "Program"]
 
 # Given a header's name, whether it is quoted, and the folder of the file that includes it.
 Finder = Callable[[str, bool, Path], Path | None]
-
-LONGEST_FOLLOWED = 6000  # characters of a function into which calls are followed
 
 _A_WIDTH = re.compile(r"\b(32|64)[uU]?\b")
 _MOST_ROUNDS = 12
@@ -32,12 +31,17 @@ class Program:
         self.macros = Macros()
         self.sources: dict[Path, Source] = {}
         self.notes: list[Problem] = []
-        self.relevant: set[str] = set()  # names through which a width or a warp operation may come
+        # Names through which a width or a warp operation may come, with the files that define them.
+        self.relevant: dict[str, int] = {}
         self.prelude: Source | None = None  # which every file added later sees
         self._find = find
         self._unreadable: set[Path] = set()
         self._finished = 0
         self._with_word: dict[str, list[Source]] = {}
+        self._relevant_in: dict[Source, set[str]] = {}
+        self._sights: dict[Source, int] = {}
+        self._files_with: dict[str, int] = {}
+        self._in_order: list[Source] = []
         self._outlines: dict[Source, dict[str, list[Definition]]] = {}
         self._visible: dict[tuple[str, Source], list[tuple[Definition, int]]] = {}
 
@@ -73,6 +77,7 @@ class Program:
             self.notes.append(skipped(Location(path), str(error)))
             return None
         source = self.sources[path] = Source(path, text, 1 << len(self.sources))
+        self._in_order.append(source)
         source.sees[EVERY] |= self.prelude.bit if self.prelude else 0
         for word in source.words:
             self._with_word.setdefault(word, []).append(source)
@@ -92,19 +97,36 @@ class Program:
         return (item for items in self._outline(source).values() for item in items)
 
     def find_relevant(self) -> None:
-        """Spreads from the words that speak of warps, so that most code need not be parsed."""
-        fresh = set(filter(is_seed, self._with_word))
+        """Spreads from the words that speak of warps, so that most code need not be parsed.
+
+        A name spreads only to the files that can see its definition.
+        """
+        everywhere = (1 << len(self.sources)) - 1
+        fresh = dict.fromkeys(filter(is_seed, self._with_word), everywhere)
         for source in self.sources.values():
-            fresh.update(self._chosen_by_target(source))
+            for name in self._chosen_by_target(source):
+                fresh[name] = fresh.get(name, 0) | source.bit
         for _ in range(_MOST_ROUNDS):
-            self.relevant |= fresh
-            sources = {source for word in fresh for source in self._with_word.get(word, ())}
-            items: list[Macro | Definition] = []
-            for source in sorted(sources, key=lambda source: source.order):
-                items += source.macros
-                items += (item for item in self.definitions(source) if _can_carry(item))
-            fresh = {item.name for item in items if not fresh.isdisjoint(item.words)}
-            fresh -= {*self.relevant, ""}
+            arrived: dict[Source, set[str]] = {}
+            for word, definers in fresh.items():
+                self.relevant[word] = self.relevant.get(word, 0) | definers
+                for source in self._with_word.get(word, ()):
+                    if self._in_sight(source) & definers:
+                        arrived.setdefault(source, set()).add(word)
+            fresh = {}
+            for source, words in arrived.items():
+                self._relevant_in.setdefault(source, set()).update(words)
+                items: list[Macro | Definition] = [*source.macros]
+                items += (item for item in self.definitions(source) if item.can_carry)
+                for name in (item.name for item in items if not words.isdisjoint(item.words)):
+                    if not self.relevant.get(name, 0) & source.bit:
+                        fresh[name] = fresh.get(name, 0) | source.bit
+
+    def _in_sight(self, source: Source) -> int:
+        if source not in self._sights:
+            sets = (files for context in self._contexts(source) for files in context.sees.values())
+            self._sights[source] = functools.reduce(int.__or__, sets)
+        return self._sights[source]
 
     def _chosen_by_target(self, source: Source) -> Iterator[str]:
         """Names that are 32 or 64 for some cards only, whatever they are called."""
@@ -122,10 +144,13 @@ class Program:
                 if any(_A_WIDTH.search(source.code, *overlap) for overlap in overlaps):
                     yield item.name
 
+    def relevant_in(self, source: Source) -> set[str]:
+        return self._relevant_in.get(source, set())
+
     def worth_reading(self, source: Source) -> list[Definition]:
-        if self.relevant.isdisjoint(source.words):
+        if not (words := self.relevant_in(source)):
             return []
-        return [d for d in self.definitions(source) if not self.relevant.isdisjoint(d.words)]
+        return [item for item in self.definitions(source) if not words.isdisjoint(item.words)]
 
     def reach(self, source: Source) -> int:
         """The passes that compile a file: for a header, those in which any file includes it."""
@@ -159,24 +184,23 @@ class Program:
     def named(self, name: str, source: Source) -> list[tuple[Definition, int]]:
         """Each definition that the file can see, with the passes in which it can."""
         if (name, source) not in self._visible:
-            candidates = self._with_word.get(name, ())
-            found = (self._seen_from(s, name, candidates) for s in self._contexts(source))
+            found = (self._seen_from(context, name) for context in self._contexts(source))
             self._visible[name, source] = next(filter(None, found), [])
         return self._visible[name, source]
 
-    def _seen_from(
-        self, source: Source, name: str, candidates: Iterable[Source]
-    ) -> list[tuple[Definition, int]]:
-        seen = 0
-        for files in source.sees.values():
-            seen |= files
-        return [
-            (item, passes)
-            for other in candidates
-            if other.bit & seen
-            for item in self._outline(other).get(name, ())
-            if (passes := source.visibility(other) & item.passes)
-        ]
+    def _seen_from(self, source: Source, name: str) -> list[tuple[Definition, int]]:
+        if name not in self._files_with:
+            self._files_with[name] = sum(other.bit for other in self._with_word.get(name, ()))
+        files = self._files_with[name] & functools.reduce(int.__or__, source.sees.values())
+        found = []
+        while files:
+            other = self._in_order[(files & -files).bit_length() - 1]
+            files ^= other.bit
+            if other in self._outlines or may_define(other.code, name):
+                for item in self._outline(other).get(name, ()):
+                    if passes := source.visibility(other) & item.passes:
+                        found.append((item, passes))
+        return found
 
     def sole_definer(self, name: str) -> Source | None:
         """For a width whose header was not found, as when a build generates the #include."""
@@ -189,7 +213,3 @@ class Program:
                 sources.add(source)
         headers = [source for source in sources if "h" in source.path.suffix[-3:]]
         return headers[0] if len(sources) == len(headers) == 1 else None
-
-
-def _can_carry(item: Definition) -> bool:
-    return item.kind != "function" or item.size <= LONGEST_FOLLOWED or "__global__" in item.words

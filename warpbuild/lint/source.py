@@ -6,15 +6,16 @@ import functools
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
-from .grammar import WORD, Lines, without_comments
-from .passes import EVERY
+import msgspec
+
+from .grammar import WORD, Lines, split_words, without_comments
+from .passes import EVERY, names_amd
 
 __all__ = ["Branch", "Macro", "Site", "Source"]
 
 
-class Site(NamedTuple):
+class Site(msgspec.Struct, frozen=True, gc=False):
     source: Source
     line: int
 
@@ -77,8 +78,10 @@ class Source:
     def __post_init__(self) -> None:
         self.code = without_comments(self.raw)
         self.lines = Lines(self.raw)
-        self.words = frozenset(WORD.findall(self.code))
+        self.words = frozenset(word for word in set(split_words(self.code)) if word[0] > "9")
         self.sees[EVERY] = self.bit
+        self.own_amd_switches = frozenset(filter(names_amd, filter(str.isupper, self.words)))
+        self.amd_switches = self.own_amd_switches  # with those of its headers
 
     def enter(self, line: int, branch: Branch | None) -> None:
         self._changes.append(line)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import Problem
-from .files import HeaderSearch
+from ..errors import Location, Problem
+from .files import HeaderSearch, skipped
 from .findings import Finding
 from .passes import CARDS, run_from_host
+from .portability import needs_nvidia
 from .program import Program
 from .rules import judge
 
 __all__ = ["check_sources"]
+
+_NEEDS_NVIDIA = "it is built on CUTLASS, which only NVIDIA cards run"
 
 
 def check_sources(
@@ -23,17 +25,15 @@ def check_sources(
 ) -> list[Finding]:  # fmt: skip
     """A header that only templates include has been checked with them, and is left out."""
     program = Program(HeaderSearch(given).find)
-    was_enabled = gc.isenabled()
-    gc.disable()  # almost all that is made here lives to the end
-    try:
-        added = [program.add(path) for path in files if path not in templates_include]
-        added += [program.sources.get(path) for path in files if path in templates_include]
-        sources = {source.path: source for source in added if source}
-        found = [one for one in judge(program, list(sources.values())) if one.cards]
-    finally:
-        if was_enabled:
-            gc.enable()
+    added = [program.add(path) for path in files if path not in templates_include]
+    added += [program.sources.get(path) for path in files if path in templates_include]
+    sources = {source.path: source for source in added if source}
+    found = [one for one in judge(program, list(sources.values())) if one.cards]
     notes += program.notes
+    for_nvidia = {one.path for one in found if one.path in sources}
+    for_nvidia = {path for path in for_nvidia if needs_nvidia(sources[path])}
+    notes += [skipped(Location(path), _NEEDS_NVIDIA) for path in sorted(for_nvidia)]
+    found = [one for one in found if one.path not in for_nvidia]
     reach = {
         path: program.reach(sources[path]) for path in {one.path for one in found} & sources.keys()
     }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from ..compile.headers import Headers
 from ..engine.cache import Cache, digest, folder_digest
 from ..errors import BuildError, Location, Problem
 from ..paths import PACKAGE_DIR
-from ..plan import plan
+from ..plan import Unit, plan
 from ..render import Source, render
 from ..spec import Project
 from ..spec.model import ProjectKeys
@@ -106,7 +106,25 @@ def _render(path: Path) -> tuple[Path, list[Source]]:
             errors.append(error)
     if errors and not units:
         raise errors[0]
-    return root, render([unit for unit in units if unit.variants], root)
+    return root, list(_render_each_kind([unit for unit in units if unit.variants], root))
+
+
+def _render_each_kind(units: Sequence[Unit], root: Path) -> Iterator[Source]:
+    """Targets with the same values share one rendering, unless the body asks for the target."""
+    done: dict[str, Source] = {}
+    for unit in units:
+        values = [
+            ({k: v for k, v in one.values.items() if "." not in k}, one.defines, one.label)
+            for one in unit.variants
+        ]
+        key = repr((values, [entry.block for entry in unit.entries]))
+        if key in done:
+            yield replace(done[key], unit=unit)
+            continue
+        (source,) = render([unit], root)
+        if not any(re.search(r"\btarget\b", read_text(path)) for path in source.templates):
+            done[key] = source
+        yield source
 
 
 def check_template(path: Path, notes: list[Problem]) -> tuple[list[Finding], set[Path]]:

@@ -10,7 +10,7 @@ import msgspec
 from .numbers import UNKNOWN, Numbers
 from .source import Site
 
-__all__ = ["NOTHING", "Kind", "Origin", "Role", "Value", "stronger"]
+__all__ = ["NOTHING", "Kind", "Origin", "Role", "SharedArray", "Value", "stronger"]
 
 
 class Kind(enum.IntEnum):
@@ -32,6 +32,8 @@ class Role(enum.Enum):
     GROUP_LANE = enum.auto()  # a thread's number modulo 32 or 64
     GROUP = enum.auto()  # and divided by it
     BALLOT = enum.auto()  # has a bit for each lane
+    BITS = enum.auto()  # made by shifting a bit, perhaps to a lane's place
+    STEP = enum.auto()  # counts a short loop's rounds; `lanes` is 2 to their number
     LADDER = enum.auto()  # halves or doubles in a loop; its numbers are the lanes that it spans
     BOUND = enum.auto()  # a comparison that leaves out the higher threads
 
@@ -57,20 +59,29 @@ class Origin:
         return self.kind >= Kind.TARGET
 
 
+@dataclass(eq=False)
+class SharedArray:
+    name: str
+    site: Site
+    sizes: list[Value | None]  # none where the launch gives it
+
+
 class Value(msgspec.Struct, frozen=True, eq=False, gc=False):
-    numbers: Numbers = msgspec.field(default_factory=lambda: UNKNOWN)
+    numbers: Numbers = UNKNOWN
     origin: Origin | None = None
     role: Role = Role.NONE
     narrow: int = 0  # the passes in which its type has 32 bits or fewer
     lanes: int = 0  # of the group that it numbers, or numbers a lane of
     divisor: int = 0  # the fixed width that it was divided by
     at: Site | None = None  # where that width, or a ladder's span, or a passed mask was written
+    shifted: Site | None = None  # where its bit was
+    array: SharedArray | None = None  # that it points to
     name: str = ""  # of the constant or variable that it was read from
     defined: Site | None = None  # where that was
 
     @property
     def key(self) -> object:
-        return tuple(self.numbers.items()), self.origin, self.role, self.narrow, self.at
+        return tuple(self.numbers.items()), self.origin, self.role, self.narrow, self.at, self.array
 
 
 NOTHING = Value()

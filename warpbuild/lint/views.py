@@ -27,13 +27,14 @@ _WITH_ARGUMENTS = frozenset((
     "__cluster_dims__", "__maxnreg__", "WB_ENTRY",
 ))  # fmt: skip
 _SPECIFIERS = frozenset(("static", "inline", "extern", "constexpr", "void", "nodiscard"))
-_CANDIDATE = re.compile(r"\b(?:_\w+|[A-Z][A-Z0-9_]{2,}|alignas)\b")
+_CANDIDATE = re.compile(r"[_A-Za](?<!\w.)(?:(?<=_)\w+|(?<!a)[A-Z0-9_]{2,}|lignas)\b", re.ASCII)
 _LOOKS_LIKE_QUALIFIER = re.compile(
     r"DEVICE|HOST|INLINE|GLOBAL|LAMBDA|RESTRICT|LAUNCH_BOUNDS|UNROLL|NAMESPACE"
     r"|_(API|EXPORT|FUNC|FUNCTION|KERNEL|HD|ATTR|UNUSED)$"
 )
 _BEFORE_A_DECLARATION = re.compile(r"\s+[A-Za-z_]|\s*[}\[]")
 _CALL = re.compile(r"\w\s*\(")
+_CLASS = re.compile(r"\s+(?!final\b)\w+\s*(?:final\s*)?[:{]")
 _OPENS = re.compile(r"\s*\(")
 _WORTH_A_VIEW = re.compile(r"\b(32|64)|warp|wave|lane|shfl|ballot|mask", re.IGNORECASE)
 _JINJA_TAG = re.compile(r"\{%.{0,2000}?%\}|\{#.{0,2000}?#\}", re.DOTALL)
@@ -100,7 +101,10 @@ def _without_qualifiers(code: str, source: Source, macros: Macros) -> str:
         name, end = match[0], match.end()
         if name not in known:
             known[name] = _is_qualifier(name, source, macros)
-        guessed = not known[name] and _LOOKS_LIKE_QUALIFIER.search(name)
+        guessed = not known[name] and (
+            _LOOKS_LIKE_QUALIFIER.search(name)
+            or (code.endswith(("class ", "struct "), 0, match.start()) and _CLASS.match(code, end))
+        )
         if match.start() < position or not (known[name] or guessed):
             continue
         definitions = macros.by_name.get(name, ())
@@ -109,7 +113,10 @@ def _without_qualifiers(code: str, source: Source, macros: Macros) -> str:
         if takes_arguments and (opens := _OPENS.match(code, end)):
             end = closing(code, opens.end() - 1) or end
         after_captures = code[max(0, match.start() - 8) : match.start()].rstrip().endswith("]")
-        if known[name] or after_captures or _BEFORE_A_DECLARATION.match(code, end):
+        if name.endswith("LAMBDA") and not after_captures and _OPENS.match(code, end):
+            pieces += [code[position : match.start()], "[=]".ljust(end - match.start())]
+            position = end
+        elif known[name] or after_captures or _BEFORE_A_DECLARATION.match(code, end):
             pieces += [code[position : match.start()], blank(code[match.start() : end])]
             position = end
     return "".join([*pieces, code[position:]])

@@ -21,6 +21,7 @@ __all__ = [
     "is_device_word",
     "is_seed",
     "names_bound",
+    "names_derived",
     "names_lane_or_warp",
     "names_width",
     "speaks_of_warps",
@@ -71,11 +72,11 @@ _NOT_HARDWARE = frozenset(
     ("logical", "virtual", "emulated", "sub", "half", "tile", "per", "num", "n", "log", "log2")
 )
 _BOUNDS = frozenset(("max", "maximum", "min", "minimum", "upper", "lower", "bound", "largest"))
-_SEED = re.compile(
-    r"warp|wave|lane|shfl|ballot|activemask|__(?:any|all|uni|match_\w+|reduce_\w+)_sync|__match_a"
-    r"|read_exec|simd|sub_?group|^k?wf",
-    re.IGNORECASE,
-)
+_SEEDS = frozenset(
+    name.rpartition("::")[2]
+    for name in (*LIBRARY_WIDTHS, *WIDTH_ATTRIBUTES, *BALLOTS, *WARP_COLLECTIVES)
+) | {"__lane_id", "__builtin_amdgcn_wavefrontsize", "wb", "LaneId", "WarpReduce", "WarpScan"}
+_HINT = re.compile(r"warp|wave|lane|shfl|_sync|simd|group|wf", re.IGNORECASE)
 _DEVICE_WORD = re.compile(
     r"(?:hip)?(?:[tT]hreadIdx|[bB]lockIdx)(?:_[xyz])?|__shared__|__sync\w+|__shfl\w*|__ballot\w*"
     r"|__lane_id|__builtin_amdgcn_\w+|__activemask"
@@ -101,7 +102,12 @@ def names_bound(name: str) -> bool:
 
 
 def speaks_of_warps(name: str) -> bool:
-    return bool(re.search("warp|wave|lane", name, re.IGNORECASE))
+    return bool(re.search("warp|wave|(?<!p)lane", name, re.IGNORECASE))
+
+
+def names_derived(name: str) -> bool:
+    """A width's logarithm, or a mask of lane numbers."""
+    return bool(re.search("log|shift|bits|mask", name, re.IGNORECASE))
 
 
 def names_lane_or_warp(name: str) -> bool:
@@ -110,7 +116,10 @@ def names_lane_or_warp(name: str) -> bool:
 
 def is_seed(word: str) -> bool:
     """Whether code that has this word could have any of the bugs, with no more definitions."""
-    return bool(_SEED.search(word))
+    if word in _SEEDS or not _HINT.search(word):
+        return word in _SEEDS
+    is_derived = speaks_of_warps(word) and names_derived(word)
+    return names_width(word) or is_derived or bool(SHUFFLE.match(word) or TAKES_MASK.match(word))
 
 
 @functools.lru_cache(8192)

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from .numbers import HARDWARE, Numbers, join, only
 from .passes import AMD_CARDS, AMD_HOST, CARDS, EVERY, LANES, NVIDIA_CARDS, OLD_AMD
 from .source import Branch, Site
 from .values import NOTHING, Kind, Origin, Role, Value, stronger
-from .vocabulary import names_bound, names_width, speaks_of_warps
+from .vocabulary import names_bound, names_derived, names_width, speaks_of_warps
 
 __all__ = ["Alternative", "Widths"]
 
 # A width at 32 lanes and at 64, as a count, as a mask of lane numbers, and as a shift.
 _FORMS = ((32, 64), (31, 63), (5, 6))
+_WIDTH_NUMBERS = frozenset(number for form in _FORMS for number in form)
 _RADEON = LANES[32] & AMD_CARDS
 
 
-class Alternative(NamedTuple):
+class Alternative(msgspec.Struct, frozen=True, gc=False):
     value: Value
     passes: int
     site: Site
@@ -49,6 +49,8 @@ class Widths:
         """The value of a constant, or of a call, that has these definitions."""
         if not alternatives:
             return NOTHING
+        if len(alternatives) == 1 and _is_plain(only_one := alternatives[0]):
+            return replace(only_one.value, name=name, defined=only_one.site)
         side = (AMD_HOST if on_host else AMD_CARDS) | OLD_AMD
         here = [one for one in alternatives if one.passes & side] or alternatives
         first = next((one for one in here if one.passes & LANES[64]), here[0])
@@ -82,9 +84,10 @@ class Widths:
         if form is None:
             return self._follows_width(name, numbers, alternatives)
         at_32, at_64 = (on_amd.get(number, 0) for number in form)
-        if at_32 & at_64:  # a build's own switch decides
+        if at_32 & at_64 & LANES[64]:  # a build's own switch decides
             return None
-        is_named = names_width(name) or (form != _FORMS[0] and _names_derived(name))
+        at_64 &= ~at_32  # one that can run a narrow card at 64 lanes is taken to be off
+        is_named = names_width(name) or (form != _FORMS[0] and names_derived(name))
         is_named &= not names_bound(name)
         wrong = at_32 & LANES[64] | at_64 & LANES[32]
         site = next(one.site for one in alternatives if one.passes & (at_64 or at_32))
@@ -118,8 +121,10 @@ class Widths:
         return self.intern(Origin(Kind.TARGET, name, site, account, wrong_on_host=wrong))
 
 
-def _names_derived(name: str) -> bool:
-    return bool(re.search("log|shift|bits|mask", name, re.IGNORECASE))
+def _is_plain(alternative: Alternative) -> bool:
+    value = alternative.value
+    could_be_width = value.origin or not _WIDTH_NUMBERS.isdisjoint(value.numbers)
+    return alternative.passes == EVERY and len(value.numbers) == 1 and not could_be_width
 
 
 def _guard(alternatives: Sequence[Alternative]) -> Site:

@@ -11,12 +11,11 @@ from msgspec.structs import replace
 from ..facts import Facts, HostUse, Launch
 from ..grammar import Node, parts
 from ..numbers import UNKNOWN
-from ..outline import Definition, declared, path_of
+from ..outline import LONGEST_FOLLOWED, Definition, declared, path_of
 from ..passes import EVERY, HOSTS
-from ..program import LONGEST_FOLLOWED
 from ..scopes import Found
 from ..values import NOTHING, Kind, Role, Value
-from ..vocabulary import NARROW_TYPES
+from ..vocabulary import NARROW_TYPES, WIDTH_FUNCTIONS
 from ..widths import Alternative
 from .declarations import bind
 from .frame import Frame, Side
@@ -39,6 +38,8 @@ _LAUNCHERS = {  # where each has the size of shared memory, after a kernel, a gr
 _WRAPPED_NAME = re.compile(r"^(?:[\s(&]|HIP_KERNEL_NAME|(?:const )?void\s*\*\s*\))*")
 _WIDE_TYPES = re.compile(r"u?int64_t|size_t|long|[ui]64|lane_mask")
 _QUERIES = re.compile("DeviceGetAttribute|GetDeviceProperties")
+_NUMBERS_THREADS = re.compile(r"lane|warp|wave|tid|thread", re.IGNORECASE)
+_TELLING = {16, 32, 64, 0xFFFFFFFF}
 _DEEPEST = 24
 _MOST_OVERLOADS = 4
 _SHORT = 400  # characters of a function that is followed only for what it is passed
@@ -76,6 +77,24 @@ def _fits(function: Definition, count: int) -> bool:
     return kinds.count("parameter_declaration") <= count <= most
 
 
+def _takes_narrow(function: Definition, given: _Given) -> bool:
+    return any(
+        NARROW_TYPES.fullmatch(function.code.of(parameter.child_by_field_name("type")))
+        for parameter, (value, _) in zip(parts(_parameters(function)), given, strict=False)
+        if value.role is Role.BALLOT
+    )
+
+
+def _telling(given: _Given) -> _Given:
+    """Without the values that bear on no rule, so that more calls can share one reading."""
+
+    def tells(value: Value) -> bool:
+        has_role = value.role is not Role.NONE
+        return bool(has_role or value.origin or value.array or _TELLING & value.numbers.keys())
+
+    return [(value if tells(value) else NOTHING, node) for value, node in given]
+
+
 def _follow(
     frame: Frame, node: Node, name: str, found: Found, given: _Given, constants: _Given
 ) -> Value:
@@ -84,11 +103,20 @@ def _follow(
     if {Side.HOST, Side.DEVICE} <= sides:  # overloaded by side
         other = Side.DEVICE if on_host else Side.HOST
         found = [pair for pair in found if side_of(pair[0], context) is not other]
+    if len(found) > 1 and any(value.role is Role.BALLOT for value, _ in given):
+        found = [pair for pair in found if not _takes_narrow(pair[0], given)] or found
     alternatives, is_reported = [], False
     for function, passes in found[:_MOST_OVERLOADS]:
         own_side = side_of(function, context)
         side = frame.side if own_side is Side.EITHER else own_side
         passes &= frame.passes if frame.block is not None else EVERY
+        if (
+            own_side is Side.HOST
+            and function.code.of(function.node.child_by_field_name("type")) == "void"
+        ):
+            continue
+        if function.size > _SHORT:
+            given, constants = _telling(given), _telling(constants)
         keys = tuple(value.key for value, _ in (*given, *constants))
         key = (function, side, passes, frame.is_bounded, len(given), keys)
         if key not in context.calls:
@@ -150,6 +178,8 @@ def _method(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
         found = find(frame, (variable.type_name, name), "function", node)
         if found := [pair for pair in found if _can_follow(pair[0], len(given))]:
             return _follow(frame, node, name, found, given, ())
+    if name == "thread_rank" and re.search("block|cta", frame.code.of(owner)):
+        return Value(role=Role.THREAD)
     is_query = name in ("warp_size", "warpSize", "threads_per_warp") and frame.side is Side.HOST
     return queried(frame, node, f"{name}()") if is_query else NOTHING
 
@@ -206,6 +236,8 @@ def _call_named(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
         geometry = [*values[1:3], values[_LAUNCHERS[last]]]
         return _launch(frame, node, frame.code.of(given[0][1]), geometry)
     is_told = any(value.origin or value.role in (Role.BALLOT, Role.LANE) for value in values)
+    is_told |= frame.side is Side.DEVICE and bool(_NUMBERS_THREADS.search(last))
+    is_told |= path[0] in ("wb", "rocprim", "hipcub") or "::".join(path[-2:]) in WIDTH_FUNCTIONS
     if last not in program.relevant and not is_told and not _QUERIES.search(last):
         return call_unknown(frame, node, "::".join(path[-2:]), values) if values else NOTHING
     if len(context.active) > _DEEPEST:

@@ -12,16 +12,20 @@ from ..grammar import Node, parts
 from ..numbers import HARDWARE, UNKNOWN
 from ..outline import declared, path_of
 from ..passes import CARDS, EVERY
-from ..values import NOTHING, Kind, Origin, Role, Value
+from ..values import NOTHING, Kind, Origin, Role, SharedArray, Value
 from ..vocabulary import names_width
 from ..widths import Alternative
 from .frame import Frame, Side, Variable
+from .intrinsics import note_collective
 from .names import read_name
 from .storage import name_splits
 from .types import convert, narrowness
 
 __all__ = ["HANDLERS", "bind"]
 
+_PLAIN_PARAMETER = re.compile(r"(?:const )?(?:float|double|half|void|bool|[A-Z])\b[\s*&]+(\w+)")
+_THREAD_NUMBER = re.compile(r"tidx?|thread_?[iI]dx?")
+_WHOLE_WARP = re.compile(r"cub::Warp(?:Reduce|Scan)\s*<[^,<>]*>")
 _NAMED_TYPES = ("type_identifier", "qualified_identifier", "template_type")
 
 
@@ -39,6 +43,8 @@ def _read_type(frame: Frame, node: Node | None) -> None:
         and ("<" in frame.code.of(node) or "{" in frame.code.of(node))
     ):
         frame.evaluate(node)
+        if _WHOLE_WARP.search(frame.code.of(node)):
+            note_collective(frame, node, None)
 
 
 def _sizes(frame: Frame, around: Sequence[Node]) -> list[Value | None]:
@@ -56,6 +62,10 @@ def _sizes(frame: Frame, around: Sequence[Node]) -> list[Value | None]:
 def _initial(frame: Frame, node: Node, declarator: Node) -> tuple[Node, Value] | None:
     given = declarator.child_by_field_name("value") or node.child_by_field_name("default_value")
     if given:
+        is_real = frame.code.of(node.child_by_field_name("type")) in ("float", "double")
+        is_no_count = is_real or frame.code.text[declarator.start_byte] == "*"
+        if is_no_count and not frame.may_matter(given):
+            return None
         return given, frame.evaluate(given)
     if declarator.type != "function_declarator" or frame.block is None:
         return None
@@ -86,18 +96,20 @@ def _declaration(frame: Frame, node: Node) -> Value:
     is_member = node.type == "field_declaration"
     for declarator in declarators:
         name, around = declared(declarator)
+        sizes = _sizes(frame, around)
         variable = Variable(
             path_of(code.of(name))[-1], NOTHING, code.site(name or node), narrow, type_name,
             is_static="static" in words or "thread_local" in words,
             is_global=frame.block is None,
             is_constant="const" in words,
-            is_shared="__shared__" in words,
-            sizes=_sizes(frame, around),
+            is_array=bool(sizes),
             block=frame.block,
         )  # fmt: skip
         variable.is_static |= variable.is_global and not is_member
         if initial := _initial(frame, node, declarator):
             _initialise(frame, variable, *initial, "constexpr" in words, code.of(specifier))
+        elif sizes and "__shared__" in words:
+            variable.value = Value(array=SharedArray(variable.name, code.site(node), sizes))
         elif narrow:
             variable.value = Value(narrow=narrow)
         frame.variables[variable.name] = variable
@@ -118,11 +130,13 @@ def _initialise(
     if origin and origin.kind is Kind.BUILTIN and (is_constexpr or variable.is_static):
         frame.need_constant(node, value, "a constant's value")
         value = replace(value, origin=widths.copy_of(origin))
-    if origin and origin.kind is Kind.QUERY and variable.is_static and not variable.sizes:
+    if origin and origin.kind is Kind.QUERY and is_constexpr:  # so it was no query
+        value = replace(value, origin=widths.intern(Origin(Kind.PARAMETER, origin.name)))
+    elif origin and origin.kind is Kind.QUERY and variable.is_static and not variable.is_array:
         is_table = re.search(r"vector|array|map", type_) or "[" in frame.code.of(node)[1:20]
         if not is_table or node.type == "call_expression":
             frame.facts.add(Cached(variable.site or site, frame.where(node)[1], name, origin))
-    if variable.sizes or (variable.is_global and not variable.is_constant and not origin):
+    if variable.is_array or (variable.is_global and not variable.is_constant and not origin):
         value = Value(narrow=value.narrow)  # anyone may change it
     if variable.is_global:  # whoever looks it up merges its definitions
         variable.value = value
@@ -194,6 +208,9 @@ def bind(
     is_template = parameters is not None and parameters.type == "template_parameter_list"
     for index, parameter in enumerate(parts(parameters)):
         field = parameter.child_by_field_name
+        if given is None and (plain := _PLAIN_PARAMETER.fullmatch(frame.code.of(parameter))):
+            frame.variables[plain[1]] = Variable(plain[1], NOTHING, narrow=0)
+            continue
         node, around = declared(field("declarator") or field("name"))
         if parameter.type == "type_parameter_declaration":
             node = next(parts(parameter), None)
@@ -208,11 +225,17 @@ def bind(
                 value = replace(value, role=Role.NONE)
             if caller and not around:
                 value = convert(caller, argument, value, narrow, f"the parameter `{name}`")
+            if (
+                value.role is Role.BALLOT and narrow == EVERY
+            ):  # the caller's fault, not the callee's
+                value, narrow = NOTHING, None
         elif default:
             value = frame.evaluate(default)
             if is_template:
                 frame.need_constant(default, value, "a template argument")
             value = value if given is not None or (value.origin and is_template) else NOTHING
+        if value is NOTHING and given is None and _THREAD_NUMBER.fullmatch(name):
+            value = Value(role=Role.THREAD)
         if value.numbers is UNKNOWN and not value.origin and names_width(name):
             value = Value(HARDWARE, frame.context.widths.intern(Origin(Kind.PARAMETER, name)))
         if narrow is not None and narrow != value.narrow:

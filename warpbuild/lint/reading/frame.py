@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import enum
+import functools
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ..facts import ConstantNeeded, Facts, HostUse
-from ..grammar import Node
+from ..grammar import Node, split_words
+from ..numbers import UNKNOWN
 from ..outline import Code, Definition
 from ..passes import CARDS, EVERY, run_from_host
 from ..program import Program
 from ..source import Macro, Site
-from ..values import NOTHING, Kind, Value
+from ..values import NOTHING, Kind, Role, Value
 from ..widths import Alternative, Widths
 
 __all__ = ["Context", "Frame", "Handler", "Side", "Variable"]
+
+_COMMON = (Role.NONE, Role.THREAD)
+_SPLITS = re.compile(r"[%/&]|>>")
 
 Handler = Callable[["Frame", Node], Value]
 
@@ -36,10 +42,9 @@ class Variable:
     is_static: bool = False
     is_global: bool = False
     is_constant: bool = False
-    is_shared: bool = False
     is_width_source: bool = False  # its own definitions make it a width
     holds_device_zero: bool = False  # the properties of device 0
-    sizes: list[Value | None] = field(default_factory=list)  # of an array
+    is_array: bool = False
     alternatives: list[Alternative] = field(default_factory=list)
     block: object = None
 
@@ -54,6 +59,7 @@ class Context:
     widths: Widths = field(default_factory=Widths)
     variables: dict[tuple[Definition, bool], Variable | None] = field(default_factory=dict)
     calls: dict[object, tuple[list[Alternative], Facts]] = field(default_factory=dict)
+    constants: dict[object, Value] = field(default_factory=dict)
     sides: dict[Definition, Side] = field(default_factory=dict)
     bodies: dict[Macro, tuple[Code, Node]] = field(default_factory=dict)
     active: set[object] = field(default_factory=set)  # what is being followed
@@ -87,6 +93,24 @@ class Frame:
             self.evaluate(child)
         return NOTHING
 
+    def may_matter(self, node: Node) -> bool:
+        """False for code that has no width, lane, mask or warp operation, and returns nothing."""
+        text, program = self.code.text[node.start_byte : node.end_byte], self.context.program
+        has_thread = False
+        for word in set(split_words(text)):
+            if variable := self.variables.get(word):
+                value = variable.value
+                if value.origin or value.array or value.role not in _COMMON or variable.is_static:
+                    return True
+                if value.numbers is not UNKNOWN and not variable.is_constant:  # it may change here
+                    return True
+                has_thread |= value.role is Role.THREAD
+            elif word in program.relevant or word in program.macros.by_name or _matters(word):
+                return True
+            else:
+                has_thread |= word in ("threadIdx", "hipThreadIdx_x")
+        return has_thread and bool(_SPLITS.search(text))
+
     def where(self, node: Node) -> tuple[Site, int]:
         """A node's site, and the cards on which it runs."""
         site = self.code.site(node)
@@ -113,3 +137,8 @@ class Frame:
     def need_constant(self, node: Node, value: Value, place: str) -> None:
         if value.origin and value.origin.kind is Kind.BUILTIN:
             self.facts.add(ConstantNeeded(*self.where(node), place, value))
+
+
+@functools.lru_cache(16384)
+def _matters(word: str) -> bool:
+    return bool(re.search(r"^return$|(?i:lane|warp|wave|tid)|DeviceProp|thread_?[a-z]", word))

@@ -27,7 +27,7 @@ from .frame import Frame, Side
 from .names import variable_named
 from .storage import assign, queried
 
-__all__ = ["call_intrinsic", "call_unknown"]
+__all__ = ["call_intrinsic", "call_unknown", "note_collective"]
 
 _ARITHMETIC = re.compile(r"min|max|div|round|ceil|align|pad|log|pow", re.IGNORECASE)
 _PROPERTIES = re.compile(r"(?:hip|cuda)GetDeviceProperties\w*")
@@ -45,7 +45,9 @@ def call_intrinsic(frame: Frame, node: Node, name: str, values: Sequence[Value])
         is_narrow = bool(mask.narrow)
         first = next(parts(node.child_by_field_name("arguments")), node)
         site, cards = frame.where(first)
-        frame.facts.add(MaskUse(mask.at or site, cards, f"`{name}`", mask))
+        frame.facts.add(
+            MaskUse((mask.role is Role.NONE and mask.at) or site, cards, f"`{name}`", mask)
+        )
         if name not in BALLOTS and not name.startswith("__shfl"):
             return NOTHING
     if shuffle := SHUFFLE.fullmatch(name):
@@ -54,10 +56,7 @@ def call_intrinsic(frame: Frame, node: Node, name: str, values: Sequence[Value])
             frame.facts.add(Shuffle(*frame.where(node), direction, values[1], width, is_narrow))
         return NOTHING
     if name in WARP_COLLECTIVES:
-        width = next(iter(values[WARP_COLLECTIVES[name] :]), None)
-        whole = frame.context.widths.hardware(Kind.TARGET, "wb::warp_size")
-        span = replace(width or whole, role=Role.LADDER, at=frame.code.site(node))
-        frame.facts.add(Shuffle(*frame.where(node), "xor", span, width))
+        note_collective(frame, node, next(iter(values[WARP_COLLECTIVES[name] :]), None))
         return NOTHING
     if name in BALLOTS:
         is_group = name == "wb::ballot" and len(values) > 1
@@ -74,6 +73,13 @@ def call_intrinsic(frame: Frame, node: Node, name: str, values: Sequence[Value])
     if name.endswith("DeviceGetAttribute") or _PROPERTIES.fullmatch(name):
         return _query(frame, node, name, values)
     return None
+
+
+def note_collective(frame: Frame, node: Node, width: Value | None) -> None:
+    """A library's reduction or scan is a ladder of shuffles, by default over the whole warp."""
+    whole = frame.context.widths.hardware(Kind.TARGET, "the warp size")
+    span = replace(width or whole, role=Role.LADDER, at=frame.code.site(node))
+    frame.facts.add(Shuffle(*frame.where(node), "xor", span, width))
 
 
 def _hardware_index(frame: Frame, node: Node, is_lane: bool) -> Value:

@@ -96,13 +96,37 @@ def expand(
     return context.widths.merge(name, alternatives, frame.side is Side.HOST)
 
 
+def _macro_constant(frame: Frame, node: Node, found: list[tuple[Macro, int]]) -> Value:
+    """One that is only a number is read once. Others may name whatever is in scope."""
+    if any(macro.words for macro, _ in found):
+        return expand(frame, node, found)
+    key = (frame.side is Side.HOST, *found)
+    if key not in frame.context.constants:
+        frame.context.constants[key] = expand(frame, node, found)
+    return frame.context.constants[key]
+
+
 def _constant(frame: Frame, name: str, found: Found) -> Value:
+    key = (frame.side is Side.HOST, *found)
+    if key not in frame.context.constants:
+        frame.context.constants[key] = _merged(frame, name, found)
+    return frame.context.constants[key]
+
+
+def _merged(frame: Frame, name: str, found: Found) -> Value:
     alternatives = []
     for item, passes in found:
         variable = global_variable(frame, item)
         value = variable.value if variable else NOTHING
         alternatives.append(Alternative(value, passes, item.site))
     return frame.context.widths.merge(name, alternatives, frame.side is Side.HOST)
+
+
+def _in_unseen_class(frame: Frame) -> bool:
+    if not (frame.function and frame.function.in_class and frame.scope):
+        return False
+    owners = frame.context.program.named(frame.scope[-1], frame.function.site.source)
+    return not any(item.kind == "class" for item, _ in owners)
 
 
 def _built_in(frame: Frame, path: tuple[str, ...]) -> Value | None:
@@ -112,8 +136,12 @@ def _built_in(frame: Frame, path: tuple[str, ...]) -> Value | None:
     if path == ("warpSize",):
         if frame.function and _DECLARES_WARP_SIZE.search(frame.code.of(frame.function.node)):
             return NOTHING  # its own, in a statement that did not parse
+        if frame.side is Side.HOST and _in_unseen_class(frame):
+            return NOTHING
         is_constant = context.warp_size_is_constant or "wb" in frame.code.source.words
         return context.widths.hardware(Kind.TARGET if is_constant else Kind.BUILTIN, name)
+    if name in ("UINT_MAX", "UINT32_MAX"):
+        return Value({0xFFFFFFFF: EVERY}, narrow=EVERY)
     if name == "hipThreadIdx_x":
         return _THREAD
     if name.isupper() and names_amd(name) and (known := predefined(name, True)):
@@ -128,7 +156,7 @@ def _outside(frame: Frame, node: Node, path: tuple[str, ...], at: Site) -> Value
     if name not in context.active and context.budget > 0:
         macros = context.program.macros_named(name, at)
         if macros := [pair for pair in macros if pair[0].parameters is None]:
-            return expand(frame, node, macros)
+            return _macro_constant(frame, node, macros)
     if found := look_up(context.program, path, "value", frame.scope, at.source):
         return _constant(frame, name, found)
     return _built_in(frame, path)

@@ -21,7 +21,7 @@ from ..numbers import (
     truth,
 )
 from ..passes import AMD, CARDS, EVERY, LANES, NVIDIA
-from ..values import NOTHING, Kind, Role, Value, stronger
+from ..values import NOTHING, Kind, Origin, Role, Value, stronger
 from ..vocabulary import words_of
 from .frame import Frame, Side
 from .types import convert, narrowness
@@ -34,6 +34,8 @@ _COMPARISONS = frozenset(("==", "!=", "<", "<=", ">", ">="))
 _LOGICAL = frozenset(("&&", "||", "and", "or"))
 # For each operator that splits a thread's number: its operand at 32 lanes and at 64.
 _SPLITS = {"%": (32, 64), "/": (32, 64), "&": (31, 63), ">>": (5, 6)}
+# Tests of a group's size, whose branch is for the caller to keep from narrow warps.
+_ONLY_IF_WIDE = (("==", 64), (">=", 64), (">", 32))
 _ALL_32 = 0xFFFFFFFF
 
 
@@ -94,6 +96,9 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
         is_bound = Role.BOUND in (left.role, right.role)
         return Value(numbers, origin, Role.BOUND if is_bound else _NONE)
     if symbol in _COMPARISONS:
+        is_open = left.numbers is UNKNOWN and left.role is _NONE and frame.side is not Side.HOST
+        if is_open and (symbol, only(right.numbers, CARDS)) in _ONLY_IF_WIDE:
+            numbers = from_truth(EVERY & ~LANES[32], EVERY)
         return Value(numbers, origin, _compare(frame, node, symbol, left, right))
     is_shift = symbol in ("<<", ">>")
     narrow = left.narrow if is_shift else left.narrow & right.narrow
@@ -103,6 +108,8 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
         return _shift(frame, node, symbol, left, right, Value(numbers, origin, narrow=narrow))
     if _BALLOT in (left.role, right.role):
         other = right if left.role is _BALLOT else left
+        if other.role is Role.BITS and symbol == "&":
+            _select_lanes(frame, node, left if other is right else right, other)
         picks_bits = symbol == "&" and other.narrow and other.numbers is not UNKNOWN
         if symbol not in "&|^-" or (picks_bits and only(other.numbers, CARDS) != _ALL_32):
             return NOTHING
@@ -110,8 +117,12 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
     role = _NONE
     if symbol == "+" and _THREAD in (left.role, right.role):
         role = _THREAD
-    elif symbol in "+-" and left.role is Role.LANE and only(right.numbers, CARDS) == 1:
+    elif (symbol in "+-" and left.role is Role.LANE and only(right.numbers, CARDS) == 1) or (
+        symbol == "-" and right.role is Role.LANE and left.origin
+    ):
         role = Role.LANE
+    elif symbol == "-" and left.role is Role.BITS:
+        return replace(left, narrow=narrow)
     if role is not _NONE:
         return Value(role=role, narrow=narrow)
     if origin is None and numbers is UNKNOWN and symbol not in ("/", "*"):
@@ -121,6 +132,16 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
         divisor = 64 if only(right.numbers, LANES[32] & AMD) == 64 else divisor
     at = next((one.at for one in (left, right) if one.origin and one.origin is origin), None)
     return Value(numbers, origin, narrow=narrow, divisor=divisor, at=at)
+
+
+def _select_lanes(frame: Frame, node: Node, ballot: Value, bits: Value) -> None:
+    """Whatever a bit was shifted by is a lane, if a ballot is masked with the result."""
+    cards = frame.where(node)[1] & ~ballot.narrow
+    if bits.narrow and bits.shifted:
+        frame.facts.add(LaneShift(bits.shifted, cards & bits.narrow, NOTHING))
+    elif bits.lanes:
+        for split in frame.facts.of(Split):
+            split.selects_votes |= cards if split.site == bits.at and split.is_lane else 0
 
 
 def _compare(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> Role:
@@ -153,12 +174,19 @@ def _shift(frame: Frame, node: Node, symbol: str, left: Value, right: Value, pla
         if symbol == ">>" and not left.narrow:
             frame.facts.add(HalvesTaken(*frame.where(node), left.name))
         return Value(narrow=left.narrow)
+    if right.role is Role.STEP and only(left.numbers, CARDS) in (1, right.lanes // 2):
+        return Value(everywhere(right.lanes), role=Role.LADDER, at=right.at)
     if left.narrow and (right.role is Role.LANE or right.origin) and not frame.is_bounded:
         site, cards = frame.where(node)
         is_mask = only(left.numbers, cards) in (1, 2, -1, _ALL_32, _ALL_32 - 1)
         is_width = right.origin and right.origin.is_hardware and lanes_in(right, cards) == 0
         if is_mask and (right.role is Role.LANE or is_width):
             frame.facts.add(LaneShift(site, cards & left.narrow, right))
+    if symbol == "<<" and right.numbers is UNKNOWN and only(left.numbers, CARDS) == 1:
+        shifted = None if frame.is_bounded else frame.code.site(node)
+        return Value(
+            role=Role.BITS, narrow=left.narrow, lanes=right.lanes, at=right.at, shifted=shifted
+        )
     if symbol == ">>" and only(right.numbers, LANES[32] & AMD) == 6 and not right.origin:
         return replace(plain, divisor=64)
     return plain
@@ -170,7 +198,7 @@ def _unary(frame: Frame, node: Node) -> Value:
     value = frame.evaluate(node.child_by_field_name("argument"))
     if symbol in ("!", "not"):
         return Value(negate(value.numbers), value.origin)
-    if value.role is _BALLOT or symbol == "+":
+    if value.role in (_BALLOT, Role.BITS) or symbol == "+":
         return value
     numbers = combine("-", everywhere(-1 if symbol == "~" else 0), value.numbers)
     if value.narrow and only(value.numbers, CARDS) == 0 and "u" in frame.code.of(node).lower():
@@ -238,6 +266,23 @@ def first_of(values: list[Value]) -> Value:
     return first
 
 
+def _sizeof(frame: Frame, node: Node) -> Value:
+    """Only a mask's is of interest: code tests it to choose between `__popc` and `__popcll`."""
+    operand = node.child_by_field_name("type") or node.child_by_field_name("value")
+    while operand and operand.type == "parenthesized_expression":
+        operand = next(parts(operand), None)
+    name = frame.code.of(operand)
+    variable = frame.variables.get(name)
+    if variable and variable.value.role is _BALLOT:
+        narrow = variable.value.narrow
+    elif "mask" in name.lower():
+        narrow = narrowness(frame, operand) or 0
+    else:
+        return NOTHING
+    origin = frame.context.widths.intern(Origin(Kind.PARAMETER, "sizeof"))
+    return Value(join(((everywhere(4), narrow), (everywhere(8), EVERY & ~narrow))), origin)
+
+
 def _nothing(frame: Frame, node: Node) -> Value:
     return NOTHING
 
@@ -257,5 +302,6 @@ HANDLERS = {
     "conditional_expression": _conditional,
     "cast_expression": _cast,
     "compound_literal_expression": _cast,
-    **dict.fromkeys(("sizeof_expression", "decltype", "string_literal"), _nothing),
+    "sizeof_expression": _sizeof,
+    **dict.fromkeys(("decltype", "string_literal"), _nothing),
 }

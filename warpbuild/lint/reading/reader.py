@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import re
+from contextlib import suppress
 
 from ...errors import Location
 from ..facts import Facts
 from ..files import skipped
-from ..grammar import Lines, closing, parse, parts
+from ..grammar import Lines, Node, closing, parse, parts
 from ..outline import Code, Definition
 from ..passes import CARDS
 from ..program import Program
+from ..source import Site, Source
 from ..values import Origin
+from ..vocabulary import names_width
 from . import calls, declarations, names, operators, statements, storage, types
 from .calls import read_function
 from .frame import Context, Frame, Handler, Side
@@ -24,6 +28,8 @@ _HANDLERS: dict[str, Handler] = {
     **statements.HANDLERS, **storage.HANDLERS, **types.HANDLERS,
 }  # fmt: skip
 _BUDGET = 5000  # macros can double a text at each level
+_parse = functools.lru_cache(256)(parse)
+_CALL = "int x = f"
 _ATTRIBUTE = re.compile(r"\b(__launch_bounds__|__align__|alignas|[A-Z][A-Z0-9_]+)\s*\(")
 
 
@@ -48,6 +54,37 @@ class Reader:
                 self._context.program.notes.append(skipped(at, "this definition nests too deeply"))
         return self._facts[item]
 
+    def read_widths(self, source: Source) -> None:
+        """Looks up all that is named as a width, since its users may be in other files."""
+        program = self._context.program
+        if not (names := set(filter(names_width, program.relevant_in(source)))):
+            return
+        last = {m.name: m for m in source.macros if m.name in names and m.body is not None}
+        spellings: list[tuple[str, tuple[str, ...], Site]] = [
+            (m.name + "()" * (m.parameters == ()), (), m.site) for m in last.values()
+        ]
+        spellings += [
+            (item.name + "()" * (item.kind == "function"), item.scope, item.site)
+            for item in program.definitions(source)
+            if item.name in names and item.kind in ("value", "function")
+        ]
+        for text, scope, site in spellings:
+            self._context.budget = _BUDGET
+            self._context.active.clear()
+            with suppress(RecursionError):  # it is named when its users are read
+                frame, arguments = self._snippet(f"({text})", site, scope, Facts())
+                for argument in arguments:
+                    frame.evaluate(argument)
+
+    def _snippet(
+        self, arguments: str, at: Site, scope: tuple[str, ...], facts: Facts
+    ) -> tuple[Frame, list[Node]]:
+        """Parses a list in parentheses, as if it stood in device code at that line."""
+        text = f"{_CALL}{arguments};"
+        code = Code(at.source, text, text, Lines(text, at.line))
+        listed = _parse(text).named_descendant_for_byte_range(len(_CALL), len(text) - 1)
+        return Frame(self._context, code, scope, Side.DEVICE, facts), list(parts(listed))
+
     def _read(self, item: Definition, facts: Facts) -> None:
         is_function = item.kind == "function"
         side = side_of(item, self._context) if is_function else Side.EITHER
@@ -71,12 +108,11 @@ class Reader:
             is_bound = any("__launch_bounds__" in macro.words for macro, _ in macros)
             if not (is_bound or match[1] == "__launch_bounds__"):
                 continue
-            text = f"int x = f{head[match.end() - 1 : closing(head, match.end() - 1)]};"
-            code = Code(source, text, text, Lines(text, source.lines.at(start)))
-            inner = Frame(self._context, code, frame.scope, Side.DEVICE, frame.facts, frame.passes)
-            inner.variables, node = frame.variables, parse(text)
-            lists = node.named_descendant_for_byte_range(len("int x = f"), len(text) - 1)
-            for argument in parts(lists):
+            listed = head[match.end() - 1 : closing(head, match.end() - 1)]
+            at = Site(source, source.lines.at(start))
+            inner, arguments = self._snippet(listed, at, frame.scope, frame.facts)
+            inner.variables, inner.passes = frame.variables, frame.passes
+            for argument in arguments:
                 value = inner.evaluate(argument)
                 inner.need_constant(argument, value, "`__launch_bounds__`")
                 frame.facts.most_threads = frame.facts.most_threads or value

@@ -61,12 +61,10 @@ def _side(function: Definition, program: Program) -> Side:
 
 
 def side_of_lambda(head: str, body: str, at: Site, outer: Side, program: Program) -> Side:
-    """`head` runs from the end of the statement before it to its body."""
+    """`head` has the words around its captures and parameters."""
     if outer is not Side.HOST:
         return outer
-    before, _, after = head.rpartition("[")
-    words = qualifiers(" ".join([*before.split()[-1:], after.partition("(")[0]]), at, program)
-    if not words.isdisjoint(_DEVICE) or "__device__" in after:
+    if not qualifiers(head, at, program).isdisjoint(_DEVICE):
         return Side.DEVICE
     is_outer = "<<<" in body or re.search(r"\[[=&]", body)
     return (

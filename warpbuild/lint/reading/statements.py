@@ -26,6 +26,9 @@ _DOUBLES = re.compile(
     r"(\w+)\s*(?:(?:<<=\s*1|\*=\s*2|=\s*\(?\1\s*(?:<<\s*1|\*\s*2))[uU]?|\+=\s*\1)\b"
 )
 _LEAVES = re.compile(r"\{?[^{}]*\b(return|continue|break)\b[^;{}]*;\s*\}?")
+_FIVE_OR_SIX = re.compile(r"(\w+)\s*<\s*([56])")
+_ASSIGNED = re.compile(r"(\w+)\s*=")
+_NESTING = ("for_statement", "if_statement", "while_statement")
 _TWO = everywhere(2)
 
 
@@ -34,12 +37,21 @@ def _block(frame: Frame, node: Node) -> Value:
     frame.variables, frame.block = dict(frame.variables), object()
     source, lines = frame.code.source, frame.code.lines
     for child in node.named_children:
+        if child.type in _NESTING and not frame.may_matter(child):
+            continue
         here = source.passes_at(lines.at(child.start_byte)) if source.groups else EVERY
         elsewhere = frame.passes & ~here
         frame.passes &= here
         frame.evaluate(child)
         frame.passes |= elsewhere
     frame.variables, frame.block, frame.passes, frame.is_bounded = outer
+    return NOTHING
+
+
+def _expression(frame: Frame, node: Node) -> Value:
+    assigned = _ASSIGNED.match(frame.code.text, node.start_byte)
+    if (assigned and assigned[1] in frame.variables) or frame.may_matter(node):
+        frame.evaluate(node.named_child(0) if node.named_child_count else None)
     return NOTHING
 
 
@@ -105,7 +117,8 @@ def _for(frame: Frame, node: Node) -> Value:
     frame.variables, frame.block = dict(frame.variables), object()
     frame.evaluate(field("initializer"))
     update, test = field("update"), field("condition")
-    frame.evaluate(test)
+    if test and frame.may_matter(test):
+        frame.evaluate(test)
     if update and not _start_ladder(frame, node, frame.code.of(update), test):
         counter = frame.variables.get(frame.code.of(update.child_by_field_name("left")))
         start = counter.value if counter else NOTHING
@@ -115,6 +128,9 @@ def _for(frame: Frame, node: Node) -> Value:
             is_plain = "+" not in frame.code.of(field("initializer"))
             if step.numbers is not UNKNOWN and is_plain:
                 frame.facts.add(Stride(*frame.where(update), start, step))
+    rounds = _FIVE_OR_SIX.fullmatch(frame.code.of(test))
+    if rounds and (counter := frame.variables.get(rounds[1])):
+        counter.value = Value(role=Role.STEP, lanes=1 << int(rounds[2]), at=frame.code.site(node))
     frame.evaluate(field("body"))
     frame.variables, frame.block, frame.passes, frame.is_bounded = outer
     return NOTHING
@@ -150,7 +166,9 @@ def _return(frame: Frame, node: Node) -> Value:
 
 def _lambda(frame: Frame, node: Node) -> Value:
     body, declarator = node.child_by_field_name("body"), node.child_by_field_name("declarator")
-    head = frame.code.head(node.start_byte, body.start_byte) if body else ""
+    before = frame.code.head(node.start_byte, node.start_byte).split()[-1:]
+    own = frame.code.qualified[node.start_byte : (body or node).start_byte]
+    head = " ".join([*filter(str.isidentifier, before), re.sub(r"\[[^\]]*\]|\([^()]*\)", " ", own)])
     at, program = frame.viewpoint(node), frame.context.program
     side = side_of_lambda(head, frame.code.of(body), at, frame.side, program)
     inner = dataclasses.replace(
@@ -171,6 +189,7 @@ def _local_function(frame: Frame, node: Node) -> Value:
 
 HANDLERS = {
     "compound_statement": _block,
+    "expression_statement": _expression,
     "if_statement": _if,
     "case_statement": _case,
     "for_statement": _for,

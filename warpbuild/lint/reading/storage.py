@@ -71,12 +71,12 @@ def _subscript(frame: Frame, node: Node) -> Value:
     if variable is None:
         frame.evaluate(array)
         return NOTHING
-    if variable.is_shared and variable.site:
+    if shared := variable.value.array:
         used, cards = frame.where(node)
-        for axis, (size, index) in enumerate(zip(variable.sizes, reversed(indices), strict=False)):
-            fact = SharedIndex(variable.site, cards, variable.name, axis, size, index, used, False)
-            fact.is_bounded = frame.is_bounded
-            frame.facts.add(fact)
+        for axis, index in enumerate(indices[::-1][: len(shared.sizes)]):
+            if index.role in (Role.LANE, Role.WARP):
+                fact = SharedIndex(shared.site, cards, shared, axis, index, used, frame.is_bounded)
+                frame.facts.add(fact)
     return Value(narrow=variable.narrow) if variable.narrow else NOTHING
 
 
@@ -98,7 +98,8 @@ def assign(frame: Frame, node: Node, variable: Variable, value: Value) -> None:
     value = convert(frame, node, value, variable.narrow, f"`{variable.name}`")
     site, cards = frame.where(node)
     origin = value.origin
-    if origin and origin.kind is Kind.QUERY and variable.is_static and not _tracks_device(frame):
+    is_kept = variable.is_static and frame.function and frame.function.name
+    if origin and origin.kind is Kind.QUERY and is_kept and not _tracks_device(frame):
         at = site if variable.is_global else variable.site or site
         frame.facts.add(Cached(at, cards, variable.name, origin))
     if variable.is_global:

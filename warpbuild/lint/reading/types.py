@@ -21,6 +21,8 @@ _NAMED = ("type_identifier", "identifier", "qualified_identifier", "template_typ
 
 def narrowness(frame: Frame, node: Node | None) -> int | None:
     """The passes in which this is an integer type of 32 bits or fewer. None if it is deduced."""
+    if node and node.type == "primitive_type":
+        return EVERY if NARROW_TYPES.fullmatch(frame.code.of(node)) else 0
     if node and node.type == "type_descriptor":
         node = node.child_by_field_name("type")
     if node and node.type == "dependent_type":

@@ -84,7 +84,11 @@ def launches(facts: Facts, facts_of: Callable[[Definition], Facts]) -> Iterator[
                 )  # fmt: skip
         by_warp = (one for one in inside.of(SharedIndex) if one.index.role is Role.WARP)
         is_reported = launch.shared.origin and launch.shared.origin.kind >= Kind.VENDOR
-        if launch.shared.divisor == 64 and not is_reported and any(not s.size for s in by_warp):
+        if (
+            launch.shared.divisor == 64
+            and not is_reported
+            and any(not s.array.sizes[0] for s in by_warp)
+        ):
             yield finding(
                 "shared-size", launch.site, launch.cards & NARROW_CARDS,
                 f"the launch has shared memory for warps of 64 lanes, but `{kernel.name}` indexes "

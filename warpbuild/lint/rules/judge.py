@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,7 +10,8 @@ from ..facts import Facts, Launch
 from ..findings import Finding
 from ..numbers import only
 from ..outline import Definition
-from ..passes import CARDS, LANES
+from ..passes import CARDS
+from ..portability import runs_on
 from ..program import Program
 from ..reading import Reader
 from ..source import Site, Source
@@ -24,10 +24,6 @@ from .shared import shared_sizes
 from .wavefront import wavefront_macro
 
 __all__ = ["Launched", "judge"]
-
-# Matrix instructions exist at one width, or for one vendor, so code that has them is not portable.
-_NVIDIA_ONLY = re.compile(r"\b(?:w?mma\.|wgmma\.|ldmatrix\.|tcgen05\.|nvcuda::wmma)")
-_WIDE_ONLY = re.compile(r"__builtin_amdgcn_s?mfma|\bv_mfma_")
 
 
 class Launched(NamedTuple):
@@ -63,13 +59,14 @@ def judge(
             *narrow_ballots(facts), *narrow_masks(facts), *mixed_widths(facts),
             *shared_sizes(facts, threads.get(item)),
         ]  # fmt: skip
-        cards = _runs_on(item) if in_warps else CARDS
+        cards = runs_on(item) if in_warps else CARDS
         yield from (*found, *(replace(one, cards=one.cards & cards) for one in in_warps))
-    yield from in_definitions(reader.origins)
     for source in sources:
+        reader.read_widths(source)
         yield from wavefront_macro(source, program.macros)
         shadowed = launched is not None or "warpSize" in program.macros.by_name
         yield from in_conditions(source, shadowed)
+    yield from in_definitions(reader.origins)
 
 
 def _launch_rule(kernel: Definition, facts: Facts, launched: Launched) -> Iterator[Finding]:
@@ -80,13 +77,3 @@ def _launch_rule(kernel: Definition, facts: Facts, launched: Launched) -> Iterat
             f"the body takes its block to be one warp wide, but it is {lanes} wide",
             "Write `warp_size` in the launch rule.", (f"the number {lanes}", None),
         )  # fmt: skip
-
-
-def _runs_on(item: Definition) -> int:
-    source, cards = item.site.source, CARDS
-    for pattern, allowed in ((_NVIDIA_ONLY, LANES[32]), (_WIDE_ONLY, LANES[64])):
-        for match in pattern.finditer(source.raw, item.node.start_byte, item.node.end_byte):
-            line = source.lines.at(match.start())
-            if source.code[source.lines.starts[line - 1] : match.end()].strip():  # not a comment
-                cards &= allowed | ~source.passes_at(line)
-    return cards

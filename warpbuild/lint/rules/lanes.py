@@ -89,9 +89,13 @@ def _fixed_splits(
 ) -> Iterator[Finding]:
     """Lanes and warps that are numbered by a fixed width, around whole-warp operations."""
     whole = _cards([one for one in ladders if _follows_hardware(one.operand, one.cards)])
+    reads_lanes = any(_is_whole(one) and not one.direction for one in shuffles)
     own = [one for one in splits if not one.lanes]
     for split in (one for one in splits if one.lanes):
         grouped = [one for one in shuffles if one.width or one.operand.role is Role.LADDER]
+        if split.selects_votes:
+            message = f"lanes are numbered for {split.lanes} lanes, but pick from a whole ballot"
+            yield from _report(split.site, split.selects_votes, split.lanes, split.width, message)
         if any(lanes_in(one.width or one.operand, one.cards) == split.lanes for one in grouped):
             continue
         is_named = names_lane_or_warp(split.name)
@@ -100,7 +104,7 @@ def _fixed_splits(
         cards = whole if is_named or split.picks_leader else 0
         if is_named:
             cards |= _cards([one for one in own if names_lane_or_warp(one.name)])
-        if is_named and split.lanes == 64 and (facts.has_ballot or any(map(_is_whole, shuffles))):
+        if is_named and split.lanes == 64 and (facts.has_ballot or reads_lanes):
             cards |= NARROW_CARDS
         what = "lanes" if split.is_lane else "warps"
         message = (
@@ -110,7 +114,7 @@ def _fixed_splits(
     groups = _cards([one for one in splits if one.lanes == 32 and names_lane_or_warp(one.name)])
     for one in shuffles if not own and not whole else ():
         source_lane = only(one.operand.numbers, one.cards)
-        reads_lane = not one.direction and one.width is None and source_lane in range(32)
+        reads_lane = not one.direction and one.width is None and source_lane in (0, 31)
         if reads_lane and not one.mask_is_narrow:
             message = (
                 f"the code works in groups of 32, but this reads lane {source_lane} of the warp"
@@ -122,11 +126,12 @@ def _wide_shuffles(shuffles: list[Shuffle]) -> Iterator[Finding]:
     message = "these shuffles span 64 lanes, which is more than some warps have"
     for one in shuffles:
         span, cards = one.operand, one.cards & NARROW_CARDS
+        is_written_here = span.role is Role.NONE and (span.origin or not span.name)
         if span.role is Role.LADDER and span.at and lanes_in(span, one.cards) == 64:
             yield from _report(span.at, cards, 64, span, message)
-        elif one.width and lanes_in(one.width, one.cards) == 64:
+        elif one.width and not one.direction and lanes_in(one.width, one.cards) == 64:
             yield from _report(one.site, cards, 64, one.width, message)
-        elif one.direction and span.role is Role.NONE and only(span.numbers, one.cards) == 32:
+        elif one.direction and is_written_here and only(span.numbers, one.cards) == 32:
             yield from _report(one.site, cards, 64, span, message)
 
 

@@ -16,7 +16,8 @@ __all__ = ["narrow_ballots", "narrow_masks"]
 def narrow_ballots(facts: Facts) -> Iterator[Finding]:
     halved = {one.name for one in facts.of(HalvesTaken)}
     for cut in facts.of(Narrowing):
-        if cut.value.name in halved and (cut.is_explicit or cut.value.name):
+        is_a_half = cut.is_explicit or cut.value.narrow or (cut.value.name or None) in halved
+        if halved and is_a_half:
             continue  # the upper half is dealt with apart
         wide = NARROW_BIT_FUNCTIONS.get(cut.into.strip("`"))
         yield finding(

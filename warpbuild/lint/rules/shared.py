@@ -17,9 +17,9 @@ __all__ = ["shared_sizes"]
 def shared_sizes(facts: Facts, launched_with: int | None) -> Iterator[Finding]:
     """`launched_with` is the most threads that a launch is known to give this function."""
     accesses = list(facts.of(SharedIndex))
-    by_warp = {(one.name, one.dimension) for one in accesses if one.index.role is Role.WARP}
+    by_warp = {(one.array, one.dimension) for one in accesses if one.index.role is Role.WARP}
     for access in accesses:
-        size = access.size
+        name, size = access.array.name, access.array.sizes[access.dimension]
         if size is None or (size.origin and size.origin.kind >= Kind.VENDOR):
             continue
         if access.index.role is Role.WARP:
@@ -34,7 +34,7 @@ def shared_sizes(facts: Facts, launched_with: int | None) -> Iterator[Finding]:
             if is_short:
                 yield finding(
                     "shared-size", access.site, cards,
-                    f"`{access.name}` has an entry for each warp of 64 lanes, but line "
+                    f"`{name}` has an entry for each warp of 64 lanes, but line "
                     f"{access.used.line} indexes it by the hardware's warps",
                     "Size it for the most warps: divide the threads by 32.",
                     source_of(size, "the size is written here"),
@@ -42,10 +42,10 @@ def shared_sizes(facts: Facts, launched_with: int | None) -> Iterator[Finding]:
         elif access.index.role is Role.LANE and not access.is_bounded:
             cards = access.cards & WIDE_CARDS
             is_short = only(size.numbers, cards) in (32, 33)
-            if is_short and (access.name, access.dimension) not in by_warp:
+            if is_short and (access.array, access.dimension) not in by_warp:
                 yield finding(
                     "shared-size", access.site, cards,
-                    f"`{access.name}` has room for 32 lanes, but line {access.used.line} indexes "
+                    f"`{name}` has room for 32 lanes, but line {access.used.line} indexes "
                     "it by the hardware's lanes", "Size it for the most lanes: 64.",
                     source_of(size, "the size is written here"),
                 )  # fmt: skip

@@ -1,0 +1,30 @@
+"""Each file of cases/ is a series of separate sources, each under a line `// == title`."""
+
+import re
+from pathlib import Path
+
+import pytest
+from checking import assert_as_marked
+from projects import REPOSITORY
+
+from warpbuild.lint.findings import RULES
+
+FILES = sorted((Path(__file__).parent / "cases").iterdir())
+CASES = {
+    f"{path.stem}: {title}": text
+    for path in FILES
+    for title, text in re.findall(r"(?ms)^// == (.*?)\n(.*?)(?=^// == |\Z)", path.read_text())
+}
+
+
+@pytest.mark.parametrize("title", CASES)
+def test_case(tmp_path, title):
+    assert_as_marked(tmp_path, {"case.cu": CASES[title]})
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_each_rule_has_cases_of_both_kinds_and_an_entry(rule):
+    own = [text for title, text in CASES.items() if title.startswith(f"{rule}:")]
+    assert any(f"//! {rule}" in text for text in own)
+    assert any("//!" not in text for text in own)
+    assert f"### {rule}\n" in (REPOSITORY / "docs/check.md").read_text()
