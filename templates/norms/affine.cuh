@@ -1,11 +1,11 @@
-// The weight and bias of a norm, applied to some rowwise::Columns. Either may be null. `first` is
-// the column of the whole row at which those columns' numbering starts.
+// Functions that apply a norm's weight and bias to some rowwise::Columns. Either may be null.
+// `first` is the column of the whole row from which those columns are numbered.
 #pragma once
 
 #include "rowwise.cuh"
 
 template <class T>
-__device__ auto affine_by_column(const T *weight, const T *bias, uint64_t first) {
+__device__ auto affine_by_column(const T *weight, const T *bias, int64_t first) {
   return [=](auto at, auto x) {
     if (weight) {
       const auto scale = at.load(weight + first);
@@ -19,22 +19,26 @@ __device__ auto affine_by_column(const T *weight, const T *bias, uint64_t first)
   };
 }
 
-// The row is planes of `length` columns, one for each channel from `first_channel`. Unless a vector
-// MayStraddle two of them, one look-up serves it. Index is no wider than it must be, for division.
-template <bool MayStraddle, class T, class Index>
-__device__ auto affine_by_plane(const T *weight, const T *bias, int64_t first_channel,
-                                int64_t length, Index first) {
-  return [=, length = Index(length)](auto at, auto x) {
-    Index plane = (first + at.first) / length, position = (first + at.first) % length;
-    float scale = 1, shift = 0;
-    for (int k = 0; k < at.size; k++) {
-      if (k == 0 || (MayStraddle && ++position == length)) {
-        if (k > 0) plane++, position = 0;
-        if (weight) scale = weight[first_channel + plane];
-        if (bias) shift = bias[first_channel + plane];
-      }
-      x[k] = x[k] * scale + shift;
-    }
-    return x;
+// The row is planes of `s` columns, one for each channel from `first_channel`.
+template <bool VectorsStraddlePlanes, class T>
+__device__ auto affine_by_plane(const T *weight, const T *bias, int64_t first_channel, int64_t s,
+                                int64_t first) {
+  // Columns are numbered below 2^31, so a longer plane can be cut short for a 32-bit division.
+  const int64_t whole = max(s, 1), base = first_channel + first / whole;
+  const unsigned length = min(whole, 1u << 31),
+                 skipped = length - min(whole - first % whole, length);
+  return [=](auto at, auto x) {
+    int64_t channel = base + (skipped + at.first) / length;
+    unsigned from = 0, next_plane = length - (skipped + at.first) % length;
+    auto y = x;
+#pragma unroll 1
+    do {
+      const float scale = weight ? float(weight[channel]) : 1;
+      const float shift = bias ? float(bias[channel]) : 0;
+      for (int k = 0; k < at.size; k++)
+        if (k >= from) y[k] = x[k] * scale + shift;
+      from = next_plane, next_plane += length, channel++;
+    } while (VectorsStraddlePlanes && from < at.size);
+    return y;
   };
 }
