@@ -1,4 +1,4 @@
-# The variants and launches of a kernel built on rowwise.cuh. Its template sets two constants:
+# The variants and launches of softmax and its siblings. Each template sets two constants:
 #   in_registers: how many 16-byte vectors of each input a thread holds
 #   cached_inputs: how many of the inputs are kept in shared memory
 includes: [rowwise.cuh, softmax.cuh]
