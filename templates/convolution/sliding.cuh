@@ -26,6 +26,7 @@ class Sliding {
   __device__ __forceinline__ void forward(const T *x, float bias, T *y) const {
     auto input = input_window<radius, radius + 1 - S>(x, first + 1, K - S);
     auto output = output_window<0, 0>(y, first);
+    input.prefetch((end - first - 1) * S);
     typename decltype(input)::Row next[S] = {};
     wide::Floats<outputs> sums[depth] = {};  // of rows r, r + 1, ...
 #pragma unroll 1
@@ -38,11 +39,11 @@ class Sliding {
       for (int k = 0; k < outputs; k++) sums[depth - 1][k] = bias;
 #pragma unroll
       for (int p = 0; p < K; p++) {
-        const int below = K - 1 - p;
+        // Output row r + later reads line s with its taps of row p.
+        const int later = (K - 1 - p) / S, s = S - 1 - (K - 1 - p) % S;
 #pragma unroll
         for (int q = 0; q < K; q++)
-          for (int k = 0; k < outputs; k++)
-            sums[below / S][k] += filter[p][q] * lines[S - 1 - below % S][k * S + q];
+          for (int k = 0; k < outputs; k++) sums[later][k] += filter[p][q] * lines[s][k * S + q];
       }
       output.write(sums[0], r >= begin);
       shift<1>(sums);
@@ -56,12 +57,14 @@ class Sliding {
     constexpr int before = radius / S, after = (N - 1 + radius) / S - outputs + 1;
     auto gradient = output_window<before, after>(dy, first + 1);
     auto input = input_window<0, 0>(x, first + 1, K - S), result = input_window<0, 0>(dx, first, 0);
+    gradient.prefetch(end - first - 1);
+    input.prefetch((end - first - 1) * S);
     typename decltype(gradient)::Row next_dy = {};
     typename decltype(input)::Row next_x[S] = {};
     wide::Floats<N> lines[K] = {}, sums[K] = {};  // of x and of dx, under output row r
 #pragma unroll 1
     for (int r = first; r < end; r++) {
-      const auto g = next_dy;
+      const auto g = next_dy;  // row r of dy
       next_dy = gradient.read(r + 1 < end);
       for (int s = 0; s < S; s++) {
         lines[K - S + s] = next_x[s].middle.floats();
@@ -92,7 +95,7 @@ class Sliding {
     return {plane, rows.outputs, columns.outputs, r, group * outputs};
   }
 
-  // Calls visit(p, q, k, output) for each tap (p, q) by which an output reads input column k.
+  // Calls visit(p, q, k, from) whenever output column `from` reads input column k with tap (p, q).
   template <class Visit>
   static __device__ __forceinline__ void each_product(Visit visit) {
 #pragma unroll
@@ -111,7 +114,8 @@ class Sliding {
 
   Axis rows, columns;
   int begin, end, group;
-  int first = begin - depth;  // the rounds from here to `begin` only fill the registers
+  // Round r computes on what the round before it loaded. Those before `begin` fill the registers.
+  int first = begin - depth;
   float filter[K][K];
 };
 

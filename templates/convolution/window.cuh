@@ -36,6 +36,18 @@ class Window {
       accesses ^= middle | vector;
   }
 
+  // Asks for the next few of `count` rows at once, as memory serves a run of rows faster than rows
+  // that trickle in from many planes.
+  __device__ void prefetch([[maybe_unused]] int count) const {
+#ifdef WB_NVIDIA
+    constexpr int most = 18;
+    if (!(accesses & vector)) return;
+#pragma unroll 1
+    for (int i = max(1, -row); i < min(min(count, height - row), most); i++)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(line + int64_t(i) * width));
+#endif
+  }
+
   // Both of these move on to the next row.
   __device__ __forceinline__ Row read(bool wanted = true) {
     const unsigned made = accesses_if(wanted);

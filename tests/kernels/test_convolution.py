@@ -65,8 +65,19 @@ def test_images_no_larger_than_the_filter(machine, size, stride):
 
 @pytest.mark.parametrize(("size", "stride"), [(3, 1), (5, 2), (2, 1)])
 def test_long_strips_and_several_parts(machine, size, stride):
-    shape = (3, machine.multiprocessors // 2, 150, 132)
+    shape = (4, machine.multiprocessors // 2, 150, 132)
     check(machine, shape, (size, size), (stride, stride), (1, size // 2))
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_small_planes_pass_through_shared_memory(machine, stride):
+    x, weight, scalars = torch.empty(71, 2, 9, 13), torch.empty(2, 3, 3), (stride, stride, 1, 1)
+    dy = machine.depthwise_conv2d(x, weight, None, *scalars)
+    for kernel, tensors in zip(KERNELS, [(x, weight, None), (dy, x, weight)], strict=True):
+        launch = machine.plan(kernel, *tensors, *scalars).launches[0]
+        assert launch.shared_bytes > 0
+        assert launch.grid[0] > 2
+    check(machine, x.shape, (3, 3), (stride, stride), (1, 1))
 
 
 @pytest.mark.parametrize(
@@ -122,6 +133,11 @@ def test_nan_reaches_only_what_depends_on_it(machine, size, stride):
 @pytest.mark.parametrize("size", [2, 3])
 def test_empty_tensors(machine, size):
     check(machine, (0, 2, 5, 5), (size, size))
+    x, weight, bias = torch.empty(1, 1, 0, 4), torch.ones(1, size, size), torch.ones(1)
+    y = machine.depthwise_conv2d(x, weight, bias, padding_h=2)  # of nothing but padding
+    assert y.equal(torch.ones(1, 1, 5 - size, 5 - size))
+    _, dweight, dbias = machine.depthwise_conv2d_backward(y, x, weight, padding_h=2)
+    assert (dweight.count_nonzero(), dbias) == (0, y.numel())
     x, weight = torch.empty(2, 0, 5, 5), torch.empty(0, size, size)
     y = machine.depthwise_conv2d(x, weight)
     assert y.shape == (2, 0, 6 - size, 6 - size)
