@@ -64,11 +64,11 @@ def test_a_header_for_one_vendor(tmp_path):
 def test_a_cuda_switch_is_nvidias_only_beside_a_hip_one(tmp_path):
     body = f"#ifdef LIB_ENABLE_CUDA\n{MASK}#endif\n"
     files = {
-        "config.h": "#ifdef LIB_ENABLE_HIP\n#endif\n",
-        "ported.cu": f'#include "config.h"\n{body}',
-        "unported.cu": body,
+        "a.cu": body,
+        "b.cu": "#ifdef LIB_ENABLE_HIP\n#endif\n",
     }
-    assert found_in(write_files(tmp_path, files)) == {("unported.cu", 2, "narrow-lane-mask")}
+    assert found_in(write_files(tmp_path, files)) == set()
+    assert found_in(tmp_path / "a.cu") == {("a.cu", 2, "narrow-lane-mask")}
 
 
 def test_cycles_and_long_chains(tmp_path):

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from .outline import Definition
 from .source import Site
-from .values import Origin, SharedArray, Value
+from .values import Origin, Role, SharedArray, Value
 
 __all__ = [
     "Cached",
@@ -19,6 +19,7 @@ __all__ = [
     "DeviceZero",
     "Fact",
     "Facts",
+    "FixedWidth",
     "HalvesTaken",
     "HostUse",
     "LaneShift",
@@ -96,6 +97,15 @@ class Split(Fact):
 
 
 @dataclass(eq=False)
+class FixedWidth(Fact):
+    """A number stands for the width: in the last lane, a warp's start, or a count of warps."""
+
+    use: str  # last, start or count
+    lanes: int
+    value: Value
+
+
+@dataclass(eq=False)
 class Shuffle(Fact):
     direction: str  # up, down, xor, or nothing if it reads a given lane
     operand: Value
@@ -151,11 +161,18 @@ class Facts:
     """Of a function, and of those that it calls."""
 
     all: dict[Fact, None] = field(default_factory=dict)  # an ordered set
+    splits: dict[tuple[Site | None, bool], Split] = field(default_factory=dict)
     has_ballot: bool = False
     most_threads: Value | None = None  # its launch bound
 
     def add(self, fact: Fact) -> None:
         self.all[fact] = None
+        if isinstance(fact, Split):
+            self.splits[fact.site, fact.is_lane] = fact
+
+    def split_behind(self, value: Value) -> Split | None:
+        """That gave a lane's or a warp's number."""
+        return self.splits.get((value.at, value.role not in (Role.WARP, Role.GROUP)))
 
     def of(self, kind: type[_Fact]) -> Iterator[_Fact]:
         return (fact for fact in self.all if isinstance(fact, kind) and fact.cards)

@@ -36,16 +36,10 @@ def _spelling(node: Node | None) -> str:
     return (node.text or b"").decode("latin-1") if node else ""
 
 
-def _predefined(name: str, source: Source) -> Predefined | None:
-    """FOO_ENABLE_CUDA means NVIDIA alone where there is a FOO_ENABLE_HIP."""
-    twins = [name.replace("CUDA", word) for word in ("HIP", "ROCM")] if name[:1] != "_" else []
-    is_ported = source.own_amd_switches or not source.amd_switches.isdisjoint(twins)
-    return predefined(name, bool(is_ported))
-
-
 class Macros:
     def __init__(self) -> None:
         self.by_name: dict[str, list[Macro]] = {}
+        self.amd_switches: set[str] = set()  # of every file opened so far
         self._known: dict[str, Numbers] = {}  # within one condition
 
     def add(self, macro: Macro) -> None:
@@ -69,8 +63,14 @@ class Macros:
             undecided &= ~(passes & macro.sure)
         return result
 
+    def _predefined(self, name: str, source: Source) -> Predefined | None:
+        """FOO_ENABLE_CUDA means NVIDIA alone in a project that has a FOO_ENABLE_HIP."""
+        twins = [name.replace("CUDA", word) for word in ("HIP", "ROCM") if name[:1] != "_"]
+        is_ported = source.amd_switches or not self.amd_switches.isdisjoint(twins)
+        return predefined(name, bool(is_ported))
+
     def defined(self, name: str, at: Site) -> Numbers:
-        visible, known = self.visible(name, at), _predefined(name, at.source)
+        visible, known = self.visible(name, at), self._predefined(name, at.source)
         holds = sure = 0
         for macro, passes in visible:
             holds, sure = holds | passes, sure | passes & macro.sure
@@ -111,7 +111,7 @@ class Macros:
     def _name(self, name: str, at: Site, depth: int) -> Numbers:
         if name in ("true", "false"):
             return everywhere(int(name == "true"))
-        visible, known = self.visible(name, at), _predefined(name, at.source)
+        visible, known = self.visible(name, at), self._predefined(name, at.source)
         if not visible and not known:
             return HARDWARE if name in LIBRARY_WIDTHS else UNKNOWN
         values = [

@@ -16,6 +16,7 @@ __all__ = ["LONGEST_FOLLOWED", "Code", "Definition", "declared", "may_define", "
 
 LONGEST_FOLLOWED = 6000  # characters of a function into which calls are followed
 
+_MOST_ARGUMENTS = 256
 _NAMES = frozenset((
     "identifier", "field_identifier", "type_identifier", "qualified_identifier", "operator_name",
     "destructor_name", "template_function", "template_method", "operator_cast", "primitive_type",
@@ -73,6 +74,19 @@ class Definition:
             return frozenset()
         head = self.head if self.kind == "function" else self.code.of(self.template)
         return frozenset(split_words(f"{head} {self.code.of(self.node)}"))
+
+    @functools.cached_property
+    def parameters(self) -> Node | None:
+        _, around = declared(self.node.child_by_field_name("declarator"))
+        return next(filter(None, (part.child_by_field_name("parameters") for part in around)), None)
+
+    @functools.cached_property
+    def arity(self) -> range:
+        """How many arguments a call may have."""
+        is_void = self.code.of(self.parameters).replace(" ", "") == "(void)"
+        kinds = [] if is_void else [parameter.type for parameter in parts(self.parameters)]
+        most = _MOST_ARGUMENTS if "variadic_parameter_declaration" in kinds else len(kinds)
+        return range(kinds.count("parameter_declaration"), most + 1)
 
     @functools.cached_property
     def can_carry(self) -> bool:

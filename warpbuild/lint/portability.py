@@ -33,7 +33,7 @@ def runs_on(function: Definition) -> int:
 
 def needs_nvidia(source: Source) -> bool:
     """A file that tells the vendors apart is meant for both, whatever it uses."""
-    if source.own_amd_switches:
+    if source.amd_switches:
         return False
     lines = (source.lines.at(match.start()) for match in _CUTLASS.finditer(source.code))
     return any(source.passes_at(line) & AMD_CARDS for line in lines)

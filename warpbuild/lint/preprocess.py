@@ -25,7 +25,6 @@ _NOT_DEFINED = re.compile(r"!\s*defined[\s(]*(\w+)[\s)]*")
 
 def add_include(source: Source, header: Source, passes: int) -> None:
     header.includers.append((source, passes))
-    source.amd_switches |= header.amd_switches
     for seen, files in list(header.sees.items()):
         if seen & passes:
             source.sees[seen & passes] = source.sees.get(seen & passes, 0) | files

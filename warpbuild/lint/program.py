@@ -23,6 +23,7 @@ Finder = Callable[[str, bool, Path], Path | None]
 
 _A_WIDTH = re.compile(r"\b(32|64)[uU]?\b")
 _MOST_ROUNDS = 12
+_MOST_OF_A_NAME = 100  # in one file
 
 
 class Program:
@@ -47,17 +48,20 @@ class Program:
 
     def add(self, path: Path, text: str | None = None) -> Source | None:
         """Preprocesses a file and its headers. A stack, since includes may nest without limit."""
-        if path in self.sources or not (first := self._open(path, text)):
-            return self.sources.get(path)
+        if not (first := self.open(path, text)) or first.is_read:
+            return first
+        first.is_read = True
         stack = [(first, preprocess(first, self.macros), EVERY)]
         while stack:
             source, includes, included_in = stack[-1]
             for name, quoted, passes in includes:
                 if not (found := self._find(name, quoted, source.path.parent)):
                     continue
-                if found in self.sources:
-                    add_include(source, self.sources[found], passes)
-                elif header := self._open(found):
+                header = self.open(found)
+                if header and header.is_read:
+                    add_include(source, header, passes)
+                elif header:
+                    header.is_read = True
                     stack.append((header, preprocess(header, self.macros), passes))
                     break
             else:
@@ -67,9 +71,9 @@ class Program:
                     add_include(stack[-1][0], source, included_in)
         return first
 
-    def _open(self, path: Path, text: str | None = None) -> Source | None:
-        if path in self._unreadable:
-            return None
+    def open(self, path: Path, text: str | None = None) -> Source | None:
+        if path in self.sources or path in self._unreadable:
+            return self.sources.get(path)
         try:
             text = read(path) if text is None else text
         except Unreadable as error:
@@ -77,6 +81,7 @@ class Program:
             self.notes.append(skipped(Location(path), str(error)))
             return None
         source = self.sources[path] = Source(path, text, 1 << len(self.sources))
+        self.macros.amd_switches |= source.amd_switches
         self._in_order.append(source)
         source.sees[EVERY] |= self.prelude.bit if self.prelude else 0
         for word in source.words:
@@ -197,7 +202,7 @@ class Program:
             other = self._in_order[(files & -files).bit_length() - 1]
             files ^= other.bit
             if other in self._outlines or may_define(other.code, name):
-                for item in self._outline(other).get(name, ()):
+                for item in self._outline(other).get(name, [])[:_MOST_OF_A_NAME]:
                     if passes := source.visibility(other) & item.passes:
                         found.append((item, passes))
         return found

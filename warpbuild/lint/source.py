@@ -71,6 +71,7 @@ class Source:
     groups: list[list[Branch]] = field(default_factory=list)
     includers: list[tuple[Source, int]] = field(default_factory=list)  # each with its passes
     sees: dict[int, int] = field(default_factory=dict)  # sets of files, by the passes that see them
+    is_read: bool = False  # by the preprocessor, at least in part
     order: int = 0  # a header's is below that of the file that includes it
     _changes: list[int] = field(default_factory=lambda: [0])
     _branches: list[Branch | None] = field(default_factory=lambda: [None])
@@ -80,8 +81,7 @@ class Source:
         self.lines = Lines(self.raw)
         self.words = frozenset(word for word in set(split_words(self.code)) if word[0] > "9")
         self.sees[EVERY] = self.bit
-        self.own_amd_switches = frozenset(filter(names_amd, filter(str.isupper, self.words)))
-        self.amd_switches = self.own_amd_switches  # with those of its headers
+        self.amd_switches = frozenset(filter(names_amd, filter(str.isupper, self.words)))
 
     def enter(self, line: int, branch: Branch | None) -> None:
         self._changes.append(line)

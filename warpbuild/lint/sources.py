@@ -25,7 +25,8 @@ def check_sources(
 ) -> list[Finding]:  # fmt: skip
     """A header that only templates include has been checked with them, and is left out."""
     program = Program(HeaderSearch(given).find)
-    added = [program.add(path) for path in files if path not in templates_include]
+    own = [path for path in files if path not in templates_include]
+    added = [program.add(source.path) for source in [*map(program.open, own)] if source]
     added += [program.sources.get(path) for path in files if path in templates_include]
     sources = {source.path: source for source in added if source}
     found = [one for one in judge(program, list(sources.values())) if one.cards]

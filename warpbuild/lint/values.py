@@ -31,6 +31,8 @@ class Role(enum.Enum):
     WARP = enum.auto()  # and divided by it
     GROUP_LANE = enum.auto()  # a thread's number modulo 32 or 64
     GROUP = enum.auto()  # and divided by it
+    BLOCK = enum.auto()  # the threads in a block, or a little more
+    WARP_START = enum.auto()  # the hardware's warp, times a fixed width
     BALLOT = enum.auto()  # has a bit for each lane
     BITS = enum.auto()  # made by shifting a bit, perhaps to a lane's place
     STEP = enum.auto()  # counts a short loop's rounds; `lanes` is 2 to their number
@@ -44,12 +46,13 @@ class Origin:
 
     kind: Kind
     name: str
-    site: Site | None = None  # none for a compiler's or a library's own
+    site: Site | None = None  # none for a compiler's or a library's own, used as it is
     account: str = ""  # of its value
     is_width: bool = True  # false while it may be any other 32 or 64
     wrong: int = 0  # the cards whose width it is not
     wrong_on_host: int = 0
     guard: Site | None = None  # the #if that tests the processor
+    through: str = ""  # the project's own name for a built-in one
     is_local: bool = False  # to one function
     sizes_arrays: bool = False
     has_other_uses: bool = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 
 import msgspec
@@ -43,7 +44,15 @@ class Widths:
 
     def copy_of(self, builtin: Origin) -> Origin:
         """What `warpSize` becomes once it has been put in a constant."""
-        return self.intern(Origin(Kind.TARGET, builtin.name, wrong_on_host=builtin.wrong_on_host))
+        return self.intern(dataclasses.replace(builtin, kind=Kind.TARGET))
+
+    def renamed(self, value: Value) -> Value:
+        """Notes where the project first gives its own name to a built-in width."""
+        origin = value.origin
+        if origin is None or origin.site or not origin.is_hardware:
+            return value
+        origin = dataclasses.replace(origin, site=value.defined, through=value.name)
+        return replace(value, origin=self.intern(origin))
 
     def merge(self, name: str, alternatives: Sequence[Alternative], on_host: bool) -> Value:
         """The value of a constant, or of a call, that has these definitions."""
@@ -103,7 +112,8 @@ class Widths:
             account = f"{form[1]} for every AMD card"
             origin = Origin(Kind.VENDOR, name, site, account, is_named, wrong, wrong)
         elif is_named and form == _FORMS[0]:
-            origin = Origin(Kind.FIXED, name, site, str(form[1] if at_64 else form[0]))
+            lanes = 64 if at_64 else 32
+            origin = Origin(Kind.FIXED, name, site, str(lanes), wrong=CARDS & ~LANES[lanes])
         else:
             return None
         return self.intern(origin)

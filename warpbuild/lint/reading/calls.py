@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ..facts import Facts, HostUse, Launch
 from ..grammar import Node, parts
 from ..numbers import UNKNOWN
-from ..outline import LONGEST_FOLLOWED, Definition, declared, path_of
+from ..outline import LONGEST_FOLLOWED, Definition, path_of
 from ..passes import EVERY, HOSTS
 from ..scopes import Found
 from ..values import NOTHING, Kind, Role, Value
@@ -45,12 +45,6 @@ _MOST_OVERLOADS = 4
 _SHORT = 400  # characters of a function that is followed only for what it is passed
 
 
-def _parameters(function: Definition) -> Node | None:
-    _, around = declared(function.node.child_by_field_name("declarator"))
-    lists = (part.child_by_field_name("parameters") for part in around)
-    return next(filter(None, lists), None)
-
-
 def read_function(
     frame: Frame, function: Definition, given: _Given | None = None,
     constants: _Given | None = None, caller: Frame | None = None,
@@ -59,7 +53,7 @@ def read_function(
     node = function.node
     frame.function, frame.block = function, object()
     bind(frame, function.template, constants)
-    bind(frame, _parameters(function), given, caller)
+    bind(frame, function.parameters, given, caller)
     returned = node.child_by_field_name("type")
     frame.returns_narrow = narrowness(frame, returned) or 0
     for child in parts(node):
@@ -69,18 +63,10 @@ def read_function(
     return [] if frame.code.of(returned) == "bool" else frame.returns
 
 
-def _fits(function: Definition, count: int) -> bool:
-    kinds = [parameter.type for parameter in parts(_parameters(function))]
-    if function.code.of(_parameters(function)).replace(" ", "") == "(void)":
-        kinds = []
-    most = count if "variadic_parameter_declaration" in kinds else len(kinds)
-    return kinds.count("parameter_declaration") <= count <= most
-
-
 def _takes_narrow(function: Definition, given: _Given) -> bool:
     return any(
         NARROW_TYPES.fullmatch(function.code.of(parameter.child_by_field_name("type")))
-        for parameter, (value, _) in zip(parts(_parameters(function)), given, strict=False)
+        for parameter, (value, _) in zip(parts(function.parameters), given, strict=False)
         if value.role is Role.BALLOT
     )
 
@@ -185,7 +171,7 @@ def _method(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
 
 
 def _can_follow(function: Definition, count: int) -> bool:
-    return function.size <= LONGEST_FOLLOWED and _fits(function, count)
+    return function.size <= LONGEST_FOLLOWED and count in function.arity
 
 
 def _call(frame: Frame, node: Node) -> Value:

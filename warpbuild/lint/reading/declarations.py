@@ -18,7 +18,7 @@ from ..widths import Alternative
 from .frame import Frame, Side, Variable
 from .intrinsics import note_collective
 from .names import read_name
-from .storage import name_splits
+from .storage import name_split
 from .types import convert, narrowness
 
 __all__ = ["HANDLERS", "bind"]
@@ -141,7 +141,7 @@ def _initialise(
     if variable.is_global:  # whoever looks it up merges its definitions
         variable.value = value
         return
-    name_splits(frame, name, value)
+    name_split(frame, name, value)
     passes = frame.passes & site.source.passes_at(site.line)
     earlier = frame.variables.get(name)
     if earlier and earlier.block is frame.block:  # in another arm of an #if

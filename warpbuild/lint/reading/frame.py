@@ -20,7 +20,7 @@ from ..widths import Alternative, Widths
 
 __all__ = ["Context", "Frame", "Handler", "Side", "Variable"]
 
-_COMMON = (Role.NONE, Role.THREAD)
+_COMMON = (Role.NONE, Role.THREAD, Role.BLOCK)
 _SPLITS = re.compile(r"[%/&]|>>")
 
 Handler = Callable[["Frame", Node], Value]
@@ -81,6 +81,7 @@ class Frame:
     blamed: tuple[Site, str] | None = None  # the host code that asked for this value, and by what
     is_bounded: bool = False  # only the lower threads come here
     in_bound: bool = False  # of an array
+    last_builtin: Node | None = None  # the name through which `warpSize` last came
     returns: list[Alternative] = field(default_factory=list)
     returns_narrow: int = 0
 
@@ -104,11 +105,11 @@ class Frame:
                     return True
                 if value.numbers is not UNKNOWN and not variable.is_constant:  # it may change here
                     return True
-                has_thread |= value.role is Role.THREAD
+                has_thread |= value.role is not Role.NONE
             elif word in program.relevant or word in program.macros.by_name or _matters(word):
                 return True
             else:
-                has_thread |= word in ("threadIdx", "hipThreadIdx_x")
+                has_thread |= word in ("threadIdx", "blockDim", "hipThreadIdx_x")
         return has_thread and bool(_SPLITS.search(text))
 
     def where(self, node: Node) -> tuple[Site, int]:
@@ -125,6 +126,8 @@ class Frame:
         origin = value.origin
         if origin is None or origin.kind < Kind.VENDOR:
             return
+        if origin.kind is Kind.BUILTIN:
+            self.last_builtin = node
         if self.in_bound:
             origin.sizes_arrays = True
         elif self.block is not None:
@@ -136,6 +139,8 @@ class Frame:
 
     def need_constant(self, node: Node, value: Value, place: str) -> None:
         if value.origin and value.origin.kind is Kind.BUILTIN:
+            last = self.last_builtin  # in an expression of several lines
+            node = last if last and node.start_byte <= last.start_byte < node.end_byte else node
             self.facts.add(ConstantNeeded(*self.where(node), place, value))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -99,7 +100,7 @@ def expand(
 def _macro_constant(frame: Frame, node: Node, found: list[tuple[Macro, int]]) -> Value:
     """One that is only a number is read once. Others may name whatever is in scope."""
     if any(macro.words for macro, _ in found):
-        return expand(frame, node, found)
+        return frame.context.widths.renamed(expand(frame, node, found))
     key = (frame.side is Side.HOST, *found)
     if key not in frame.context.constants:
         frame.context.constants[key] = expand(frame, node, found)
@@ -109,7 +110,7 @@ def _macro_constant(frame: Frame, node: Node, found: list[tuple[Macro, int]]) ->
 def _constant(frame: Frame, name: str, found: Found) -> Value:
     key = (frame.side is Side.HOST, *found)
     if key not in frame.context.constants:
-        frame.context.constants[key] = _merged(frame, name, found)
+        frame.context.constants[key] = frame.context.widths.renamed(_merged(frame, name, found))
     return frame.context.constants[key]
 
 
@@ -120,6 +121,11 @@ def _merged(frame: Frame, name: str, found: Found) -> Value:
         value = variable.value if variable else NOTHING
         alternatives.append(Alternative(value, passes, item.site))
     return frame.context.widths.merge(name, alternatives, frame.side is Side.HOST)
+
+
+@functools.lru_cache(16)
+def _declares_warp_size(function: Definition) -> bool:
+    return bool(_DECLARES_WARP_SIZE.search(function.code.of(function.node)))
 
 
 def _in_unseen_class(frame: Frame) -> bool:
@@ -134,7 +140,7 @@ def _built_in(frame: Frame, path: tuple[str, ...]) -> Value | None:
     if path == ("wb", "warp_size") or (name in LIBRARY_WIDTHS and len(path) == 1):
         return context.widths.hardware(Kind.TARGET, "::".join(path))
     if path == ("warpSize",):
-        if frame.function and _DECLARES_WARP_SIZE.search(frame.code.of(frame.function.node)):
+        if frame.function and _declares_warp_size(frame.function):
             return NOTHING  # its own, in a statement that did not parse
         if frame.side is Side.HOST and _in_unseen_class(frame):
             return NOTHING

@@ -6,7 +6,7 @@ import re
 
 from msgspec.structs import replace
 
-from ..facts import HalvesTaken, LaneShift, MaskUse, Split
+from ..facts import FixedWidth, HalvesTaken, LaneShift, MaskUse, Split
 from ..grammar import Node, parts
 from ..numbers import (
     UNKNOWN,
@@ -30,6 +30,7 @@ __all__ = ["HANDLERS", "branches", "first_of", "lanes_in"]
 
 _NONE, _THREAD, _BALLOT = Role.NONE, Role.THREAD, Role.BALLOT
 _NUMBERS_THREADS = (Role.THREAD, Role.LANE, Role.GROUP_LANE)
+_COUNTS = (Role.BLOCK, Role.WARP, Role.WARP_START)
 _COMPARISONS = frozenset(("==", "!=", "<", "<=", ">", ">="))
 _LOGICAL = frozenset(("&&", "||", "and", "or"))
 # For each operator that splits a thread's number: its operand at 32 lanes and at 64.
@@ -104,6 +105,10 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
     narrow = left.narrow if is_shift else left.narrow & right.narrow
     if left.role is _THREAD and symbol in _SPLITS and right.numbers is not UNKNOWN:
         return _split(frame, node, symbol, right)
+    if left.role in _COUNTS or right.role in _COUNTS:
+        return _count(frame, node, symbol, left, right) or Value(
+            role=_sum_role(symbol, left, right)
+        )
     if is_shift:
         return _shift(frame, node, symbol, left, right, Value(numbers, origin, narrow=narrow))
     if _BALLOT in (left.role, right.role):
@@ -134,14 +139,35 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
     return Value(numbers, origin, narrow=narrow, divisor=divisor, at=at)
 
 
+def _sum_role(symbol: str, left: Value, right: Value) -> Role:
+    return _THREAD if symbol == "+" and _THREAD in (left.role, right.role) else _NONE
+
+
+def _count(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> Value | None:
+    """Arithmetic on the size of a block, or on the hardware's warp."""
+    site, cards = frame.where(node)
+    if left.role is Role.BLOCK and symbol in "+-" and right.numbers is not UNKNOWN:
+        return left
+    if left.role is Role.BLOCK and symbol in ("/", ">>") and not frame.in_bound:
+        if lanes := lanes_in(right, cards, _SPLITS[symbol]):
+            frame.facts.add(FixedWidth(site, cards, "count", lanes, right))
+    elif symbol == "*" and Role.WARP in (left.role, right.role):
+        factor = right if left.role is Role.WARP else left
+        if lanes := lanes_in(factor, cards):
+            return replace(factor, numbers=UNKNOWN, role=Role.WARP_START, lanes=lanes)
+    elif symbol == "+" and {left.role, right.role} == {Role.WARP_START, Role.LANE}:
+        start = left if left.role is Role.WARP_START else right
+        frame.facts.add(FixedWidth(site, cards, "start", start.lanes, start))
+    return None
+
+
 def _select_lanes(frame: Frame, node: Node, ballot: Value, bits: Value) -> None:
     """Whatever a bit was shifted by is a lane, if a ballot is masked with the result."""
     cards = frame.where(node)[1] & ~ballot.narrow
     if bits.narrow and bits.shifted:
         frame.facts.add(LaneShift(bits.shifted, cards & bits.narrow, NOTHING))
-    elif bits.lanes:
-        for split in frame.facts.of(Split):
-            split.selects_votes |= cards if split.site == bits.at and split.is_lane else 0
+    elif bits.lanes and (split := frame.facts.split_behind(bits)):
+        split.selects_votes |= cards
 
 
 def _compare(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> Role:
@@ -149,9 +175,16 @@ def _compare(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -
         is_full = only(other.numbers, LANES[64]) == _ALL_32
         if ballot.role is _BALLOT and is_full and not ballot.narrow:
             frame.facts.add(MaskUse(*frame.where(node), "a comparison with a ballot", other))
-    if left.role is Role.GROUP_LANE and symbol == "==":
-        for split in frame.facts.of(Split):
-            split.picks_leader |= split.site == left.at and split.is_lane
+    if (
+        left.role is Role.GROUP_LANE
+        and symbol == "=="
+        and (split := frame.facts.split_behind(left))
+    ):
+        split.picks_leader = True
+    if left.role is Role.LANE and symbol == "==":
+        site, cards = frame.where(node)
+        if lanes := lanes_in(right, cards, _SPLITS["&"]):
+            frame.facts.add(FixedWidth(site, cards, "last", lanes, right))
     lower, upper = (left, right) if symbol[0] == "<" else (right, left)
     if symbol[0] in "<>" and _NONE in (lower.role, upper.role):
         compares_thread = lower.role in _NUMBERS_THREADS or upper.role in _NUMBERS_THREADS

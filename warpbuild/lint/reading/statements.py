@@ -107,7 +107,7 @@ def _start_ladder(frame: Frame, loop: Node, steps: str, test: Node | None) -> bo
     else:
         span = NOTHING
     at = variable.site if halves and loop.type != "for_statement" else frame.code.site(loop)
-    variable.value = replace(span, role=Role.LADDER, at=at)
+    variable.value = replace(span, role=Role.LADDER, at=at, name="" if halves else span.name)
     return True
 
 

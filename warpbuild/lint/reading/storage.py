@@ -6,7 +6,7 @@ import re
 
 from msgspec.structs import replace
 
-from ..facts import Cached, DeviceZero, SharedIndex, Split
+from ..facts import Cached, DeviceZero, SharedIndex
 from ..grammar import Node
 from ..numbers import UNKNOWN
 from ..passes import CARDS, EVERY
@@ -17,8 +17,9 @@ from .frame import Frame, Side, Variable
 from .names import read_name, variable_named
 from .types import convert
 
-__all__ = ["HANDLERS", "assign", "name_splits", "queried"]
+__all__ = ["HANDLERS", "assign", "name_split", "queried"]
 
+_BLOCK = Value(role=Role.BLOCK)
 _NAMES_DEVICE = re.compile(r"\b(dev|device|gpu|ordinal)\b")
 
 
@@ -29,7 +30,11 @@ def queried(frame: Frame, node: Node, name: str) -> Value:
 def _properties(frame: Frame, node: Node, owner: Node | None) -> Value:
     value = queried(frame, node, " ".join(frame.code.of(node).split()))
     variable = variable_named(frame, owner)
-    if variable and value.origin and "prop" in variable.type_name.lower():
+    if (
+        variable
+        and value.origin
+        and (variable.narrow is None or "prop" in variable.type_name.lower())
+    ):
         site, cards = frame.where(node)
         if variable.is_static and not variable.is_global and not _tracks_device(frame):
             frame.facts.add(Cached(variable.site or site, cards, variable.name, value.origin))
@@ -45,6 +50,8 @@ def _field(frame: Frame, node: Node) -> Value:
     name, owner_name = frame.code.of(member), frame.code.of(owner)
     if owner_name == "threadIdx":
         return Value(role=Role.THREAD, narrow=EVERY) if name == "x" else NOTHING
+    if owner_name == "blockDim" and name == "x":
+        return _BLOCK
     if owner_name in ("blockIdx", "blockDim", "gridDim"):
         return NOTHING
     if name == "warpSize":
@@ -104,7 +111,7 @@ def assign(frame: Frame, node: Node, variable: Variable, value: Value) -> None:
         frame.facts.add(Cached(at, cards, variable.name, origin))
     if variable.is_global:
         return
-    name_splits(frame, variable.name, value)
+    name_split(frame, variable.name, value)
     old, passes = variable.value, frame.passes & site.source.passes_at(site.line)
     if passes & CARDS != CARDS and value.numbers is not UNKNOWN:  # one vendor's own value
         arms = [Alternative(value, passes, site), Alternative(old, EVERY & ~passes, site)]
@@ -116,12 +123,10 @@ def assign(frame: Frame, node: Node, variable: Variable, value: Value) -> None:
     variable.value = replace(value, name=variable.name, defined=site)
 
 
-def name_splits(frame: Frame, name: str, value: Value) -> None:
-    if value.role in (Role.LANE, Role.WARP, Role.GROUP_LANE, Role.GROUP):
-        is_lane = value.role in (Role.LANE, Role.GROUP_LANE)
-        for split in frame.facts.of(Split):
-            if split.site == value.at and split.is_lane == is_lane and not split.name:
-                split.name = name
+def name_split(frame: Frame, name: str, value: Value) -> None:
+    is_split = value.role in (Role.LANE, Role.WARP, Role.GROUP_LANE, Role.GROUP)
+    if is_split and (split := frame.facts.split_behind(value)):
+        split.name = split.name or name
 
 
 def _assignment(frame: Frame, node: Node) -> Value:

@@ -28,6 +28,8 @@ def finding(
 def trace(origin: Origin) -> Source:
     if origin.account:
         return f"`{origin.name}` is {origin.account}", origin.site
+    if origin.through:
+        return f"`{origin.through}` comes from `{origin.name}`", origin.site
     if origin.kind is Kind.QUERY:
         return f"`{origin.name}` is one device's answer", origin.site
     if origin.kind is Kind.BUILTIN:

@@ -55,13 +55,10 @@ def in_constants(facts: Facts) -> Iterator[Finding]:
     on_host = {use.site for use in facts.of(HostUse)}
     for need in facts.of(ConstantNeeded):
         if (origin := need.value.origin) and need.site not in on_host:
-            through, source = need.value.name, trace(origin)
-            if through and through != origin.name:
-                source = f"`{through}` comes from `{origin.name}`", need.value.defined
             yield finding(
                 "warpsize-constexpr", need.site, need.cards & AMD_CARDS,
                 f"`{origin.name}` is not a constant since ROCm 7, so it cannot be in {need.place}",
-                _CONSTANT_FIX, source,
+                _CONSTANT_FIX, trace(origin),
             )  # fmt: skip
 
 

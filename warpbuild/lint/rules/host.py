@@ -76,7 +76,7 @@ def launches(facts: Facts, facts_of: Callable[[Definition], Facts]) -> Iterator[
         for value, adapts in ((launch.grid, "gridDim"), (block, "blockDim")):
             origin = value.origin
             if origin and origin.kind is Kind.FIXED and counts_warps and adapts not in kernel.words:
-                cards = launch.cards & counts_warps[0].cards & ~LANES[int(origin.account)]
+                cards = launch.cards & counts_warps[0].cards & origin.wrong
                 yield finding(
                     "host-warp-constant", value.at or launch.site, cards,
                     f"the launch counts warps of {origin.account} lanes, but `{kernel.name}` "

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..facts import Facts, Shuffle, Split, Stride
+from ..facts import Facts, FixedWidth, Shuffle, Split, Stride
 from ..findings import Finding
 from ..numbers import only
-from ..passes import LANES, NVIDIA_CARDS
+from ..passes import CARDS, LANES, NVIDIA_CARDS
 from ..reading.operators import lanes_in
 from ..source import Site
 from ..values import Kind, Role, Value
@@ -58,6 +58,38 @@ def mixed_widths(facts: Facts) -> Iterator[Finding]:
     yield from _fixed_splits(facts, shuffles, ladders, splits)
     yield from _wide_shuffles(shuffles)
     yield from _strides(facts)
+    yield from _fixed_numbers(facts, shuffles, splits)
+
+
+def _fixed_numbers(facts: Facts, shuffles: list[Shuffle], splits: list[Split]) -> Iterator[Finding]:
+    """Numbers that stand for the width, in code that otherwise keeps to the hardware's."""
+    uses = list(facts.of(FixedWidth))
+    for one in shuffles:
+        lanes = lanes_in(one.operand, one.cards, (31, 63))
+        if lanes and not one.direction and _is_whole(one):
+            uses.append(FixedWidth(one.site, one.cards, "last", lanes, one.operand))
+    if not uses or any(one.lanes for one in splits):
+        return
+    spans = (one for one in shuffles if one.operand.role is Role.LADDER)
+    cards = {
+        "start": CARDS,
+        "count": _cards([one for one in splits if not one.is_lane]),
+        "last": _cards([one for one in spans if _follows_hardware(one.operand, one.cards)]),
+    }
+    if len({one.lanes for one in uses if one.use == "last"}) > 1:  # it allows for both
+        cards["last"] = 0
+    messages = {
+        "start": "each warp gets {} places, but its lanes are the hardware's",
+        "count": "warps are counted for {} lanes, but numbered by the hardware's",
+        "last": "this takes the last lane of {} for the last of a whole warp",
+    }
+    for use in uses:
+        wrong = use.cards & cards[use.use]
+        if use.use == "start":  # more places than lanes is only padding
+            wrong &= WIDE_CARDS
+        yield from _report(
+            use.site, wrong, use.lanes, use.value, messages[use.use].format(use.lanes)
+        )
 
 
 def _fixed_ladders(
@@ -91,19 +123,18 @@ def _fixed_splits(
     whole = _cards([one for one in ladders if _follows_hardware(one.operand, one.cards)])
     reads_lanes = any(_is_whole(one) and not one.direction for one in shuffles)
     own = [one for one in splits if not one.lanes]
+    grouped = [one for one in shuffles if one.width or one.operand.role is Role.LADDER]
+    group_sizes = {lanes_in(one.width or one.operand, one.cards) for one in grouped}
+    numbered = {one.is_lane for one in own}
+    named = _cards([one for one in own if names_lane_or_warp(one.name)])
     for split in (one for one in splits if one.lanes):
-        grouped = [one for one in shuffles if one.width or one.operand.role is Role.LADDER]
         if split.selects_votes:
             message = f"lanes are numbered for {split.lanes} lanes, but pick from a whole ballot"
             yield from _report(split.site, split.selects_votes, split.lanes, split.width, message)
-        if any(lanes_in(one.width or one.operand, one.cards) == split.lanes for one in grouped):
-            continue
+        if split.lanes in group_sizes or split.is_lane in numbered:
+            continue  # it numbers a group, or something else
         is_named = names_lane_or_warp(split.name)
-        if any(one.is_lane == split.is_lane for one in own):
-            continue  # it numbers something else
-        cards = whole if is_named or split.picks_leader else 0
-        if is_named:
-            cards |= _cards([one for one in own if names_lane_or_warp(one.name)])
+        cards = whole | named if is_named else whole if split.picks_leader else 0
         if is_named and split.lanes == 64 and (facts.has_ballot or reads_lanes):
             cards |= NARROW_CARDS
         what = "lanes" if split.is_lane else "warps"
@@ -154,5 +185,5 @@ def _strides(facts: Facts) -> Iterator[Finding]:
 
 
 def _is_vendors(facts: Facts, lane: Value) -> bool:
-    origins = (split.width.origin for split in facts.of(Split) if split.site == lane.at)
-    return any(origin and origin.kind is Kind.VENDOR for origin in origins)
+    split = facts.split_behind(lane)
+    return bool(split and split.width.origin and split.width.origin.kind is Kind.VENDOR)

@@ -20,7 +20,9 @@ def shared_sizes(facts: Facts, launched_with: int | None) -> Iterator[Finding]:
     by_warp = {(one.array, one.dimension) for one in accesses if one.index.role is Role.WARP}
     for access in accesses:
         name, size = access.array.name, access.array.sizes[access.dimension]
-        if size is None or (size.origin and size.origin.kind >= Kind.VENDOR):
+        if size is None or (
+            size.origin and size.origin.is_width and size.origin.kind >= Kind.VENDOR
+        ):
             continue
         if access.index.role is Role.WARP:
             cards = access.cards & LANES[32]
