@@ -75,7 +75,16 @@ _BOUNDS = frozenset(("max", "maximum", "min", "minimum", "upper", "lower", "boun
 _SEEDS = frozenset(
     name.rpartition("::")[2]
     for name in (*LIBRARY_WIDTHS, *WIDTH_ATTRIBUTES, *BALLOTS, *WARP_COLLECTIVES)
-) | {"__lane_id", "__builtin_amdgcn_wavefrontsize", "wb", "LaneId", "WarpReduce", "WarpScan"}
+) | {
+    "__lane_id",
+    "__builtin_amdgcn_wavefrontsize",
+    "wb",
+    "LaneId",
+    "hipGetDeviceProperties",
+    "cudaGetDeviceProperties",
+    "WarpReduce",
+    "WarpScan",
+}
 _HINT = re.compile(r"warp|wave|lane|shfl|_sync|simd|group|wf", re.IGNORECASE)
 _DEVICE_WORD = re.compile(
     r"(?:hip)?(?:[tT]hreadIdx|[bB]lockIdx)(?:_[xyz])?|__shared__|__sync\w+|__shfl\w*|__ballot\w*"

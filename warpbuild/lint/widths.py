@@ -102,6 +102,8 @@ class Widths:
         site = next(one.site for one in alternatives if one.passes & (at_64 or at_32))
         if at_32 and at_64:
             host = only(numbers, AMD_HOST)
+            if on_host and host is None:  # chosen at run time
+                return None
             origin = Origin(
                 Kind.TARGET, name, site, f"{form[1]} or {form[0]} by processor",
                 is_width=is_named or not wrong, wrong=wrong, guard=_guard(alternatives),
@@ -125,7 +127,9 @@ class Widths:
         at_32, at_64 = only(numbers, _RADEON), only(numbers, LANES[64])
         if not (at_32 and at_64 and speaks_of_warps(name)) or at_32 not in (2 * at_64, at_64 / 2):
             return None
-        wrong = CARDS & AMD_CARDS & ~numbers.get(only(numbers, AMD_HOST), 0)
+        if (host := only(numbers, AMD_HOST)) is None:
+            return None
+        wrong = AMD_CARDS & ~numbers[host]
         account = f"{at_64} or {at_32} by processor"
         site = alternatives[0].site
         return self.intern(Origin(Kind.TARGET, name, site, account, wrong_on_host=wrong))

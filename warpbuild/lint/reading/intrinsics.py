@@ -103,7 +103,9 @@ def _query(frame: Frame, node: Node, name: str, values: Sequence[Value]) -> Valu
         assign(frame, node, variable, queried(frame, node, name))
     if is_width and is_zero and not (variable and variable.is_static):
         frame.facts.add(DeviceZero(*frame.where(node)))
-    if variable and not is_width and not variable.is_global:
+    if variable and not is_width and variable.is_global:
+        variable.holds_device_zero |= variable.is_static and frame.code.of(arguments[-1]) == "0"
+    elif variable and not is_width:
         variable.holds_device_zero, variable.value = is_zero, Value(at=frame.code.site(node))
     return NOTHING
 

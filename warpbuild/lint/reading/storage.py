@@ -38,7 +38,7 @@ def _properties(frame: Frame, node: Node, owner: Node | None) -> Value:
         site, cards = frame.where(node)
         if variable.is_static and not variable.is_global and not _tracks_device(frame):
             frame.facts.add(Cached(variable.site or site, cards, variable.name, value.origin))
-        elif variable.is_static and variable.is_global:
+        elif variable.is_global and variable.holds_device_zero:
             frame.facts.add(Cached(site, cards, variable.name, value.origin))
         elif variable.holds_device_zero and variable.value.at:
             frame.facts.add(DeviceZero(variable.value.at, cards))
@@ -112,7 +112,7 @@ def assign(frame: Frame, node: Node, variable: Variable, value: Value) -> None:
     if variable.is_global:
         return
     name_split(frame, variable.name, value)
-    old, passes = variable.value, frame.passes & site.source.passes_at(site.line)
+    old, passes = variable.value, site.source.passes_at(site.line)
     if passes & CARDS != CARDS and value.numbers is not UNKNOWN:  # one vendor's own value
         arms = [Alternative(value, passes, site), Alternative(old, EVERY & ~passes, site)]
         value = frame.context.widths.merge(variable.name, arms, frame.side is Side.HOST)

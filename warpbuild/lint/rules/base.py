@@ -7,25 +7,25 @@ from ..passes import AMD_CARDS, LANES
 from ..source import Site
 from ..values import Kind, Origin, Value
 
-__all__ = ["NARROW_CARDS", "WIDE_CARDS", "Source", "finding", "source_of", "trace"]
+__all__ = ["NARROW_CARDS", "WIDE_CARDS", "Provenance", "finding", "source_of", "trace"]
 
 WIDE_CARDS = LANES[64]
 NARROW_CARDS = LANES[32] & AMD_CARDS
 
-Source = tuple[str, Site | None]  # what a constant is, and where it was defined
+Provenance = tuple[str, Site | None]  # what a constant is, and where it was defined
 
 
 def finding(
-    rule: str, site: Site, cards: int, message: str, fix: str, source: Source = ("", None)
+    rule: str, site: Site, cards: int, message: str, fix: str, source: Provenance = ("", None)
 ) -> Finding:
-    origin, at = source
+    origin, at = provenance
     return Finding(
         site.source.path, site.line, rule, message, cards, fix, origin,
         at.source.path if at else None, at.line if at else 0,
     )  # fmt: skip
 
 
-def trace(origin: Origin) -> Source:
+def trace(origin: Origin) -> Provenance:
     if origin.account:
         return f"`{origin.name}` is {origin.account}", origin.site
     if origin.through:
@@ -37,7 +37,7 @@ def trace(origin: Origin) -> Source:
     return f"`{origin.name}` is set for each target by the compiler or a library", None
 
 
-def source_of(value: Value, otherwise: str) -> Source:
+def source_of(value: Value, otherwise: str) -> Provenance:
     if value.origin:
         return trace(value.origin)
     if value.name and value.defined:

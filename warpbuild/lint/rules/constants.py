@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator
 
 from ..facts import ConstantNeeded, Facts, HostUse, Shuffle, Split, Stride
 from ..findings import Finding
+from ..grammar import WORD
+from ..macros import Macros
 from ..passes import AMD_CARDS
 from ..source import Site, Source
 from ..values import Kind, Origin, Role
 from ..vocabulary import names_lane_or_warp
-from .base import finding, trace
+from .base import Provenance, finding, trace
 
 __all__ = ["gather_evidence", "in_conditions", "in_constants", "in_definitions"]
 
@@ -62,15 +64,20 @@ def in_constants(facts: Facts) -> Iterator[Finding]:
             )  # fmt: skip
 
 
-def in_conditions(source: Source, shadowed: bool) -> Iterator[Finding]:
-    """`shadowed` says that the project has a macro of that name."""
-    if shadowed or "warpSize" not in source.words:
-        return
+def in_conditions(source: Source, macros: Macros) -> Iterator[Finding]:
     for arm in (arm for group in source.groups for arm in group):
-        if "warpSize" in re.sub(r"defined[\s(]*\w+", "", arm.condition):
-            yield finding(
-                "warpsize-constexpr", Site(source, arm.line),
-                AMD_CARDS & (arm.parent.passes if arm.parent else AMD_CARDS),
-                "`warpSize` is not a macro, so an #if reads it as 0", _CONSTANT_FIX,
-                ("`warpSize` is built in, and known only on the device", None),
-            )  # fmt: skip
+        at = Site(source, arm.line)
+        cards = AMD_CARDS & (arm.parent.passes if arm.parent else AMD_CARDS)
+        for word in WORD.findall(re.sub(r"defined[\s(]*\w+", "", arm.condition)):
+            found = macros.visible(word, at)
+            aliases = [(one, passes) for one, passes in found if "warpSize" in one.words]
+            if word == "warpSize" and not found:
+                yield _in_condition(at, cards, trace(Origin(Kind.BUILTIN, word)))
+            for macro, passes in aliases if not macros.visible("warpSize", at) else ():
+                origin = Origin(Kind.BUILTIN, "warpSize", macro.site, through=word)
+                yield _in_condition(at, cards & passes, trace(origin))
+
+
+def _in_condition(at: Site, cards: int, provenance: Provenance) -> Finding:
+    message = "`warpSize` is not a macro, so an #if reads it as 0"
+    return finding("warpsize-constexpr", at, cards, message, _CONSTANT_FIX, provenance)

@@ -64,8 +64,7 @@ def judge(
     for source in sources:
         reader.read_widths(source)
         yield from wavefront_macro(source, program.macros)
-        shadowed = launched is not None or "warpSize" in program.macros.by_name
-        yield from in_conditions(source, shadowed)
+        yield from in_conditions(source, program.macros)
     yield from in_definitions(reader.origins)
 
 
