@@ -16,7 +16,7 @@ Provenance = tuple[str, Site | None]  # what a constant is, and where it was def
 
 
 def finding(
-    rule: str, site: Site, cards: int, message: str, fix: str, source: Provenance = ("", None)
+    rule: str, site: Site, cards: int, message: str, fix: str, provenance: Provenance = ("", None)
 ) -> Finding:
     origin, at = provenance
     return Finding(
