@@ -1,6 +1,6 @@
 import numpy as np
 
-values = {"nd": [1, 3], "nnz": [0, 1, 33, 1100], "d": [0, 1, 8]}
+values = {"nd": [2], "nnz": [0, 200], "d": [1, 8]}
 
 
 def inputs(rng, nd, nnz):

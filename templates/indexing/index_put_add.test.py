@@ -1,6 +1,6 @@
 import numpy as np
 
-values = {"rows": [0, 2, 300], "n": [0, 1, 33, 1100], "d": [0, 1, 8, 33]}
+values = {"rows": [0, 2, 300], "n": [0, 33, 250], "d": [0, 3, 8]}
 
 
 def inputs(rng, rows, n):

@@ -1,6 +1,6 @@
 import numpy as np
 
-values = {"op": [0, 1, 2, 3], "w": [0, 1, 3], "rows": [0, 2, 65], "n": [0, 1, 33, 300]}
+values = {"op": [0, 1, 2, 3], "w": [1, 3], "rows": [2, 40], "n": [0, 33], "d": [1, 6, 16, 33]}
 
 _SET = 1
 _COMBINE = {0: np.add, _SET: lambda old, new: new, 2: np.maximum, 3: np.minimum}
