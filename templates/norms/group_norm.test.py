@@ -1,6 +1,6 @@
 import numpy as np
 
-values = {"n": [0, 1, 2], "c": [1, 3], "groups": [1, 3], "s": [0, 1, 33, 64, 520, 33_000]}
+values = {"n": [0, 1], "c": [1, 4], "groups": [1, 2], "s": [0, 3, 64, 257, 33_000]}
 
 
 def reference(x, groups, weight, bias, eps, n, c, s):

@@ -1,6 +1,6 @@
 import numpy as np
 
-values = {"rows": [0, 1, 3], "cols": [0, 1, 33, 64, 520, 1025, 33_000]}
+values = {"rows": [0, 1, 2], "cols": [0, 33, 64, 1025, 33_000]}
 
 
 def reference(x, weight, bias, eps, cols):

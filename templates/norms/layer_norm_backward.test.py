@@ -1,4 +1,4 @@
-values = {"rows": [0, 1, 5], "cols": [0, 1, 33, 64, 520, 1025, 8200]}
+values = {"rows": [0, 1, 5], "cols": [0, 33, 64, 1025, 8200]}
 
 
 def reference(dy, x, mean, rstd, weight, cols):

@@ -3,8 +3,6 @@
 includes: [rowwise.cuh, welford.cuh, affine.cuh]
 variants:
   T: [f32, f16, bf16]
-constants:
-  per_thread: 4
 let:
   parts: 0
 cases:
@@ -12,6 +10,7 @@ cases:
   # reduction. Small blocks share a multiprocessor, so that one loads while another waits.
   resident:
     variants: {is_aligned: [true, false]}
+    constants: {per_thread: 4}
     let:
       vectors: cols * sizeof(T) // 16
       wanted: max(1, ceil_div(vectors, per_thread))
@@ -30,9 +29,9 @@ cases:
       shared: 16 * cached
   # Rows too long to keep, or too few to fill the chip: several blocks each, and two reads.
   split:
-    constants: {threads: 512}
+    constants: {threads: 512, per_thread: 2}
     let:
-      parts: min(ceil_div(cols * sizeof(T), 16 * threads * per_thread), threads)
+      parts: min(ceil_div(cols * sizeof(T), 32768), threads)
       span: round_up(ceil_div(cols, parts), 64)
     steps:
       moments: &each_part {block: threads, grid: rows * parts}
