@@ -25,10 +25,10 @@ class _Fused(torch.autograd.Function):
         eps: float,
         relu: bool,
     ) -> Tensor:
-        y: Tensor
-        y, mean, rstd = kernels.batch_norm_nhwc(
+        results: tuple[Tensor, Tensor, Tensor] = kernels.batch_norm_nhwc(
             x, weight, bias, z, running_mean, running_var, momentum, eps, relu
         )
+        y, mean, rstd = results
         ctx.save_for_backward(x, mean, rstd, weight, y if relu else None)
         ctx.adds, ctx.relu = z is not None, relu
         return y
@@ -111,9 +111,8 @@ def _joint_statistics(x: Tensor, last: bool, eps: float, group: Any) -> tuple[Te
     if ranks > 1:
         gathered = own.new_empty(ranks * len(own))
         distributed.all_gather_into_tensor(gathered, own, group=group)
-    means, variances, counts = (
-        p.contiguous() for p in gathered.view(ranks, -1).split([c, c, 1], 1)
-    )
+    pieces = torch.split(gathered.view(ranks, -1), [c, c, 1], 1)
+    means, variances, counts = (piece.contiguous() for piece in pieces)
     merged = kernels.batch_norm_merge(
         means.view(torch.float32), variances.view(torch.float32), counts.view(ranks), eps
     )

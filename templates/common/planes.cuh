@@ -12,7 +12,7 @@
 
 namespace planes {
 
-// `count` runs of `length` elements, the first at `start` and each `stride` after the last.
+// `count` runs of `length` elements, the first at `start` and each `stride` > 0 after the last.
 struct Runs {
   int64_t start, length, count = 1, stride = length;
 };
