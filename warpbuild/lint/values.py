@@ -54,8 +54,15 @@ class Origin:
     guard: Site | None = None  # the #if that tests the processor
     through: str = ""  # the project's own name for a built-in one
     is_local: bool = False  # to one function
+    groups_threads: bool = False
+    meets_warps: bool = False  # in a function that also depends on the hardware's warps
     sizes_arrays: bool = False
     has_other_uses: bool = False
+
+    @property
+    def is_only_a_group(self) -> bool:
+        """A vendor's 64 is as good as any number, if it only shares work out among threads."""
+        return self.kind is Kind.VENDOR and self.groups_threads and not self.meets_warps
 
     @property
     def is_hardware(self) -> bool:

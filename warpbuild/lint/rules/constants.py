@@ -17,11 +17,16 @@ from .base import Provenance, finding, trace
 
 __all__ = ["gather_evidence", "in_conditions", "in_constants", "in_definitions"]
 
+_NEEDS_A_WARP = re.compile(
+    r"shfl|shuffle|ballot|sync_?warp|warp_?(sync|reduc|scan|sum|fence)|__builtin_amdgcn"
+    r"|^(volatile|asm|__asm__|warpSize|__any|__all)$",
+    re.IGNORECASE,
+)
 _BY_FAMILY = "`#if defined(__GFX8__) || defined(__GFX9__)` for 64, and 32 otherwise"
 _CONSTANT_FIX = f"Size for the worst case, or define a constant for device code: {_BY_FAMILY}."
 
 
-def gather_evidence(facts: Facts) -> None:
+def gather_evidence(facts: Facts, words: frozenset[str]) -> None:
     """Whatever its name, a constant is a width if lanes are counted with it."""
     shuffles = [one for one in facts.of(Shuffle) if one.width is None or one.width.origin]
     values = [one.operand for one in shuffles if one.operand.role is Role.LADDER]
@@ -32,11 +37,19 @@ def gather_evidence(facts: Facts) -> None:
     for value in values:
         if value.origin and {32, 64, 31, 63, 5, 6} & value.numbers.keys():
             value.origin.is_width = value.origin.has_other_uses = True
+    splits = list(facts.of(Split))
+    meets_warps = facts.has_ballot or any(facts.of(Shuffle)) or any(not s.lanes for s in splits)
+    if splits and not meets_warps:
+        meets_warps = any(map(_NEEDS_A_WARP.search, words))
+    for value in (*values, *(split.width for split in splits)):
+        if value.origin:
+            value.origin.groups_threads = True
+            value.origin.meets_warps |= meets_warps
 
 
 def in_definitions(origins: Iterable[Origin]) -> Iterator[Finding]:
     for origin in origins:
-        if not (origin.is_width and origin.wrong and origin.site):
+        if not (origin.is_width and origin.wrong and origin.site) or origin.is_only_a_group:
             continue
         if origin.kind is Kind.VENDOR and (origin.has_other_uses or not origin.sizes_arrays):
             yield finding(

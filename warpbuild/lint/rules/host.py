@@ -24,7 +24,7 @@ _ASK = (
 def host_constants(facts: Facts) -> Iterator[Finding]:
     for use in facts.of(HostUse):
         origin = use.origin
-        if origin.is_width and use.name not in WAVEFRONT_MACROS:
+        if origin.is_width and not origin.is_only_a_group and use.name not in WAVEFRONT_MACROS:
             if (
                 origin.kind is Kind.VENDOR and origin.is_local
             ):  # its definition, in this function, is the finding

@@ -42,8 +42,8 @@ def judge(
     reader = Reader(program, warp_size_is_constant=launched is not None)
     read = {item: reader.facts(item) for s in sources for item in program.worth_reading(s)}
     threads: dict[Definition, int] = {}
-    for facts in read.values():
-        gather_evidence(facts)
+    for item, facts in read.items():
+        gather_evidence(facts, item.words)
         for launch in facts.of(Launch):
             for kernel in launch.kernels:
                 count = only(launch.block.numbers, launch.cards) or 0

@@ -142,15 +142,24 @@ def _fixed_splits(
             f"{what} are numbered for {split.lanes} lanes, but the code works with whole warps"
         )
         yield from _report(split.site, split.cards & cards, split.lanes, split.width, message)
-    groups = _cards([one for one in splits if one.lanes == 32 and names_lane_or_warp(one.name)])
-    for one in shuffles if not own and not whole else ():
-        source_lane = only(one.operand.numbers, one.cards)
-        reads_lane = not one.direction and one.width is None and source_lane in (0, 31)
-        if reads_lane and not one.mask_is_narrow:
-            message = (
-                f"the code works in groups of 32, but this reads lane {source_lane} of the warp"
-            )
-            yield from _report(one.site, one.cards & groups, 32, Value(), message)
+    if not own and not whole:
+        yield from _reads_across_groups(shuffles, splits)
+
+
+def _reads_across_groups(shuffles: list[Shuffle], splits: list[Split]) -> Iterator[Finding]:
+    """With no width, a lane's number counts from the start of the warp, and not of its group."""
+    reads = [one for one in shuffles if not one.direction and one.width is None]
+    cards = CARDS
+    wrong = [
+        one for one in reads if one.operand.role is Role.GROUP_LANE and one.operand.lanes == 32
+    ]
+    if not wrong:
+        wrong = [one for one in reads if only(one.operand.numbers, one.cards) in (0, 31)]
+        cards = _cards([one for one in splits if one.lanes == 32 and names_lane_or_warp(one.name)])
+    message = "the code works in groups of 32, but this reads a lane of the warp's first group"
+    for one in wrong:
+        if not one.mask_is_narrow:
+            yield from _report(one.site, one.cards & cards, 32, Value(), message)
 
 
 def _wide_shuffles(shuffles: list[Shuffle]) -> Iterator[Finding]:
