@@ -116,7 +116,7 @@ def loss_cases(library):
         lambda *inputs: library.transducer_loss(*inputs, BLANK)[0],
         loss,
         size(x, *saved),
-        compiles=False,
+        compiles=False,  # it would unroll the loop over columns
     )
     yield Case(
         "transducer_loss_backward",

@@ -1,6 +1,6 @@
 import numpy as np
 
-values = {"s": [0, 3], "b": [1, 2], "h": [1, 6], "d": [7, 12, 40], "r": [0, 4, 16]}
+values = {"s": [0, 3], "b": [1, 2], "h": [1, 6], "d": [7, 12, 16, 40], "r": [0, 4, 16]}
 
 
 def reference(dy, cos, sin, r):
