@@ -136,6 +136,7 @@ def _initialise(
         is_table = re.search(r"vector|array|map", type_) or "[" in frame.code.of(node)[1:20]
         if not is_table or node.type == "call_expression":
             frame.facts.add(Cached(variable.site or site, frame.where(node)[1], name, origin))
+            value = replace(value, origin=widths.intern(Origin(Kind.PARAMETER, name)))  # said once
     if variable.is_array or (variable.is_global and not variable.is_constant and not origin):
         value = Value(narrow=value.narrow)  # anyone may change it
     if variable.is_global:  # whoever looks it up merges its definitions

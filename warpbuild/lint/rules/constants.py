@@ -38,7 +38,8 @@ def gather_evidence(facts: Facts, words: frozenset[str]) -> None:
         if value.origin and {32, 64, 31, 63, 5, 6} & value.numbers.keys():
             value.origin.is_width = value.origin.has_other_uses = True
     splits = list(facts.of(Split))
-    meets_warps = facts.has_ballot or any(facts.of(Shuffle)) or any(not s.lanes for s in splits)
+    meets_warps = facts.has_ballot or any(facts.of(Shuffle))
+    meets_warps |= any(one.width.origin and one.width.origin.is_hardware for one in splits)
     if splits and not meets_warps:
         meets_warps = any(map(_NEEDS_A_WARP.search, words))
     for value in (*values, *(split.width for split in splits)):

@@ -100,6 +100,9 @@ def launches(facts: Facts, facts_of: Callable[[Definition], Facts]) -> Iterator[
 def cached_widths(facts: Facts) -> Iterator[Finding]:
     where = "on a machine with cards of both warp sizes"
     for cached in facts.of(Cached):
+        words = cached.site.source.words
+        if "main" in words and words.isdisjoint(("hipSetDevice", "cudaSetDevice")):
+            continue  # a whole program, which keeps to one device
         yield finding(
             "device-zero-cache", cached.site, cached.cards & AMD_CARDS,
             f"`{cached.name}` keeps one device's warp size for all, which is wrong {where}",
