@@ -1,6 +1,7 @@
 import numpy as np
 
-values = {"rows": [0, 1, 2], "cols": [0, 33, 64, 1025, 33_000]}
+# Long rows are slow to simulate. They share their code with group_norm, which tries a few.
+values = {"rows": [0, 1, 2], "cols": [0, 1, 33, 64, 520]}
 
 
 def reference(x, weight, bias, eps, cols):

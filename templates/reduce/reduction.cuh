@@ -1,5 +1,5 @@
-// A sum, product, maximum or minimum, chosen at run time. The choice is a uniform branch for each
-// vector, which costs a kernel bound by memory nothing, and saves building it four times.
+// A sum, product, maximum or minimum, chosen at run time. The choice is a uniform branch, so only
+// the code inside it is built four times, and not every step of a kernel.
 #pragma once
 
 struct Reduction {
