@@ -17,7 +17,7 @@ let:
   most_across: 16 if width > 1 else warp_size
   twos_of_c: max(1, c & -c)  # the largest power of two that divides c
   least_fold: ceil_div(width, twos_of_c)
-  strip_fold: min(ceil_div(most_across * width, twos_of_c), max(1, pixels & -pixels))
+  strip_fold: min(ceil_div(most_across * width, twos_of_c), max(least_fold, pixels & -pixels))
   fold: strip_fold if c * least_fold > most_across * width else least_fold
   vectors: c * fold // width
   across: min(next_pow2(max(vectors, 1)), most_across)

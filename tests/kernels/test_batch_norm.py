@@ -228,7 +228,7 @@ def test_calls_repeat_their_bits_in_place_too(machine):
             assert all(map(torch.equal, results_of(machine, kernel, copies, into), expected))
 
 
-@pytest.mark.parametrize("shape", [(0, 8, 16), (4, 8, 0), (4, 0, 16)], ids=str)
+@pytest.mark.parametrize("shape", [(0, 8, 16), (0, 33, 16), (4, 8, 0), (4, 0, 16)], ids=str)
 def test_empty_tensors(layout, shape):
     x, ones = torch.empty(shape), torch.ones(shape[1])
     for result in *layout("stats", x), *layout("backward_reduce", x, x, ones, ones):
