@@ -1,5 +1,7 @@
 import numpy as np
 
+values = {"rows": [0, 1, 3]}
+
 
 def inputs(rng, rows, k, s):
     # Small integers, whose sums are exact in any order.
