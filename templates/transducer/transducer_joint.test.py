@@ -1,7 +1,7 @@
 import numpy as np
 
-# No dropout: tests/kernels has the Philox to check it against.
-values = {"b": [0, 1, 3], "t": [0, 1, 9], "u": [0, 1, 5], "h": [0, 3, 12, 64], "p": [0.0]}
+# A rate that reaches the dropout variants yet drops nothing. tests/kernels checks the draws.
+values = {"b": [0, 1, 3], "t": [0, 1, 9], "u": [0, 1, 5], "h": [0, 3, 12, 64], "p": [0, 1e-9]}
 
 
 def inputs(rng, b, t, u):

@@ -82,6 +82,10 @@ def test_joint_lengths(machine, h):
         check_joint(machine, *joint_inputs((2, 3, min(n, 130), h), torch.bfloat16))
 
 
+def test_a_joint_that_fills_the_device(machine):
+    check_joint(machine, *joint_inputs((machine.multiprocessors, 150, 3, 8), torch.bfloat16))
+
+
 def test_joint_lengths_out_of_range(machine):
     f, g, _, _ = joint_inputs((5, 70, 3, 8))
     check_joint(machine, f, g, lengths(0, 70, -4, 2**31 - 1, 1), lengths(3, 0, 2, 2**31 - 1, -9))
