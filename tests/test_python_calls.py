@@ -14,6 +14,7 @@ import pytest
 import torch
 from projects import build, load, write_files, write_project
 from tools import run
+from torch.utils._python_dispatch import TorchDispatchMode
 
 AXPY = """
 {#---
@@ -223,8 +224,18 @@ def test_torch_tensors_with_and_without_the_exchange_table(lib, kind):
 
 def test_torchs_layout_is_found_or_else_not_used(package, monkeypatch):
     find_layout = importlib.import_module("._torch_layout", package.__name__).find_layout
-    with torch.inference_mode():
-        assert find_layout(torch)
+    layout, seen = find_layout(torch), []
+
+    class Watcher(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            seen.append(find_layout(torch))
+            return function(*args, **(kwargs or {}))
+
+    with torch.inference_mode(), Watcher():
+        torch.ones(1)
+    assert layout
+    assert seen == [layout]
+    assert {find_layout(torch) for _ in range(300)} == {layout}
     monkeypatch.setattr(torch._C, "_increment_version", lambda tensors: None)
     assert find_layout(torch) is None
 

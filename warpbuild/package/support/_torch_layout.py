@@ -7,12 +7,16 @@ tensors that differ in just that fact. If any is not found, calls ask torch inst
 from __future__ import annotations
 
 import ctypes
+import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 _WORD = 8
 _MOST_IMPL_BYTES = 256
 _COUNTER_BYTES = 20
+_SAMPLES = 4
+_WRITES = 11  # unlike the number of references, which lies beside the version
 
 
 def _word(address: int) -> int:
@@ -26,11 +30,18 @@ def _only(offsets: Iterable[int], fits: Callable[[int], object]) -> int:
 
 def find_layout(torch: Any) -> tuple[int, ...] | None:
     """The fields of wb_torch_layout, in order."""
-    try:
-        with torch.inference_mode(False), torch.no_grad():
-            return _probe(torch)
-    except (AttributeError, RuntimeError, StopIteration, TypeError, ValueError):
-        return None
+    found: list[tuple[int, ...]] = []
+
+    def probe() -> None:
+        with suppress(AttributeError, RuntimeError, StopIteration, TypeError, ValueError):
+            found.append(_probe(torch))
+
+    # torch's modes change what the probe relies on, and a new thread is in none of them.
+    with suppress(RuntimeError):
+        thread = threading.Thread(target=probe)
+        thread.start()
+        thread.join()
+    return found[0] if found else None
 
 
 def _probe(torch: Any) -> tuple[int, ...]:
@@ -62,15 +73,24 @@ def _probe(torch: Any) -> tuple[int, ...]:
     autograd = _only(fields, lambda at: not before[at] and field(tracked, at))
 
     # detach() shares the storage and the version counter, and `data` only the storage.
-    shared, unshared = plain.detach(), plain.data
+    # With just one of each, stale padding would sometimes pass for the counter.
+    sharing = [plain, *(plain.detach() for _ in range(_SAMPLES))]
+    apart = [plain, *(plain.data for _ in range(_SAMPLES))]
+
+    def distinct(tensors: list[Any], at: int) -> int:
+        return len({field(tensor, at) for tensor in tensors} - {0})
+
     counter = _only(
-        fields, lambda at: field(shared, at) == field(plain, at) != field(unshared, at) != 0
+        fields, lambda at: distinct(sharing, at) == 1 and distinct(apart, at) == len(apart)
     )
-    for _ in range(5):
+    for _ in range(_WRITES):
         torch._C._increment_version((plain,))
+    # Otherwise `address` might be anything.
+    if not all(tensor._version == _WRITES for tensor in sharing):
+        raise ValueError("detach() does not share the version counter")
     address = field(plain, counter)
     version = _only(
         range(0, _COUNTER_BYTES, 4),
-        lambda at: ctypes.c_uint32.from_address(address + at).value == plain._version == 5,
+        lambda at: ctypes.c_uint32.from_address(address + at).value == _WRITES,
     )
     return impl, key_set, negative_bits, autograd, counter, version
