@@ -69,8 +69,7 @@ def built(tmp_path_factory):
     manual = (REPOSITORY / "docs/device-api.md").read_text()
     documented = re.search(r"## Sorting and selection.*?```jinja\n(.*?)```", manual, re.DOTALL)[1]
     templates = {"keys_of": KEYS, "sort_pairs": SORT_PAIRS, "select": SELECT, "argsort": documented}
-    keys = f"include_dirs: {REPOSITORY / 'templates/common'}"
-    return load(build(write_project(tmp_path_factory.mktemp("sorting"), templates, keys=keys)))
+    return load(build(write_project(tmp_path_factory.mktemp("sorting"), templates)))
 
 
 @pytest.fixture(params=SIMULATORS)
