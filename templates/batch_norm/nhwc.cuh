@@ -20,16 +20,11 @@ class Nhwc {
   template <class T, class Results>
   __device__ __forceinline__ void moments(const T *x, const Results &results,
                                           wide::Read read = wide::Read::once) const {
-    // Welford's update, with one division for all of a thread's columns.
     Moments moments[Width];
     float count = 0;
     const auto add = [&](int64_t, const auto &values) {
       const float share = __fdividef(1, ++count);
-      for (int k = 0; k < Width; k++) {
-        const float distance = values[0][k] - moments[k].mean;
-        moments[k].mean += distance * share;
-        moments[k].m2 += distance * (values[0][k] - moments[k].mean);
-      }
+      for (int k = 0; k < Width; k++) moments[k].add_uncounted(values[0][k], share);
     };
     strip.template walk<Batch>({x}, add, read);
     for (Moments &of_column : moments) of_column.count = count;

@@ -64,7 +64,7 @@ struct Columns {
     wb::vec<U, N> rounded;
     for (int k = 0; k < N; k++) rounded[k] = U(values[k]);
     if (is_aligned(row)) return wb::store(row + first, rounded);
-    for (int k = 0; k < N; k++) row[first + k] = rounded[k];
+    for (int k = 0; k < N; k++) row[first + k] = U(values[k]);
   }
 
   __device__ Flags load_flags(const bool *row, int64_t stride = 1) const {

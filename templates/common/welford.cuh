@@ -32,6 +32,14 @@ struct Moments {
     mean += shift, m2 += squares - shift * sum;
   }
 
+  // Welford's update. `share` is 1 over the new count, which the caller keeps and sets at the end:
+  // a thread's columns then share one division.
+  __device__ void add_uncounted(float value, float share) {
+    const float distance = value - mean;
+    mean += distance * share;
+    m2 += distance * (value - mean);
+  }
+
   __device__ float variance() const { return m2 / count; }
   __device__ float unbiased_variance() const { return m2 / fmaxf(count - 1, 1); }
 };

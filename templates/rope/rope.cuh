@@ -1,6 +1,7 @@
 // The parts of rotary position embedding: where a token's angles come from, and the rotation.
 #pragma once
 
+#include "bisect.cuh"
 #include "wide.cuh"
 
 namespace rope {
@@ -71,12 +72,8 @@ __device__ void rotate(wide::Floats<N> &u, wide::Floats<N> &v, const Turns<N> &a
 __device__ inline int64_t position_in_sequence(int64_t token, const int32_t *starts,
                                                int64_t sequences) {
   if (sequences < 1 || token < starts[0] || token >= starts[sequences]) return -1;
-  int64_t first = 0, end = sequences;  // starts[first] <= token < starts[end]
-  while (end - first > 1) {
-    const int64_t middle = (first + end) / 2;
-    (starts[middle] <= token ? first : end) = middle;
-  }
-  return token - starts[first];
+  const int64_t next = bisect<int64_t>(1, sequences, [&](int64_t i) { return starts[i] <= token; });
+  return token - starts[next - 1];
 }
 
 }  // namespace rope

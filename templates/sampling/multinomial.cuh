@@ -2,6 +2,7 @@
 // segment are kept, and a draw reads its segment of the weights again.
 #pragma once
 
+#include "bisect.cuh"
 #include "wide.cuh"
 
 namespace sampling {
@@ -50,17 +51,15 @@ struct Search {
 
   // Of `count` ranges with these running sums, keeps the first that exceeds, or else the last.
   __device__ int bisect(const float *sums, int count) {
-    int low = 0, high = count - 1;
     float before = 0;
-    while (low < high) {
-      const int middle = low + (high - low) / 2;
-      if (const float sum = sums[middle]; is_exceeded(sum))
-        high = middle;
-      else
-        low = middle + 1, before = sum;
-    }
+    const int kept = ::bisect(0, count - 1, [&](int i) {
+      const float sum = sums[i];
+      if (is_exceeded(sum)) return false;
+      before = sum;
+      return true;
+    });
     passed += before;
-    return low;
+    return kept;
   }
 
   // The same, of a row's segments, when there are no running sums.

@@ -1,6 +1,8 @@
 // Finds the longest run of equal keys in a sorted row.
 #pragma once
 
+#include "bisect.cuh"
+
 namespace sorting {
 
 // Scores a place by how many equal keys come before it, and then by how early it is. The best place
@@ -20,13 +22,8 @@ __device__ uint64_t best_score(const Key *keys, unsigned n, unsigned start) {
     Key key = keys[first];
     unsigned run_start = first;
     // If the run began before this thread's places, bisection finds where.
-    for (unsigned low = first > 0 && keys[first - 1] == key ? 0 : first; low < run_start;) {
-      const unsigned middle = (low + run_start) / 2;
-      if (keys[middle] == key)
-        run_start = middle;
-      else
-        low = middle + 1;
-    }
+    if (first > 0 && keys[first - 1] == key)
+      run_start = bisect(0u, first, [&](unsigned i) { return keys[i] != key; });
 #pragma unroll 1
     for (unsigned i = first; i < min(first + PerThread, n); i++) {
       if (keys[i] != key) run_start = i;
