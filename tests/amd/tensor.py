@@ -25,7 +25,8 @@ class _ManagedTensor(ctypes.Structure):
         ("bits", c_uint8),
         ("lanes", c_uint16),
         ("shape", ctypes.POINTER(c_int64)),
-        ("strides_offset_manager_deleter", c_void_p * 4),
+        ("strides", ctypes.POINTER(c_int64)),
+        ("offset_manager_deleter", c_void_p * 3),
     )
 
 
@@ -43,21 +44,28 @@ class _Namespace:
 
 
 class Tensor:
-    def __init__(self, hip, device, shape, dtype):
+    def __init__(self, hip, device, shape, dtype, strides=None, offset=0):
+        """The last two are in elements."""
+        strides = strides or [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+        reach = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+        size = dtype.itemsize
         self.hip = hip
         self.device = device
-        self.bytes = hip.allocate(device, math.prod(shape) * dtype.itemsize)
-        self.array = self.bytes.view(dtype).reshape(shape)
+        self.bytes = hip.allocate(device, (offset + reach * all(shape)) * size)
+        self.array = np.ndarray(
+            shape, dtype, self.bytes, offset * size, [n * size for n in strides]
+        )
         code = _BFLOAT if dtype == ml_dtypes.bfloat16 else _TYPE_CODES[dtype.kind]
-        extents = (c_int64 * len(shape))(*shape)
+        listed = c_int64 * len(shape)
         self.managed = _ManagedTensor(
-            self.bytes.ctypes.data,
+            self.bytes.ctypes.data + offset * size,
             (_ROCM, device),
             len(shape),
             code,
-            8 * dtype.itemsize,
+            8 * size,
             1,
-            extents,
+            listed(*shape),
+            listed(*strides),
         )
 
     def __dlpack_device__(self):

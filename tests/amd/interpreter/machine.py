@@ -13,6 +13,7 @@ from .program import Stop
 from .waves import WORD, Registers, Waves, uniform
 
 _MOST_STEPS = 5_000_000
+_TIME_SLICE = 2000  # steps, after which waves that spin on another block let it run
 # What a descriptor's first property bits put in the first scalar registers, and in how many.
 _USER_REGISTERS = {"scratch": 4, "packet": 2, "queue": 2, "arguments": 2, "id": 2, "flat": 2}
 
@@ -95,9 +96,20 @@ class Machine:
             stop = self._advance(waves)
             if stop is not Stop.END:
                 (at_barrier if stop is Stop.BARRIER else self.ready).append(waves)
-            if not self.ready:
-                self.ready.extend(at_barrier)
-                at_barrier.clear()
+            if stop is Stop.SLEEP or not self.ready:
+                at_barrier = list(self._release(at_barrier))
+
+    def _release(self, at_barrier):
+        """Readies the blocks that have no wave still running, and yields the other waves."""
+        running = [block for waves in self.ready for block in waves.blocks]
+        for waves in at_barrier:
+            held = np.isin(waves.blocks, running)
+            if held.all():
+                yield waves
+                continue
+            if held.any():
+                yield waves.split_off(held)
+            self.ready.append(waves)
 
     def _advance(self, waves):
         program, stop = self.program, None
@@ -108,7 +120,7 @@ class Machine:
                 if self.steps_left < 0:
                     raise Fault("the kernel does not end")
                 step, waves.address = program[address]
-                stop = step(waves)
+                stop = step(waves) or (None if self.steps_left % _TIME_SLICE else Stop.SLEEP)
         except (Fault, Unsupported) as error:
             raise type(error)(f"{error}: `{program.code.lines[address][0]}`") from None
         return stop

@@ -52,6 +52,11 @@ class Waves:
         self.set_active(self.active[~chosen])
         return other
 
+    @property
+    def blocks(self):
+        """For each wave, a number that only its block has."""
+        return self.each_lane(self.registers["shared_memory"])[:, 0]
+
     def each_lane(self, value):
         return np.broadcast_to(value, self.active.shape)
 
