@@ -38,6 +38,7 @@ def scatter(library):
         ours,
         lambda dst, starts, updates: dst.index_put_((starts,), updates[:, 0], accumulate=True),
         size(starts, updates) + 2 * listed_bytes(dst, starts),
+        eager=lambda dst, starts, updates: dst.index_add_(0, starts, updates[:, 0]),
     )
 
 
