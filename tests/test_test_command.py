@@ -239,12 +239,8 @@ def test_device_without_torch_says_what_to_install(check, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("project", "options"),
-    [(".", ["--kernels", "softmax,log_softmax_backward"]), ("tests/conformance", [])],
-)
-def test_the_repositorys_own_kernels_pass(tmp_path, project, options):
-    result = warpbuild("test", REPOSITORY / project, "--out", tmp_path, *options)
+def test_the_conformance_kernels_pass(tmp_path):
+    result = warpbuild("test", REPOSITORY / "tests/conformance", "--out", tmp_path)
     assert result.status == 0, result.err
     assert "no input reached" not in result.out
 

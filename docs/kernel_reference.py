@@ -1,0 +1,55 @@
+"""Writes kernel-reference.md from the headers of warpkernels' templates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+from warpbuild.plan import spell
+from warpbuild.signatures import default_of
+from warpbuild.spec import Kernel, Scalar, Tensor, load_project
+
+PAGE = Path(__file__).with_name("kernel-reference.md")
+OPENING = """\
+# Kernel reference
+
+<!-- Generated from the templates' headers by `python docs/kernel_reference.py`. -->
+
+Arguments are in the [format's notation](format.md#arguments). [What holds for all
+kernels](kernels.md#what-holds-for-every-kernel) is not repeated here.
+"""
+
+
+def family(kernel: Kernel) -> str:
+    return kernel.path.parent.name.replace("_", " ").capitalize()
+
+
+def parameter(argument: Tensor | Scalar) -> str:
+    default = default_of(argument)
+    return argument.name if default is None else f"{argument.name}={default}"
+
+
+def entry(kernel: Kernel) -> Iterator[str]:
+    results = ", ".join(output.name for output in kernel.outputs)
+    call = f"{kernel.name}({', '.join(map(parameter, kernel.inputs))})"
+    yield from (f"### {kernel.name}", "", "```", f"{results} = {call}" if results else call, "")
+    yield from (f"{a.name}: {a.declaration}" for a in (*kernel.inputs, *kernel.outputs))
+    yield from (f"{a.name} is one of {', '.join(map(spell, a.values))}" for a in kernel.choices)
+    yield from ("```", "", kernel.doc.strip(), "")
+
+
+def page() -> str:
+    kernels = sorted(load_project(PAGE.parents[1]).kernels, key=lambda k: (family(k), k.name))
+    families = {title: list(members) for title, members in groupby(kernels, family)}
+    lines = [OPENING, "| Family | Kernels |", "|---|---|"]
+    for title, members in families.items():
+        lines.append(f"| {title} | {', '.join(f'[{k.name}](#{k.name})' for k in members)} |")
+    lines.append("")
+    for title, members in families.items():
+        lines += [f"## {title} family", "", *(line for k in members for line in entry(k))]
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())
