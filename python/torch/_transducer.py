@@ -24,8 +24,10 @@ class _Joint(torch.autograd.Function):
         offset: int,
         with_keep: bool,
     ) -> Tensor:
-        y: Tensor
-        y, keep = kernels.transducer_joint(f, g, f_len, g_len, relu, p, seed, offset, with_keep)
+        outputs: tuple[Tensor, ...] = kernels.transducer_joint(
+            f, g, f_len, g_len, relu, p, seed, offset, with_keep
+        )
+        y, keep = outputs
         ctx.save_for_backward(f_len, g_len, keep if with_keep else None)
         ctx.p = p
         return y
@@ -42,8 +44,8 @@ class _Loss(torch.autograd.Function):
     def forward(
         ctx: Any, x: Tensor, labels: Tensor, f_len: Tensor, y_len: Tensor, blank: int
     ) -> Tensor:
-        loss: Tensor
-        loss, alpha, beta, lse = kernels.transducer_loss(x, labels, f_len, y_len, blank)
+        outputs: tuple[Tensor, ...] = kernels.transducer_loss(x, labels, f_len, y_len, blank)
+        loss, alpha, beta, lse = outputs
         ctx.save_for_backward(x, labels, f_len, y_len, alpha, beta, lse)
         ctx.blank = blank
         return loss
