@@ -3,16 +3,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ._dtypes import promoted
 from ._kernels import kernels
-
-__all__ = ["add"]
 
 
 class _Add(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, a: Tensor, b: Tensor, alpha: float) -> Tensor:
         ctx.alpha = alpha
-        y: Tensor = kernels.add(a.contiguous(), b.contiguous(), alpha)
+        y: Tensor = kernels.add(a, b, alpha)
         return y
 
     @staticmethod
@@ -21,6 +20,6 @@ class _Add(torch.autograd.Function):
 
 
 def add(a: Tensor, b: Tensor, *, alpha: float = 1.0) -> Tensor:
-    """`a + alpha * b`, for tensors of one shape and dtype."""
-    y: Tensor = _Add.apply(a, b, alpha)
+    """`a + alpha * b`, for tensors of one shape. Mixed floats give the wider dtype."""
+    y: Tensor = _Add.apply(*promoted(a, b), alpha)
     return y

@@ -4,9 +4,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from ._dtypes import promoted
 from ._kernels import kernels
-
-__all__ = ["GroupNorm", "LayerNorm", "group_norm", "layer_norm"]
 
 
 class _Norm(torch.autograd.Function):
@@ -21,11 +20,12 @@ class _Norm(torch.autograd.Function):
         bias: Tensor | None,
         eps: float,
     ) -> Tensor:
-        y: Tensor
-        if groups is None:
-            y, mean, rstd = kernels.layer_norm(x, weight, bias, eps)
-        else:
-            y, mean, rstd = kernels.group_norm(x, groups, weight, bias, eps)
+        results: tuple[Tensor, ...] = (
+            kernels.layer_norm(x, weight, bias, eps)
+            if groups is None
+            else kernels.group_norm(x, groups, weight, bias, eps)
+        )
+        y, mean, rstd = results
         ctx.save_for_backward(x, mean, rstd, weight)
         ctx.grouped = groups is not None
         return y
@@ -39,17 +39,17 @@ class _Norm(torch.autograd.Function):
         return dx, None, dweight if of_weight else None, dbias if of_bias else None, None
 
 
-def _like(x: Tensor, parameter: Tensor | None) -> Tensor | None:
-    """Under autocast, parameters are wider than what they are applied to."""
-    return None if parameter is None else parameter.to(x.dtype).contiguous()
-
-
 def layer_norm(
     x: Tensor, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
 ) -> Tensor:
-    """Normalises the last dimension. The parameters are rounded to `x`'s dtype."""
-    y: Tensor = _Norm.apply(x.contiguous(), None, _like(x, weight), _like(x, bias), eps)
-    return y
+    """Normalises the last dimension. The result has `x`'s dtype.
+
+    If a parameter is wider than `x`, as under autocast, the kernels run on a copy of `x` in the
+    wider dtype, so that neither the parameters nor their gradients are rounded.
+    """
+    wide, weight, bias = promoted(x, weight, bias)
+    y: Tensor = _Norm.apply(wide, None, weight, bias, eps)
+    return y.to(x.dtype)
 
 
 def group_norm(
@@ -59,10 +59,10 @@ def group_norm(
     bias: Tensor | None = None,
     eps: float = 1e-5,
 ) -> Tensor:
-    """Normalises each group of channels in x[n, c, ...]. The parameters are as `layer_norm`'s."""
-    planes = x.contiguous().unsqueeze(-1).flatten(2)
-    y: Tensor = _Norm.apply(planes, groups, _like(x, weight), _like(x, bias), eps)
-    return y.view(x.shape)
+    """Normalises each group of channels in x[n, c, ...]. Dtypes are as `layer_norm`'s."""
+    wide, weight, bias = promoted(x, weight, bias)
+    y: Tensor = _Norm.apply(wide.unsqueeze(-1).flatten(2), groups, weight, bias, eps)
+    return y.view(x.shape).to(x.dtype)
 
 
 class LayerNorm(torch.nn.LayerNorm):

@@ -6,8 +6,6 @@ from torch.autograd.function import once_differentiable
 
 from ._kernels import kernels
 
-__all__ = ["rope", "rope_cached", "rope_packed"]
-
 
 class _Rope(torch.autograd.Function):
     """Any of the three kernels. Each one's backward takes what it took after `x`."""
@@ -36,19 +34,21 @@ def _rotate(kernel: str, x: Tensor, *tables: Tensor) -> Tensor:
 
 
 def rope(x: Tensor, freqs: Tensor) -> Tensor:
-    """Rotary position embedding of `x[s, b, h, d]`, by the float32 angles `freqs[s, r]`.
+    """Rotary position embedding of `x[s, b, h, d]`, by the angles `freqs[s, r]`, taken as float32.
 
     Channel `j` pairs with `j + r / 2`, and those from `r` on are copied. `x` may be any view, such
     as a slice of a fused projection, and is not copied first.
     """
-    return _rotate("rope", x, freqs)
+    return _rotate("rope", x, freqs.float())
 
 
 def rope_cached(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-    """`rope`, given `freqs.cos()` and `freqs.sin()` in float32 or in the dtype of `x`."""
+    """`rope`, given `freqs.cos()` and `freqs.sin()`, taken as float32 unless of `x`'s dtype."""
+    if not cos.dtype == sin.dtype == x.dtype:
+        cos, sin = cos.float(), sin.float()
     return _rotate("rope_cached", x, cos, sin)
 
 
 def rope_packed(x: Tensor, starts: Tensor, freqs: Tensor) -> Tensor:
     """`rope` of each sequence `x[starts[i] : starts[i + 1]]` in `x[tokens, h, d]`."""
-    return _rotate("rope_packed", x, starts.int(), freqs)
+    return _rotate("rope_packed", x, starts.int(), freqs.float())

@@ -4,10 +4,9 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from ._dtypes import promoted
 from ._kernels import kernels
 from ._random import dropout_stream
-
-__all__ = ["log_softmax", "scaled_softmax", "softmax", "softmax_dropout"]
 
 
 class _Softmax(torch.autograd.Function):
@@ -53,8 +52,8 @@ class _SoftmaxDropout(torch.autograd.Function):
         offset: int,
     ) -> Tensor:
         tensors = (t if t is None else t.contiguous() for t in (x, key_mask, time_mask, bias))
-        y: Tensor
-        y, probs, keep = kernels.softmax_dropout(*tensors, p, seed, offset)
+        results: tuple[Tensor, ...] = kernels.softmax_dropout(*tensors, p, seed, offset)
+        y, probs, keep = results
         ctx.save_for_backward(probs, keep)
         ctx.p = p
         return y
@@ -104,10 +103,11 @@ def softmax_dropout(
 
     `x` is [batch, heads, queries, keys]. A key is excluded by True in `key_mask` [batch, keys] or
     `time_mask` [queries, keys], or by -inf in `bias` [batch, keys], which can have no gradient.
-    `torch.manual_seed` repeats the dropout.
+    The result has the dtype of `x + bias`. `torch.manual_seed` repeats the dropout.
     """
     if bias is not None and bias.requires_grad and torch.is_grad_enabled():
         raise ValueError("softmax_dropout has no gradient for bias: detach it, or add it to x")
+    x, bias = promoted(x, bias)
     p = p if training else 0.0
     y: Tensor = _SoftmaxDropout.apply(x, key_mask, time_mask, bias, p, *dropout_stream(p, x))
     return y

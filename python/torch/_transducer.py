@@ -4,10 +4,9 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from ._dtypes import promoted
 from ._kernels import kernels
 from ._random import dropout_stream
-
-__all__ = ["transducer_joint", "transducer_loss"]
 
 
 class _Joint(torch.autograd.Function):
@@ -62,11 +61,12 @@ def transducer_joint(
 ) -> Tensor:
     """`f[b, t, None, h] + g[b, None, u, h]`, then ReLU if asked, then dropout at rate `p`.
 
-    The result is 0 past a sample's lengths. `g_len` is its number of labels plus one.
+    The result is 0 past a sample's lengths. `g_len` is its number of labels plus one. If `f`
+    and `g` differ in dtype, the result has that of their sum.
     """
     differentiated = torch.is_grad_enabled() and (f.requires_grad or g.requires_grad)
     with_keep = differentiated and (relu or p > 0)
-    tensors = (tensor.contiguous() for tensor in (f, g, f_len.int(), g_len.int()))
+    tensors = (tensor.contiguous() for tensor in (*promoted(f, g), f_len.int(), g_len.int()))
     y: Tensor = _Joint.apply(*tensors, relu, p, *dropout_stream(p, f), with_keep)
     return y
 

@@ -161,3 +161,12 @@ def test_add_function(machine, compiled, alpha):
     y, expected, dy = add(a, b.T, alpha=alpha), torch.add(a, b.T, alpha=alpha), torch.randn_like(a)
     torch.testing.assert_close(y, expected)
     torch.testing.assert_close(*(torch.autograd.grad(one, (a, b), dy) for one in (y, expected)))
+
+
+def test_add_function_promotes_floats(machine):
+    add = machine.library.torch.add
+    a, b = torch.randn(2, 9, device=machine.device)
+    for pair in (a.bfloat16(), b), (a, b.half()), (a.half(), b.bfloat16()):
+        torch.testing.assert_close(add(*pair), torch.add(*pair))
+    with pytest.raises(TypeError):
+        add(a, b.int())

@@ -254,6 +254,18 @@ def test_modules_compile(machine):
     assert_same_module(ours, theirs, machine.device, compiled)
 
 
+@pytest.mark.parametrize(("name", "args"), [("LayerNorm", (8,)), ("GroupNorm", (2, 8))])
+def test_wider_parameters_and_their_gradients_are_not_rounded(machine, name, args):
+    ours = getattr(machine.library.torch, name)(*args, device=machine.device)
+    torch.nn.init.constant_(ours.weight, 1e5)  # past the largest f16
+    x = torch.zeros(8, 8, dtype=torch.float16, device=machine.device)
+    with torch.autocast(machine.device, torch.float16):
+        y = ours(x)
+    y.backward(torch.full_like(y, 2**14))
+    torch.testing.assert_close(y, torch.zeros_like(x))
+    assert ours.bias.grad.tolist() == [2**17] * 8
+
+
 def test_a_module_takes_narrower_inputs_and_checks_their_shape(machine):
     module = machine.library.torch.LayerNorm((4, 10), device=machine.device)
     x = torch.randn(3, 4, 10, dtype=torch.bfloat16, device=machine.device)

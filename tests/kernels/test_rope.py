@@ -176,6 +176,15 @@ def test_autograd(machine, kernel):
     assert_right(f"{kernel}_backward", [dy, *tables], leaf.grad.cpu())
 
 
+@each_forward
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)
+def test_tables_of_another_dtype(machine, kernel, dtype):
+    *rest, table = inputs_for(kernel, (5, 2, 3, 24), 16, dtype)
+    table = table.bfloat16()
+    y = getattr(machine.library.torch, kernel)(*(one.to(machine.device) for one in (*rest, table)))
+    assert_right(kernel, [*rest, table.float()], y.cpu())
+
+
 def test_angles_that_want_a_gradient_are_refused(machine):
     x, freqs = inputs_for("rope", (2, 2, 3, 8), 8, torch.float32)
     with pytest.raises(ValueError, match="no gradient for its angles"):

@@ -292,6 +292,15 @@ def test_autograd_of_the_joint(machine, relu, p):
     torch.testing.assert_close([leaf.grad.cpu() for leaf in leaves], gradients)
 
 
+def test_a_joint_of_mixed_dtypes(machine):
+    f, g, f_len, g_len = (one.to(machine.device) for one in joint_inputs((2, 5, 3, 8)))
+    joint = machine.library.torch.transducer_joint
+    for pair in (f.bfloat16(), g), (f, g.bfloat16()):
+        with torch.autocast(machine.device, torch.bfloat16):
+            y = joint(*pair, f_len, g_len)
+        torch.testing.assert_close(y, joint(*(one.float() for one in pair), f_len, g_len))
+
+
 def test_autograd_of_the_loss(machine):
     x, labels, f_len, y_len = loss_inputs((3, 5, 4, 9), blank=8)
     leaf, exact = x.to(machine.device, copy=True).requires_grad_(), x.double().requires_grad_()
