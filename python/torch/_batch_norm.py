@@ -4,9 +4,8 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.autograd.function import once_differentiable
 
+from ._dtypes import promoted
 from ._kernels import kernels
-
-__all__ = ["BatchNormNHWC", "SyncBatchNorm", "batch_norm_nhwc", "sync_batch_norm"]
 
 
 class _Fused(torch.autograd.Function):
@@ -135,14 +134,17 @@ def batch_norm_nhwc(
     weight: Tensor | None = None,
     bias: Tensor | None = None,
     training: bool = False,
-    momentum: float = 0.1,
+    momentum: float | Tensor = 0.1,
     eps: float = 1e-5,
     *,
     z: Tensor | None = None,
     relu: bool = False,
 ) -> Tensor:
-    """`torch.nn.functional.batch_norm` of `x[..., c]`, plus `z`, and then ReLU if `relu`."""
-    x, z = x.contiguous(), None if z is None else z.contiguous()
+    """`torch.nn.functional.batch_norm` of `x[..., c]`, plus `z`, and then ReLU if `relu`.
+
+    `z` has the shape of `x`, and the result has the dtype of `x + z`.
+    """
+    x, z = promoted(x, z)
     weight, bias = _as_f32(weight), _as_f32(bias)
     y: Tensor
     if not training:
@@ -151,6 +153,15 @@ def batch_norm_nhwc(
         return y
     weight = x.new_ones(x.shape[-1], dtype=torch.float32) if weight is None else weight
     bias = torch.zeros_like(weight) if bias is None else bias
+    if isinstance(momentum, Tensor):
+        # The kernel takes a number, so it overwrites copies, and those are blended in.
+        both = running_mean, running_var
+        latest = [None if r is None else r.to(torch.float32, copy=True) for r in both]
+        y = _Fused.apply(x, weight, bias, z, *latest, 1.0, eps, relu)
+        for running, new in zip(both, latest, strict=True):
+            if running is not None and new is not None:
+                running.copy_(running.float().lerp(new, momentum))
+        return y
     updated = _as_f32(running_mean), _as_f32(running_var)
     y = _Fused.apply(x, weight, bias, z, *updated, momentum, eps, relu)
     for running, in_f32 in zip((running_mean, running_var), updated, strict=True):
@@ -166,7 +177,7 @@ def sync_batch_norm(
     weight: Tensor | None = None,
     bias: Tensor | None = None,
     training: bool = False,
-    momentum: float = 0.1,
+    momentum: float | Tensor = 0.1,
     eps: float = 1e-5,
     *,
     z: Tensor | None = None,
@@ -178,13 +189,21 @@ def sync_batch_norm(
     In training, the batch is that of all ranks of the process `group`. Their shares may differ in
     size, or be empty, and each must have under 2^31 elements to a channel. The gradients of
     `weight` and `bias` are this rank's alone. If `x` is channels-last in memory, so is the result.
+    `z` has the shape of `x`, and the result has the dtype of `x + z`.
     """
+    # No kernel sees these shapes: `z` is flattened, and the running statistics would broadcast.
+    if z is not None and z.shape != x.shape:
+        raise ValueError(f"z has shape {tuple(z.shape)}, but x has {tuple(x.shape)}")
+    for name, running in ("running_mean", running_mean), ("running_var", running_var):
+        if running is not None and running.shape != x.shape[1:2]:
+            raise ValueError(f"{name} has shape {tuple(running.shape)}, not ({x.shape[1]},)")
     last = x.movedim(1, -1).is_contiguous()
 
     def arranged(tensor: Tensor) -> Tensor:
-        return (tensor.movedim(1, -1) if last else tensor.unsqueeze(-1).flatten(2)).contiguous()
+        return tensor.movedim(1, -1) if last else tensor.unsqueeze(-1).flatten(2)
 
-    shape, x, z = x.shape, arranged(x), None if z is None else arranged(z)
+    shape = x.shape
+    x, z = promoted(arranged(x), None if z is None else arranged(z))
     if training:
         mean, var, rstd, count = _joint_statistics(x, last, eps, group)
         for running, new in (running_mean, mean), (running_var, var):
@@ -199,22 +218,23 @@ def sync_batch_norm(
 
 def _step(module: nn.BatchNorm2d | nn.SyncBatchNorm) -> tuple[Any, ...]:
     """Counts a batch as torch's modules do, and gives the functions' arguments after x."""
-    momentum = module.momentum
+    momentum: float | Tensor = 0.0 if module.momentum is None else module.momentum
     if module.training and module.track_running_stats and module.num_batches_tracked is not None:
         module.num_batches_tracked.add_(1)
-        if momentum is None:
-            momentum = 1 / float(module.num_batches_tracked)
+        if module.momentum is None:
+            momentum = 1 / module.num_batches_tracked.float()  # a graph cannot read it as a number
     frozen = module.training and not module.track_running_stats
     running = (None, None) if frozen else (module.running_mean, module.running_var)
     from_batch = module.training or module.running_mean is None
-    return *running, module.weight, module.bias, from_batch, momentum or 0.0, module.eps
+    return *running, module.weight, module.bias, from_batch, momentum, module.eps
 
 
 class BatchNormNHWC(nn.BatchNorm2d):
     """`torch.nn.BatchNorm2d`, fused with the addition of `z` and, if `relu`, a ReLU.
 
     Shapes are torch's, `[n, c, h, w]`. The result is in `torch.channels_last` memory, and inputs
-    that are not are copied.
+    that are not are copied. To synchronise it, use our `SyncBatchNorm.convert_sync_batchnorm`:
+    torch's converter loses `relu`.
     """
 
     def __init__(self, *args: Any, relu: bool = False, **named: Any) -> None:
@@ -238,3 +258,19 @@ class SyncBatchNorm(nn.SyncBatchNorm):
     def forward(self, input: Tensor, z: Tensor | None = None) -> Tensor:
         self._check_input_dim(input)
         return sync_batch_norm(input, *_step(self), z=z, relu=self.relu, group=self.process_group)
+
+    @classmethod
+    def convert_sync_batchnorm(cls, module: nn.Module, process_group: Any = None) -> nn.Module:
+        """Replaces every batch norm in `module`, torch's or ours, by this class, keeping `relu`.
+
+        Use this in place of torch's converter, which builds torch's class and so loses `relu`.
+        """
+        # torch's converts the children through `cls`.
+        convert: Any = super().convert_sync_batchnorm
+        converted: nn.Module = convert(module, process_group)
+        if not isinstance(converted, nn.SyncBatchNorm):
+            return converted
+        relu = isinstance(module, BatchNormNHWC | SyncBatchNorm) and module.relu
+        ours = cls(converted.num_features, relu=relu)
+        vars(ours).update(vars(converted))
+        return ours

@@ -16,13 +16,13 @@ each_module = pytest.mark.parametrize("name", ["BatchNormNHWC", "SyncBatchNorm"]
 LAYOUTS = torch.contiguous_format, torch.channels_last
 
 
-def pair(machine, name, relu=False, **options):
+def pair(machine, name, relu=False, c=6, **options):
     """Our module, and torch's with the same state."""
-    theirs = nn.BatchNorm2d(6, **options)
+    theirs = nn.BatchNorm2d(c, **options)
     for tensor in theirs.state_dict().values():
         if tensor.is_floating_point():
             tensor.uniform_(0.5, 1.5)
-    ours = getattr(machine.library.torch, name)(6, relu=relu, device=machine.device, **options)
+    ours = getattr(machine.library.torch, name)(c, relu=relu, device=machine.device, **options)
     ours.load_state_dict(theirs.state_dict())
     return ours, theirs.double()
 
@@ -58,8 +58,8 @@ def assert_same_step(machine, ours, theirs, tensors, function=None, tolerance=1e
     return actual[0]
 
 
-def batch(count, n=4, layout=torch.contiguous_format):
-    return [(torch.randn(n, 6, 5, 3) + 1).contiguous(memory_format=layout) for _ in range(count)]
+def batch(count, n=4, layout=torch.contiguous_format, c=6):
+    return [(torch.randn(n, c, 5, 3) + 1).contiguous(memory_format=layout) for _ in range(count)]
 
 
 @each_module
@@ -110,11 +110,66 @@ def test_under_torch_compile(machine, name):
     assert_same_step(machine, ours, theirs, batch(3), compiled)
 
 
+@each_module
+def test_a_cumulative_average_compiles_with_dynamic_shapes(machine, name):
+    ours, theirs = pair(machine, name, momentum=None)
+    torch.compiler.reset()
+    compiled = torch.compile(ours, backend="aot_eager", fullgraph=True, dynamic=True)
+    for n in 4, 7:
+        assert_same_step(machine, ours, theirs, batch(2, n), compiled)
+
+
+@each_module
+@pytest.mark.parametrize("narrow", [0, 1], ids=["x", "z"])
+def test_x_and_z_of_mixed_dtypes(machine, name, narrow):
+    ours, theirs = pair(machine, name)
+    for training in True, False:
+        ours.train(training), theirs.train(training)
+        dy, *inputs = batch(3)
+        inputs[narrow] = inputs[narrow].bfloat16()
+        with torch.autocast(machine.device, torch.bfloat16):
+            actual = step(ours, ours, *(t.to(machine.device) for t in (dy, *inputs)))
+        expected = step(plain(theirs, False), theirs, *(t.double() for t in (dy, *inputs)))
+        assert_close(actual[0], expected[0])
+        assert_close(actual, expected, 1e-2)
+
+
+@each_module
+@pytest.mark.parametrize("shape", [(4, 6, 3, 5), (4, 6, 15)], ids=str)
+def test_z_of_another_shape_is_refused(machine, name, shape):
+    ours, _ = pair(machine, name)
+    for training, layout in itertools.product([True, False], LAYOUTS):
+        x, z = (t.to(machine.device) for t in (*batch(1, layout=layout), torch.randn(shape)))
+        with pytest.raises(ValueError, match=r"\bz\b"):
+            ours.train(training)(x, z)
+
+
+def test_running_statistics_do_not_broadcast(machine):
+    x, running = batch(1)[0].to(machine.device), torch.ones(2, 6, device=machine.device)
+    with pytest.raises(ValueError, match=r"running_var has shape \(2, 6\), not \(6,\)"):
+        machine.library.torch.sync_batch_norm(x, None, running, training=True)
+
+
+@each_module
+def test_conversion_keeps_relu_and_the_state(machine, name):
+    sync = machine.library.torch.SyncBatchNorm
+    ours, theirs = pair(machine, name, relu=True, eps=0.1, momentum=0.3)
+    model, group = nn.Sequential(nn.Sequential(ours), nn.BatchNorm1d(6).eval()), object()
+    (fused,), other = sync.convert_sync_batchnorm(model, group)
+    assert [(type(m), m.relu, m.training, m.process_group) for m in (fused, other)] == [
+        (sync, True, True, group),
+        (sync, False, False, group),
+    ]
+    assert fused.weight is ours.weight
+    assert_same_step(machine, sync.convert_sync_batchnorm(fused), theirs, batch(3))
+
+
 def run_rank(rank, folder, module, steps):
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     store = distributed.FileStore(str(folder / "store"), 2)
     timeout = datetime.timedelta(seconds=120)
     distributed.init_process_group("gloo", store=store, rank=rank, world_size=2, timeout=timeout)
+    torch._C._set_deterministic_algorithms(True)  # memory that no kernel writes is NaN
     results = []
     for training, shares, tensors in steps:
         module.train(training)
@@ -125,10 +180,11 @@ def run_rank(rank, folder, module, steps):
 
 
 @pytest.mark.skipif(bool(GPU_BUILD), reason="a forked process cannot use the GPU")
-def test_two_processes_act_as_one_batch(machine, tmp_path):
-    ours, theirs = pair(machine, "SyncBatchNorm", relu=True)
+@pytest.mark.parametrize("c", [6, 33])
+def test_two_processes_act_as_one_batch(machine, tmp_path, c):
+    ours, theirs = pair(machine, "SyncBatchNorm", relu=True, c=c)
     splits = (True, [3, 3]), (True, [1, 5]), (True, [0, 6]), (True, [6, 0]), (False, [2, 4])
-    steps = [(*split, batch(3, 6, layout)) for split in splits for layout in LAYOUTS]
+    steps = [(*split, batch(3, 6, layout, c)) for split in splits for layout in LAYOUTS]
     # Forked, so that each has the package loaded and the simulator selected.
     fork = multiprocessing.get_context("fork")
     processes = [
