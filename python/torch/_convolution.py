@@ -6,8 +6,6 @@ from torch.autograd.function import once_differentiable
 
 from ._kernels import kernels
 
-__all__ = ["DepthwiseConv2d", "depthwise_conv2d"]
-
 _PerAxis = int | tuple[int, ...]
 
 

@@ -6,15 +6,13 @@ from torch.autograd.function import once_differentiable
 
 from ._kernels import kernels
 
-__all__ = ["CrossEntropyLoss", "cross_entropy"]
-
 
 class _CrossEntropy(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, labels: Tensor, smoothing: float, ignore_index: int) -> Tensor:
         x, labels = x.contiguous(), labels.contiguous()
-        loss: Tensor
-        loss, lse = kernels.cross_entropy(x, labels, smoothing, ignore_index)
+        results: tuple[Tensor, ...] = kernels.cross_entropy(x, labels, smoothing, ignore_index)
+        loss, lse = results
         ctx.save_for_backward(x, labels, lse)
         ctx.scalars = smoothing, ignore_index
         return loss

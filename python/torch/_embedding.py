@@ -6,8 +6,6 @@ from torch.autograd.function import once_differentiable
 
 from ._kernels import kernels
 
-__all__ = ["Embedding", "embedding"]
-
 _NO_PADDING = -1
 
 

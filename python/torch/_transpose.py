@@ -6,8 +6,6 @@ from torch import Tensor
 
 from ._kernels import kernels
 
-__all__ = ["transpose"]
-
 
 class _Transpose(torch.autograd.Function):
     @staticmethod
