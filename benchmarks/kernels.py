@@ -13,6 +13,7 @@ from pathlib import Path
 import timing
 import torch
 
+PAGE = 4096
 FAMILIES = sorted(path.stem for path in Path(__file__).with_name("families").glob("*.py"))
 
 
@@ -35,7 +36,8 @@ def measure(case, peers):
     fresh = [[tensor.clone() for tensor in case.inputs] for _ in range(2)]  # some work in place
     (case.check or compare)(case.ours(*fresh[0]), case.peer(*fresh[1]))
     del fresh
-    source = torch.randn(max(1, case.moved // 4), device="cuda", dtype=torch.bfloat16)
+    # A copy of a ragged size is a few microseconds slower, which would flatter us.
+    source = torch.randn(case.moved // 4 // PAGE * PAGE, device="cuda", dtype=torch.bfloat16)
     functions = {"ours": case.ours}
     if "eager" in peers:
         functions["eager"] = case.eager or case.peer
