@@ -142,7 +142,9 @@ class Cached(Fact):
 
 @dataclass(eq=False)
 class DeviceZero(Fact):
-    """The width is asked of device 0, by code that works with another."""
+    """The width is asked of device 0."""
+
+    is_for_another: bool  # this function, or the one that calls it, works with other devices
 
 
 @dataclass(eq=False)

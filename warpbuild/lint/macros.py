@@ -67,7 +67,8 @@ class Macros:
         """FOO_ENABLE_CUDA means NVIDIA alone in a project that has a FOO_ENABLE_HIP."""
         twins = [name.replace("CUDA", word) for word in ("HIP", "ROCM") if name[:1] != "_"]
         is_ported = source.amd_switches or not self.amd_switches.isdisjoint(twins)
-        return predefined(name, bool(is_ported))
+        is_compilers = name in ("__CUDACC__", "__CUDA__")  # which a HIP compiler does not define
+        return predefined(name, bool(is_ported) or (is_compilers and source.is_hip))
 
     def defined(self, name: str, at: Site) -> Numbers:
         visible, known = self.visible(name, at), self._predefined(name, at.source)

@@ -55,6 +55,7 @@ class Program:
         while stack:
             source, includes, included_in = stack[-1]
             for name, quoted, passes in includes:
+                source.is_hip |= name.startswith("hip/")
                 if not (found := self._find(name, quoted, source.path.parent)):
                     continue
                 header = self.open(found)
@@ -62,6 +63,7 @@ class Program:
                     add_include(source, header, passes)
                 elif header:
                     header.is_read = True
+                    header.is_hip |= source.is_hip
                     stack.append((header, preprocess(header, self.macros), passes))
                     break
             else:

@@ -72,6 +72,7 @@ class Source:
     includers: list[tuple[Source, int]] = field(default_factory=list)  # each with its passes
     sees: dict[int, int] = field(default_factory=dict)  # sets of files, by the passes that see them
     is_read: bool = False  # by the preprocessor, at least in part
+    is_hip: bool = False  # as it stands, and not only once a tool has translated it
     order: int = 0  # a header's is below that of the file that includes it
     _changes: list[int] = field(default_factory=lambda: [0])
     _branches: list[Branch | None] = field(default_factory=lambda: [None])
@@ -81,6 +82,7 @@ class Source:
         self.lines = Lines(self.raw)
         self.words = frozenset(word for word in set(split_words(self.code)) if word[0] > "9")
         self.sees[EVERY] = self.bit
+        self.is_hip = self.path.suffix == ".hip"
         self.amd_switches = frozenset(filter(names_amd, filter(str.isupper, self.words)))
 
     def enter(self, line: int, branch: Branch | None) -> None:

@@ -37,6 +37,7 @@ class Role(enum.Enum):
     BITS = enum.auto()  # made by shifting a bit, perhaps to a lane's place
     STEP = enum.auto()  # counts a short loop's rounds; `lanes` is 2 to their number
     LADDER = enum.auto()  # halves or doubles in a loop; its numbers are the lanes that it spans
+    DEVICE_ZERO = enum.auto()  # its properties, from a library that serves every device
     BOUND = enum.auto()  # a comparison that leaves out the higher threads
 
 

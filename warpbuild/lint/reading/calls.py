@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ..facts import Facts, HostUse, Launch
+from ..facts import DeviceZero, Facts, HostUse, Launch
 from ..grammar import Node, parts
 from ..numbers import UNKNOWN
 from ..outline import LONGEST_FOLLOWED, Definition, path_of
@@ -18,13 +18,14 @@ from ..values import NOTHING, Kind, Role, Value
 from ..vocabulary import NARROW_TYPES, WIDTH_FUNCTIONS
 from ..widths import Alternative
 from .declarations import bind
+from .devices import works_with_another_device
 from .frame import Frame, Side
 from .intrinsics import call_intrinsic, call_unknown
-from .names import expand, find
+from .names import expand, find, misread_comparison
 from .operators import first_of
 from .sides import side_of
 from .storage import queried
-from .types import convert, narrowness, template_arguments
+from .types import convert, largest, narrowness, template_arguments
 
 __all__ = ["HANDLERS", "read_function"]
 
@@ -37,7 +38,7 @@ _LAUNCHERS = {  # where each has the size of shared memory, after a kernel, a gr
 }  # fmt: skip
 _WRAPPED_NAME = re.compile(r"^(?:[\s(&]|HIP_KERNEL_NAME|(?:const )?void\s*\*\s*\))*")
 _WIDE_TYPES = re.compile(r"u?int64_t|size_t|long|[ui]64|lane_mask")
-_QUERIES = re.compile("DeviceGetAttribute|GetDeviceProperties")
+_QUERIES = re.compile("DeviceGetAttribute|[gG]etDeviceProperties")
 _NUMBERS_THREADS = re.compile(r"lane|warp|wave|tid|thread", re.IGNORECASE)
 _TELLING = {16, 32, 64, 0xFFFFFFFF}
 _DEEPEST = 24
@@ -129,6 +130,9 @@ def _follow(
 def _adopt(frame: Frame, node: Node, name: str, facts: Facts, side: Side) -> bool:
     """Takes on what a callee does. True if it is host code that itself holds a width."""
     if side is Side.HOST:
+        for zero in facts.of(DeviceZero):
+            is_new = not zero.is_for_another and works_with_another_device(frame, node)
+            frame.facts.add(dataclasses.replace(zero, is_for_another=True) if is_new else zero)
         return any(facts.of(HostUse))
     for fact in facts.all:
         if not isinstance(fact, HostUse):
@@ -211,6 +215,10 @@ def _call_named(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
         frame.evaluate(scope.child_by_field_name("arguments"))
     constants = list(zip(template_arguments(frame, listed), parts(listed), strict=True))
     local = frame.variables.get(last)
+    if local and callee.type == "template_function":
+        return misread_comparison(local)
+    if path[-2:] == ("numeric_limits", "max"):
+        return largest(frame, callee)
     is_type = NARROW_TYPES.fullmatch(last) or _WIDE_TYPES.fullmatch(last)
     if is_type or (local and local.narrow is not None and len(given) == 1):
         return _convert(frame, node, callee, given)

@@ -23,6 +23,7 @@ from ..vocabulary import (
     WIDTH_FUNCTIONS,
     names_width,
 )
+from .devices import is_device_zero, works_with_another_device
 from .frame import Frame, Side
 from .names import variable_named
 from .storage import assign, queried
@@ -31,10 +32,6 @@ __all__ = ["call_intrinsic", "call_unknown", "note_collective"]
 
 _ARITHMETIC = re.compile(r"min|max|div|round|ceil|align|pad|log|pow", re.IGNORECASE)
 _PROPERTIES = re.compile(r"(?:hip|cuda)GetDeviceProperties\w*")
-_OTHER_DEVICE = re.compile(r"SetDevice\s*\(\s*[^0\s]|Guard\s+\w+\s*[({]")
-_DEVICE_PARAMETER = re.compile(
-    r"\b(?:int|\w+_t|\w*Index)\s+(?:dev|device|gpu)(?:_?[iI]\w+)?\s*[,)]"
-)
 
 
 def call_intrinsic(frame: Frame, node: Node, name: str, values: Sequence[Value]) -> Value | None:
@@ -72,6 +69,10 @@ def call_intrinsic(frame: Frame, node: Node, name: str, values: Sequence[Value])
         return frame.context.widths.hardware(Kind.BUILTIN, f"{name}()")
     if name.endswith("DeviceGetAttribute") or _PROPERTIES.fullmatch(name):
         return _query(frame, node, name, values)
+    if name.endswith("getDeviceProperties") and len(values) == 1:  # PyTorch's
+        device = next(parts(node.child_by_field_name("arguments")), node)
+        if is_device_zero(frame, device, values[0]):
+            return Value(role=Role.DEVICE_ZERO, at=frame.code.site(node))
     return None
 
 
@@ -97,24 +98,17 @@ def _query(frame: Frame, node: Node, name: str, values: Sequence[Value]) -> Valu
     )
     if target is None or not (is_width or _PROPERTIES.fullmatch(name)):
         return NOTHING
-    is_zero = frame.code.of(arguments[-1]) == "0" and _works_with_another_device(frame)
+    is_zero = is_device_zero(frame, arguments[-1], values[-1])
     variable = variable_named(frame, target)
     if is_width and variable:
         assign(frame, node, variable, queried(frame, node, name))
     if is_width and is_zero and not (variable and variable.is_static):
-        frame.facts.add(DeviceZero(*frame.where(node)))
+        frame.facts.add(DeviceZero(*frame.where(node), works_with_another_device(frame, node)))
     if variable and not is_width and variable.is_global:
-        variable.holds_device_zero |= variable.is_static and frame.code.of(arguments[-1]) == "0"
+        variable.holds_device_zero |= variable.is_static and is_zero
     elif variable and not is_width:
         variable.holds_device_zero, variable.value = is_zero, Value(at=frame.code.site(node))
     return NOTHING
-
-
-def _works_with_another_device(frame: Frame) -> bool:
-    if (function := frame.function) is None:
-        return False
-    text = function.code.of(function.node)
-    return bool(_OTHER_DEVICE.search(text) or _DEVICE_PARAMETER.search(function.head))
 
 
 def call_unknown(frame: Frame, node: Node, name: str, values: Sequence[Value]) -> Value:

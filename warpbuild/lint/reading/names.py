@@ -19,10 +19,20 @@ from ..vocabulary import LIBRARY_WIDTHS
 from ..widths import Alternative
 from .frame import Frame, Side, Variable
 
-__all__ = ["HANDLERS", "expand", "find", "global_variable", "read_name", "variable_named"]
+__all__ = [
+    "HANDLERS",
+    "expand",
+    "find",
+    "global_variable",
+    "misread_comparison",
+    "read_name",
+    "variable_named",
+]
 
 _OPENING = "void f(){"
-_DECLARES_WARP_SIZE = re.compile(r"\b(?:int|unsigned|auto|long|\w+_t)[\s&]+warpSize\b")
+_DECLARES_WARP_SIZE = re.compile(
+    r"\b(?:(?:int|unsigned|auto|long|\w+_t)[\s&]+|auto(?:\s+const)?[\s&]*\[[\w\s,]*)\bwarpSize\b"
+)
 _THREAD = Value(role=Role.THREAD, narrow=EVERY)
 
 
@@ -208,7 +218,15 @@ def _qualified(frame: Frame, node: Node) -> Value:
 
 def _variable_template(frame: Frame, node: Node) -> Value:
     frame.evaluate(node.child_by_field_name("arguments"))
+    if local := frame.variables.get(frame.code.of(node.child_by_field_name("name"))):
+        return misread_comparison(local)
     return read_name(frame, node, path_of(frame.code.of(node)))
+
+
+def misread_comparison(left: Variable) -> Value:
+    """Of `left < a && b > c`, which the grammar took for a template."""
+    is_bound = left.value.role in (Role.THREAD, Role.LANE, Role.GROUP_LANE)
+    return Value(role=Role.BOUND) if is_bound else NOTHING
 
 
 HANDLERS = {

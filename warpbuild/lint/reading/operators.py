@@ -6,9 +6,10 @@ import re
 
 from msgspec.structs import replace
 
-from ..facts import FixedWidth, HalvesTaken, LaneShift, MaskUse, Split
-from ..grammar import Node, parts
+from ..facts import FixedWidth, HalvesTaken, LaneShift, MaskUse, Narrowing, Split
+from ..grammar import Node, parts, split_words
 from ..numbers import (
+    HARDWARE,
     UNKNOWN,
     Numbers,
     combine,
@@ -37,6 +38,7 @@ _LOGICAL = frozenset(("&&", "||", "and", "or"))
 _SPLITS = {"%": (32, 64), "/": (32, 64), "&": (31, 63), ">>": (5, 6)}
 # Tests of a group's size, whose branch is for the caller to keep from narrow warps.
 _ONLY_IF_WIDE = (("==", 64), (">=", 64), (">", 32))
+_SHORT_FOR_WIDTH = re.compile(r"k?(?:w|ws|wsz|wf|wfs|width)", re.IGNORECASE)
 _ALL_32 = 0xFFFFFFFF
 
 
@@ -100,7 +102,11 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
         is_open = left.numbers is UNKNOWN and left.role is _NONE and frame.side is not Side.HOST
         if is_open and (symbol, only(right.numbers, CARDS)) in _ONLY_IF_WIDE:
             numbers = from_truth(EVERY & ~LANES[32], EVERY)
+        if is_open and only(right.numbers, CARDS) in (32, 64) and _is_width_parameter(frame, node):
+            numbers = combine(symbol, HARDWARE, right.numbers)
         return Value(numbers, origin, _compare(frame, node, symbol, left, right))
+    if left.role is Role.BOUND and node.children[0].type == "template_function":
+        return left  # the rest of a comparison that was taken for a template
     is_shift = symbol in ("<<", ">>")
     narrow = left.narrow if is_shift else left.narrow & right.narrow
     if left.role is _THREAD and symbol in _SPLITS and right.numbers is not UNKNOWN:
@@ -115,6 +121,8 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
         other = right if left.role is _BALLOT else left
         if other.role is Role.BITS and symbol == "&":
             _select_lanes(frame, node, left if other is right else right, other)
+        if symbol == "&" and (half := _half(frame, node, left if other is right else right, other)):
+            return half
         picks_bits = symbol == "&" and other.narrow and other.numbers is not UNKNOWN
         if symbol not in "&|^-" or (picks_bits and only(other.numbers, CARDS) != _ALL_32):
             return NOTHING
@@ -137,6 +145,15 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
         divisor = 64 if only(right.numbers, LANES[32] & AMD) == 64 else divisor
     at = next((one.at for one in (left, right) if one.origin and one.origin is origin), None)
     return Value(numbers, origin, narrow=narrow, divisor=divisor, at=at)
+
+
+def _is_width_parameter(frame: Frame, comparison: Node) -> bool:
+    """A template's `W`, whose name says little until it is compared with a width."""
+    name = frame.code.of(comparison.child_by_field_name("left"))
+    if not (frame.function and _SHORT_FOR_WIDTH.fullmatch(name)):
+        return False
+    own = split_words(frame.function.code.of(frame.function.template))
+    return name in own or (frame.function.in_class and name not in frame.variables)
 
 
 def _sum_role(symbol: str, left: Value, right: Value) -> Role:
@@ -168,6 +185,17 @@ def _select_lanes(frame: Frame, node: Node, ballot: Value, bits: Value) -> None:
         frame.facts.add(LaneShift(bits.shifted, cards & bits.narrow, NOTHING))
     elif bits.lanes and (split := frame.facts.split_behind(bits)):
         split.selects_votes |= cards
+
+
+def _half(frame: Frame, node: Node, ballot: Value, mask: Value) -> Value | None:
+    """The lower half of a ballot, if that is what the mask keeps."""
+    site, cards = frame.where(node)
+    if _ALL_32 << 32 in mask.numbers:
+        frame.facts.add(HalvesTaken(site, cards, ballot.name))
+    if not (cut := mask.numbers.get(_ALL_32, 0) & ~ballot.narrow):
+        return None
+    frame.facts.add(Narrowing(site, cards & cut, "the mask `0xffffffff`", ballot, is_explicit=True))
+    return replace(ballot, numbers=UNKNOWN, narrow=ballot.narrow | cut)
 
 
 def _compare(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> Role:

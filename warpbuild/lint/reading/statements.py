@@ -26,8 +26,9 @@ _DOUBLES = re.compile(
     r"(\w+)\s*(?:(?:<<=\s*1|\*=\s*2|=\s*\(?\1\s*(?:<<\s*1|\*\s*2))[uU]?|\+=\s*\1)\b"
 )
 _LEAVES = re.compile(r"\{?[^{}]*\b(return|continue|break)\b[^;{}]*;\s*\}?")
+_ENDS_CASE = re.compile(r"[:;{}]\s*(?:break|continue|return)\b[^;]*;\s*\}?$")
 _FIVE_OR_SIX = re.compile(r"(\w+)\s*<\s*([56])")
-_ASSIGNED = re.compile(r"(\w+)\s*=")
+_ASSIGNED = re.compile(r"(\w+)(?:\.x)?\s*=")
 _NESTING = ("for_statement", "if_statement", "while_statement")
 _TWO = everywhere(2)
 
@@ -77,6 +78,32 @@ def _if(frame: Frame, node: Node) -> Value:
         frame.passes &= fails
     else:
         frame.is_bounded = is_bounded
+    return NOTHING
+
+
+def _switch(frame: Frame, node: Node) -> Value:
+    """Over a width, each case runs on its own cards, and on those that fall through to it."""
+    chosen, body = (
+        frame.evaluate(node.child_by_field_name("condition")), node.child_by_field_name("body")
+    )  # fmt: skip
+    if chosen.origin is None or body is None:
+        return frame.evaluate(body)
+    cases = [(case, case.child_by_field_name("value")) for case in parts(body)]
+    taken, unmatched = {}, EVERY
+    for case, label in cases:
+        if label and case.type == "case_statement":
+            is_equal = combine("==", chosen.numbers, frame.evaluate(label).numbers)
+            taken[case], fails = branches(Value(is_equal, chosen.origin))
+            unmatched &= fails
+    outer, falling = (frame.variables, frame.block, frame.passes), 0
+    frame.variables, frame.block = dict(frame.variables), object()
+    for case, _ in cases:
+        falling |= taken.get(case, unmatched)
+        frame.passes = outer[2] & falling & frame.code.source.passes_at(frame.code.site(case).line)
+        frame.evaluate(case)
+        if _ENDS_CASE.search(frame.code.of(case)):
+            falling = 0
+    frame.variables, frame.block, frame.passes = outer
     return NOTHING
 
 
@@ -191,6 +218,7 @@ HANDLERS = {
     "compound_statement": _block,
     "expression_statement": _expression,
     "if_statement": _if,
+    "switch_statement": _switch,
     "case_statement": _case,
     "for_statement": _for,
     "for_range_loop": _range_for,

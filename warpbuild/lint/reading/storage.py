@@ -13,6 +13,7 @@ from ..passes import CARDS, EVERY
 from ..values import NOTHING, Kind, Role, Value
 from ..vocabulary import names_width, words_of
 from ..widths import Alternative
+from .devices import works_with_another_device
 from .frame import Frame, Side, Variable
 from .names import read_name, variable_named
 from .types import convert
@@ -41,7 +42,13 @@ def _properties(frame: Frame, node: Node, owner: Node | None) -> Value:
         elif variable.is_global and variable.holds_device_zero:
             frame.facts.add(Cached(site, cards, variable.name, value.origin))
         elif variable.holds_device_zero and variable.value.at:
-            frame.facts.add(DeviceZero(variable.value.at, cards))
+            frame.facts.add(
+                DeviceZero(variable.value.at, cards, works_with_another_device(frame, node))
+            )
+    properties = variable.value if variable else frame.evaluate(owner)
+    if properties.role is Role.DEVICE_ZERO and not (variable and variable.is_static):
+        site, cards = frame.where(node)
+        frame.facts.add(DeviceZero(properties.at or site, cards, is_for_another=True))
     return value
 
 
@@ -133,6 +140,9 @@ def _assignment(frame: Frame, node: Node) -> Value:
     left, operator = node.child_by_field_name("left"), node.child_by_field_name("operator")
     value, symbol = frame.evaluate(node.child_by_field_name("right")), frame.code.of(operator)
     variable = frame.variables.get(frame.code.of(left))
+    if left and (extents := _extents_of(frame, left)):
+        _set_extent(frame, node, extents, value if symbol == "=" else NOTHING)
+        return value
     is_kept = value.role is Role.BALLOT or (value.origin and value.origin.kind is Kind.QUERY)
     if variable is None and is_kept:
         variable = variable_named(frame, left)
@@ -148,6 +158,22 @@ def _assignment(frame: Frame, node: Node) -> Value:
         role = Role.BALLOT if keeps_role else Role.NONE
         variable.value = replace(variable.value, numbers=UNKNOWN, role=role)
     return value
+
+
+def _extents_of(frame: Frame, member: Node) -> Variable | None:
+    """The `dim3` whose `x` this is."""
+    owner, _, name = frame.code.of(member).partition(".")
+    variable = frame.variables.get(owner) if name == "x" else None
+    return variable if variable and variable.type_name == "dim3" else None
+
+
+def _set_extent(frame: Frame, node: Node, extents: Variable, value: Value) -> None:
+    around = node.parent.parent if node.parent else None
+    if extents.block is not frame.block or not around or around.type != "compound_statement":
+        value = replace(value, numbers=UNKNOWN)  # it may be in a branch
+    elif frame.code.source.passes_at(frame.code.site(node).line) & CARDS == CARDS:
+        extents.value = NOTHING
+    assign(frame, node, extents, value)
 
 
 def _member_narrowness(frame: Frame, node: Node | None) -> int:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 from msgspec.structs import replace
 
 from ..facts import Narrowing
 from ..grammar import Node, parts
-from ..numbers import truth
+from ..numbers import UNKNOWN, everywhere, truth
 from ..outline import path_of
 from ..passes import EVERY
 from ..values import NOTHING, Kind, Role, Value
@@ -14,9 +16,11 @@ from ..vocabulary import NARROW_TYPES
 from .frame import Frame
 from .names import find, global_variable, read_name
 
-__all__ = ["HANDLERS", "convert", "narrowness", "template_arguments"]
+__all__ = ["HANDLERS", "convert", "largest", "narrowness", "template_arguments"]
 
 _NAMED = ("type_identifier", "identifier", "qualified_identifier", "template_type")
+_NAME_BEFORE = re.compile(r"(\.|->)?\s*(template\s+)?\b([\w:]+)\s*$")
+_UNSIGNED_32 = re.compile(r"unsigned(?: int)?|(?:std::)?(?:uint32_t|uint32|u32|uint)")
 
 
 def narrowness(frame: Frame, node: Node | None) -> int | None:
@@ -74,13 +78,44 @@ def convert(
     return value if value.narrow == narrow else replace(value, narrow=narrow)
 
 
+def largest(frame: Frame, callee: Node) -> Value:
+    """Of std::numeric_limits<T>::max."""
+    pending = [callee]
+    for part in pending:
+        if part.type == "type_descriptor":
+            is_full = _UNSIGNED_32.fullmatch(frame.code.of(part))
+            numbers = everywhere(0xFFFFFFFF) if is_full else UNKNOWN
+            return Value(numbers, narrow=narrowness(frame, part) or 0)
+        pending += parts(part)
+    return NOTHING
+
+
+def _is_comparison(frame: Frame, listed: Node) -> bool:
+    """The grammar takes `a < b && c > (d)` for a template and its arguments."""
+    start = listed.start_byte
+    before = _NAME_BEFORE.search(frame.code.text, max(0, start - 120), start)
+    if not before or before[2] or before[3].startswith("std::"):
+        return False
+    if not before[1] and before[3] in frame.variables:
+        return True
+    known = frame.context.program.named(path_of(before[3])[-1], frame.viewpoint(listed).source)
+    if any(item.template for item, _ in known):
+        return False
+    return any(item.kind == "value" for item, _ in known) or any(
+        part.type == "conditional_expression"
+        or frame.code.of(part.child_by_field_name("operator")) in ("&&", "||", "and", "or")
+        for part in parts(listed)
+    )
+
+
 def template_arguments(frame: Frame, node: Node | None) -> list[Value]:
     values = []
     for argument in parts(node):
         values.append(value := frame.evaluate(argument))
-        frame.need_constant(argument, value, "a template argument")
-        if value.origin and value.origin.kind is Kind.BUILTIN:  # reported here, and not again
-            values[-1] = replace(value, origin=frame.context.widths.copy_of(value.origin))
+        origin = value.origin
+        if node and origin and origin.kind is Kind.BUILTIN and not _is_comparison(frame, node):
+            frame.need_constant(argument, value, "a template argument")  # here, and not again
+            values[-1] = replace(value, origin=frame.context.widths.copy_of(origin))
     return values
 
 

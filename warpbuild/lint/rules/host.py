@@ -108,7 +108,7 @@ def cached_widths(facts: Facts) -> Iterator[Finding]:
             f"`{cached.name}` keeps one device's warp size for all, which is wrong {where}",
             "Ask on each call, or keep a value for each device.", trace(cached.origin),
         )  # fmt: skip
-    for zero in facts.of(DeviceZero):
+    for zero in (one for one in facts.of(DeviceZero) if one.is_for_another):
         yield finding(
             "device-zero-cache", zero.site, zero.cards & AMD_CARDS & CARDS,
             f"the warp size is asked of device 0 but used for another, which is wrong {where}",
