@@ -13,7 +13,7 @@ from .engine.cache_size import prune, size_limit
 from .engine.receipt import Watched
 from .engine.shared_cache import open_shared_cache
 from .engine.watch import timed_inputs, watch
-from .engine.workers import Workers
+from .engine.workers import Workers, meanwhile
 from .errors import BuildError, Problem, location_of, merge
 from .host import generate_host
 from .link import Linker
@@ -57,12 +57,13 @@ def build(
     units = plan(project) if units is None else units
     warnings = _check_coverage(project, units)
     sources = render([unit for unit in units if unit.variants], project.root)
+    findings = meanwhile(lambda: build_warnings(sources, project.root, cache))
     try:
         compiled = compile_sources(sources, project.root, machine, cache, workers, scheduler)
     except BuildError:
         prune(cache.folder, limit)  # the units that did compile are kept
         raise
-    warnings += build_warnings(sources, project.root, cache)
+    warnings += findings.result()
     packed = pack(verify(compiled.objects, machine, cache), cache, workers)
     host = generate_host(project, packed)
     simulated = any(target.vendor == "sim" for target in project.targets)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -14,7 +15,7 @@ from ..toolchains.process import tools_stopped
 from .capacity import default_jobs
 from .jobserver import Jobserver
 
-__all__ = ["Workers", "progress"]
+__all__ = ["Workers", "meanwhile", "progress"]
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
@@ -55,6 +56,20 @@ class Workers:
         if problems:
             raise BuildError(problems)
         return [future.result() for future in futures]
+
+
+def meanwhile(work: Callable[[], _Result]) -> Future[_Result]:
+    """Starts Python work beside the jobs. A build that fails or is interrupted does not wait."""
+    future: Future[_Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 @contextmanager
