@@ -161,3 +161,55 @@ def test_the_pre_commit_hook():
     assert [name for name in changed if re.search(hook["files"], name)] == changed[:2]
     program, *words = hook["entry"].split()
     assert (program, warpbuild(*words, changed[0]).status) == ("warpbuild", 1)
+
+
+SUPPRESSED = {
+    "after a blank line": "// warpbuild: ignore\n\nint a = CALL;",
+    "a longer comment": "/* warpbuild: ignore[narrow-lane-mask]\n   The reason. */\nint a = CALL;",
+    "its second line": "/* The reason.\n   warpbuild: ignore */\nint a = CALL;",
+    "above a wrapped statement": "// warpbuild: ignore\nint a =\n  CALL;",
+    "at its start": "int a =  // warpbuild: ignore\n  CALL;",
+    "at its end": "int a = CALL +\n  1;  // warpbuild: ignore",
+    "a wrapped loop": "// warpbuild: ignore\nfor (int i = 0;\n  i < CALL;\n  ++i) {}",
+    "a reason in parentheses": "int a = CALL;  // warpbuild: ignore (only 32 threads)",
+}
+
+
+@pytest.mark.parametrize("title", SUPPRESSED)
+def test_a_comment_covers_one_statement(title):
+    text = f"__device__ void f() {{\nint y = CALL;\n{SUPPRESSED[title]}\nint z = CALL;\n}}"
+    Path("s.cu").write_text(text.replace("CALL", "__shfl_sync(0xffffffff, 1, 0)"))
+    assert [one["line"] for one in findings("s.cu")] == [2, text.count("\n")]
+    assert "note" not in warpbuild("check", "s.cu").err
+
+
+BY_VENDOR = {
+    "v/w.h": "#ifdef USE_ROCM\n#define WS 64\n#else\n#define WS 32\n#endif\n",
+    "v/k.cu": """#include "w.h"
+__global__ void k(float *x) {
+  for (int d = WS / 2; d; d /= 2) *x += __shfl_xor(*x, d);
+  x[threadIdx.x / WS] = 0;
+}
+""",
+}
+
+
+def test_a_definition_outside_the_named_files_is_reported_at_its_first_use():
+    write_files(Path(), BY_VENDOR)
+    assert found_in("v") == {("w.h", 2, "vendor-implies-width")}
+    assert found_in("v/k.cu") == {("k.cu", 3, "vendor-implies-width")}
+    Path("v/w.h").write_text(BY_VENDOR["v/w.h"].replace("64", "64  // warpbuild: ignore"))
+    assert found_in("v/k.cu") == set()
+
+
+def test_a_baseline_is_the_same_from_part_of_a_project():
+    def update(path):
+        warpbuild("check", path, "--baseline", "b.json", "--update-baseline")
+        return [e for e in json.loads(Path("b.json").read_text()) if e["path"].startswith("v/")]
+
+    write_files(Path(), BY_VENDOR)
+    from_use = update("v/k.cu")
+    assert from_use == update(".") == update("v/w.h") == update("v/k.cu") != []
+    assert found_in("v/k.cu", "--baseline", "b.json") == set()
+    Path("v/k.cu").write_text("")
+    assert update(".") == []

@@ -1,7 +1,7 @@
 """Templates, under `warpbuild check` and in a build."""
 
 import pytest
-from checking import assert_as_marked, found_in, marked_in
+from checking import assert_as_marked, findings, found_in, marked_in
 from projects import REPOSITORY, warpbuild, write_project
 
 from warpbuild.lint import rendered
@@ -126,3 +126,17 @@ def test_warpkernels_is_clean():
     result = warpbuild("check", REPOSITORY / "templates")
     assert (result.status, result.out) == (0, "")
     assert "skipped" not in result.err
+
+
+def test_a_message_names_the_templates_own_line(tmp_path):
+    write_project(tmp_path, {"k": CASES["in one variant"]["k.cu.j2"]})
+    (one,) = findings(tmp_path)
+    assert f"but line {one['line'] + 1} indexes it" in one["message"]
+
+
+def test_a_comment_in_the_header_covers_one_line(tmp_path):
+    keys = "constants:\n  # warpbuild: ignore\n\n  lanes: BOTH\n"
+    keys += "  wave: BOTH  #! vendor-implies-width\n"
+    keys = keys.replace("BOTH", "{amd: 64, default: 32}")
+    body = "{{ kernel }} { *x = {{ lanes }} + {{ wave }}; }"
+    assert_as_marked(tmp_path, {"k.cu.j2": template(body, keys)})

@@ -5,19 +5,24 @@ An entry holds a line's text and not its number, so it outlives edits elsewhere 
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from ..errors import Location, fail, unknown
 from ..saved_text import as_plain_utf8
+from .files import files_around, is_header
 from .findings import RULES, Finding
 
 __all__ = ["Baseline"]
+
+_Key = tuple[Path, str, str]
 
 _REWRITE = "Correct it, or delete it and write it again with --update-baseline."
 
@@ -30,6 +35,16 @@ class _Entry(msgspec.Struct, frozen=True, order=True):
 
 def _without_spaces(text: str) -> str:
     return "".join(text.split())
+
+
+def _key(one: Finding) -> _Key:
+    return one.path, one.rule, _without_spaces(one.text)
+
+
+def _still_has(path: Path, text: str) -> bool:
+    with suppress(OSError):
+        return text in _without_spaces(as_plain_utf8(path.read_bytes()).decode(errors="replace"))
+    return False
 
 
 class Baseline:
@@ -61,24 +76,45 @@ class Baseline:
     def _file(self, entry: _Entry) -> Path:
         return Path(os.path.normpath(self._path.parent / entry.path.replace("\\", "/")))
 
+    def _key(self, entry: _Entry) -> _Key:
+        return self._file(entry), entry.rule, _without_spaces(entry.text)
+
     def subtract(self, findings: Sequence[Finding]) -> list[Finding]:
         """An entry accepts one finding, so a copy of a known line is a new one."""
-        known = Counter((self._file(e), e.rule, _without_spaces(e.text)) for e in self._entries)
-        fresh = []
+        known = Counter(map(self._key, self._entries))
+        fresh, left = [], known.copy()
         for one in findings:
-            known[key := (one.path, one.rule, _without_spaces(one.text))] -= 1
-            if known[key] < 0:
+            if one.definition and _key(one.definition) in known:
+                continue
+            left[key := _key(one)] -= 1
+            if left[key] < 0:
                 fresh.append(one)
         return fresh
 
     def update(self, findings: Sequence[Finding], was_checked: Callable[[Path, str], bool]) -> None:
-        """Entries stay if their file still exists, and was not checked for their rule."""
-        entries = [
-            entry
-            for entry in self._entries
-            if os.path.exists(file := self._file(entry)) and not was_checked(file, entry.rule)  # noqa: PTH110
-        ]
-        for one in findings:
+        """Entries stay if their file still exists, and was not checked for their rule.
+
+        A header's finding may come from the files that use it. So unless they were all checked,
+        its entries stay for as long as their lines do.
+        """
+
+        @functools.cache
+        def is_partial(rule: str) -> bool:
+            return not all(was_checked(path, rule) for path in files_around(self._path.parent))
+
+        places = [one.definition or one for one in findings]
+        found = list({(one.path, one.line, one.rule): one for one in places}.values())
+        again, entries = Counter(map(_key, found)), []
+        for entry in self._entries:
+            file, rule, text = key = self._key(entry)
+            again[key] -= 1
+            if again[key] >= 0 or not os.path.exists(file):  # noqa: PTH110
+                continue
+            if not was_checked(file, rule) or (
+                is_header(file) and _still_has(file, text) and is_partial(rule)
+            ):
+                entries.append(entry)
+        for one in found:
             path = os.path.relpath(one.path, self._path.parent)
             entries.append(_Entry(path, one.rule, " ".join(one.text.split())))
         lines = [f"\n  {json.dumps(msgspec.structs.asdict(entry))}" for entry in sorted(entries)]

@@ -17,8 +17,10 @@ from ..saved_text import as_plain_utf8
 __all__ = [
     "HeaderSearch",
     "Unreadable",
+    "files_around",
     "find_files",
     "is_excluded",
+    "is_header",
     "is_template",
     "read",
     "skipped",
@@ -43,6 +45,10 @@ def skipped(at: Location, why: str, remedy: str = "") -> Problem:
 
 def is_template(path: Path) -> bool:
     return path.name.endswith(_TEMPLATES)
+
+
+def is_header(path: Path) -> bool:
+    return path.name.lower().endswith(_HEADERS)
 
 
 def read(path: Path) -> str:
@@ -127,6 +133,11 @@ def find_files(paths: Sequence[Path], excludes: Sequence[str], notes: list[Probl
     for path in sorted(found, key=os.path.islink):
         unique.setdefault(os.path.realpath(path), path)
     return sorted(unique.values())
+
+
+def files_around(folder: Path) -> Iterator[Path]:
+    """All that could be checked in its repository, or in the folder if it is in none."""
+    return _walk(_repository(folder) or folder, (), [])
 
 
 def templates_around(headers: Sequence[Path]) -> list[Path]:

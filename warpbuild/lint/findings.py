@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-__all__ = ["RULES", "Finding"]
+__all__ = ["RULES", "Finding", "line_in"]
 
 RULES = {
     "host-warp-constant": "Host code holds a compile-time warp size.",
@@ -33,3 +33,9 @@ class Finding:
     origin_path: Path | None = None
     origin_line: int = 0
     text: str = ""  # of the line
+    definition: Finding | None = None  # that this use stands for, in a file that was not named
+
+
+def line_in(path: Path, line: int, seen_from: Path) -> str:
+    """How a finding's message names another line."""
+    return f"line {line}" if path == seen_from else f"line {line} of {path.name}"

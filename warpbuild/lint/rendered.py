@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import Location, Problem, location_of
 from ..render import Source as Rendered
-from .findings import Finding
+from .findings import Finding, line_in
 from .passes import LANES, NVIDIA_CARDS
 from .program import Program
 from .rules import Launched, judge
@@ -23,6 +23,7 @@ _LINE = re.compile(r'#line (\d+)(?: "(.*)")?')
 _INCLUDE = re.compile(r"^#include (?!<wb/).*", re.MULTILINE)
 _DEFINE = re.compile(r"^#define (?!WB_).*", re.MULTILINE)
 _VARIANT = re.compile(r"^namespace (wb_v\d+) \{.*?\n(?=WB_ENTRY)", re.MULTILINE | re.DOTALL)
+_NAMES_LINE = re.compile(r"\bline (\d+)(?: of (\S+))?")
 _IN_TEMPLATES = {
     "host-warp-constant": "Write `warp_size` in the launch rule.",
     "narrow-ballot": "Use `wb::lane_mask`, and `wb::popcount` or `wb::lowest_lane`.",
@@ -101,13 +102,22 @@ def check_rendered(
             return None
         return locations[line] if path == main.path else Location(path, line)
 
+    def message_of(one: Finding, seen_from: Path) -> str:
+        def moved(match: re.Match[str]) -> str:
+            if (match[2] or one.path.name) != main.path.name:
+                return match[0]
+            at = locations[int(match[1])]
+            return line_in(at.path, at.line, seen_from) if at else "generated code"
+
+        return _NAMES_LINE.sub(moved, one.message)
+
     found = list(_vendor_constants(rendered, cards))
     for one in judge(program, list(program.sources.values()), launched):
         if one.cards & cards and (at := place(one.path, one.line)):
             origin = place(one.origin_path, one.origin_line)
             one = replace(
                 one, path=at.path, line=at.line, cards=one.cards & cards,
-                fix=_IN_TEMPLATES.get(one.rule, _USE_WARP_SIZE),
+                message=message_of(one, at.path), fix=_IN_TEMPLATES.get(one.rule, _USE_WARP_SIZE),
                 origin_path=origin.path if origin else None,
                 origin_line=origin.line if origin else 0,
             )  # fmt: skip

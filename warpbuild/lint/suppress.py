@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 from collections.abc import Iterable
@@ -12,14 +13,16 @@ from pathlib import Path
 from ..errors import Location, Problem, suggest
 from ..saved_text import as_plain_utf8
 from .findings import RULES, Finding
+from .grammar import blank, without_comments
 
 __all__ = ["settle"]
 
 _COMMENT = re.compile(
-    r"(?://|/\*|\{#|#|^\s*\*).*?\bwarpbuild\s*:\s*ignore(-file)?(?![\w-])(?:\s*[\[(]([^\])]*))?",
+    r"(?:(?://|/\*|\{#|#|^\s*\*).*?|^\s*)\bwarpbuild\s*:\s*ignore(-file)?(?![\w-])(?:\s*\[([^\]]*))?",
     re.IGNORECASE,
 )
-_ONLY_A_COMMENT = re.compile(r"\s*(//|/\*.*\*/\s*\\?$|\{#.*#\}\s*$|#\s*warpbuild)")
+_TEMPLATE_COMMENT = re.compile(r"\{#(?!---).*?#\}", re.DOTALL)
+_TEMPLATE_HEADER = re.compile(r"\A\s*\{#---.*?---#\}", re.DOTALL)
 _WHOLE_FILE = 0
 _LONGEST_LINE = 300
 
@@ -32,15 +35,19 @@ def settle(findings: Iterable[Finding], notes: list[Problem]) -> list[Finding]:
             first = merged.setdefault(key := (one.path, one.line, one.rule), one)
             if one.cards & ~first.cards:
                 merged[key] = replace(first, cards=first.cards | one.cards)
-    kept = []
-    for path, keys in itertools.groupby(sorted(merged), key=lambda key: key[0]):
-        lines = _lines(path)
-        ignored = _ignored(path, lines, notes)
-        for _, line, rule in keys:
-            if (line, rule) not in ignored and (_WHOLE_FILE, rule) not in ignored:
-                text = "".join(lines[line - 1 : line]).rstrip()[:_LONGEST_LINE]
-                kept.append(replace(merged[path, line, rule], text=text))
-    return kept
+    lines = functools.cache(_lines)
+    ignored = functools.cache(lambda path: _ignored(path, lines(path), notes))
+
+    def settled(one: Finding) -> Finding | None:
+        if not ignored(one.path).isdisjoint(((one.line, one.rule), (_WHOLE_FILE, one.rule))):
+            return None
+        definition = one.definition and settled(one.definition)
+        if one.definition and not definition:
+            return None
+        text = "".join(lines(one.path)[one.line - 1 : one.line]).rstrip()[:_LONGEST_LINE]
+        return replace(one, text=text, definition=definition)
+
+    return list(filter(None, (settled(merged[key]) for key in sorted(merged))))
 
 
 def _lines(path: Path) -> list[str]:
@@ -50,7 +57,8 @@ def _lines(path: Path) -> list[str]:
 
 
 def _ignored(path: Path, lines: list[str], notes: list[Problem]) -> set[tuple[int, str]]:
-    ignored = set()
+    ignored: set[tuple[int, str]] = set()
+    statements: list[range] = []
     for number, line in enumerate(lines, 1):
         if "warpbuild" not in line.lower() or not (match := _COMMENT.search(line)):
             continue
@@ -59,8 +67,31 @@ def _ignored(path: Path, lines: list[str], notes: list[Problem]) -> set[tuple[in
             remedy = suggest(rule, RULES) or f"Use one of: {', '.join(RULES)}."
             at = Location(path, number)
             notes.append(Problem(f"unknown rule '{rule}'", at, remedy, severity="note"))
-        target = number
-        while target <= len(lines) and _ONLY_A_COMMENT.match(lines[target - 1]):
-            target += 1
-        ignored |= {(_WHOLE_FILE if match[1] else target, rule) for rule in rules}
+        statements = statements or _statements(path, lines)
+        covered = next((one for one in statements if one.stop > number), range(0))
+        ignored |= set(itertools.product([_WHOLE_FILE] if match[1] else covered, rules))
     return ignored
+
+
+def _statements(path: Path, lines: list[str]) -> list[range]:
+    """The lines of each statement, directive, head of a block, or line of a template's header."""
+    text, header = "\n".join(lines), ""
+    if path.suffix == ".j2":
+        text = _TEMPLATE_COMMENT.sub(lambda match: blank(match[0]), text)
+        header = match[0] if (match := _TEMPLATE_HEADER.match(text)) else ""
+    elif path.suffix in (".yaml", ".yml"):
+        header = text
+    keys = re.sub(r"(?m)^[ \t]*#.*", "", header)
+    keys = re.sub(r"(?m)\S[ \t]*$", ";", re.sub(r"[()]", " ", keys))
+    found, first, depth, is_macro = [], 0, 0, False
+    for number, line in enumerate((keys + without_comments(text[len(header) :])).split("\n"), 1):
+        code, continues = line.strip(" \t\\"), line.rstrip().endswith("\\")
+        is_macro |= code.startswith("#") and not first
+        first = first or (number if code else 0)
+        depth += code.count("(") - code.count(")")
+        ends = code.endswith(("{", "}")) or (code.endswith(";") and depth <= 0)
+        if first and (ends or (is_macro and not continues)):
+            found.append(range(first, number + 1))
+            first = depth = 0
+        is_macro &= continues
+    return [*found, range(first, len(lines) + 1)] if first else found

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 
 from .numbers import UNKNOWN, Numbers
-from .source import Site
+from .source import Site, Source
 
 __all__ = ["NOTHING", "Kind", "Origin", "Role", "SharedArray", "Value", "stronger"]
 
@@ -59,6 +59,7 @@ class Origin:
     meets_warps: bool = False  # in a function that also depends on the hardware's warps
     sizes_arrays: bool = False
     has_other_uses: bool = False
+    first_uses: dict[Source, Site] = field(default_factory=dict)  # on a card where it is wrong
 
     @property
     def is_only_a_group(self) -> bool:

@@ -128,6 +128,10 @@ class Frame:
             return
         if origin.kind is Kind.BUILTIN:
             self.last_builtin = node
+        if origin.wrong and not self.in_bound and self.where(node)[1] & origin.wrong:
+            at = self.viewpoint(node)
+            if at.line <= origin.first_uses.get(at.source, at).line:
+                origin.first_uses[at.source] = at
         if self.in_bound:
             origin.sizes_arrays = True
         elif self.block is not None:

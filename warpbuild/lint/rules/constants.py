@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 from ..facts import ConstantNeeded, Facts, HostUse, Shuffle, Split, Stride
 from ..findings import Finding
@@ -48,10 +49,19 @@ def gather_evidence(facts: Facts, words: frozenset[str]) -> None:
             value.origin.meets_warps |= meets_warps
 
 
-def in_definitions(origins: Iterable[Origin]) -> Iterator[Finding]:
+def in_definitions(origins: Iterable[Origin], named: Collection[Source]) -> Iterator[Finding]:
+    """One in a file that was not named is reported at its first use in each file that was."""
     for origin in origins:
-        if not (origin.is_width and origin.wrong and origin.site) or origin.is_only_a_group:
-            continue
+        for found in _in_definition(origin):
+            if (site := origin.guard or origin.site) and site.source in named:
+                yield found
+                continue
+            for use in (at for source, at in origin.first_uses.items() if source in named):
+                yield replace(found, path=use.source.path, line=use.line, definition=found)
+
+
+def _in_definition(origin: Origin) -> Iterator[Finding]:
+    if origin.is_width and origin.wrong and origin.site and not origin.is_only_a_group:
         if origin.kind is Kind.VENDOR and (origin.has_other_uses or not origin.sizes_arrays):
             yield finding(
                 "vendor-implies-width", origin.site, origin.wrong,

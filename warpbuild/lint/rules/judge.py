@@ -65,7 +65,7 @@ def judge(
         reader.read_widths(source)
         yield from wavefront_macro(source, program.macros)
         yield from in_conditions(source, program.macros)
-    yield from in_definitions(reader.origins)
+    yield from in_definitions(reader.origins, set(sources))
 
 
 def _launch_rule(kernel: Definition, facts: Facts, launched: Launched) -> Iterator[Finding]:

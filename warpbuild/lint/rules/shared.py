@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..facts import Facts, SharedIndex
-from ..findings import Finding
+from ..findings import Finding, line_in
 from ..numbers import only
 from ..passes import LANES
 from ..values import Kind, Role
@@ -36,8 +36,8 @@ def shared_sizes(facts: Facts, launched_with: int | None) -> Iterator[Finding]:
             if is_short:
                 yield finding(
                     "shared-size", access.site, cards,
-                    f"`{name}` has an entry for each warp of 64 lanes, but line "
-                    f"{access.used.line} indexes it by the hardware's warps",
+                    f"`{name}` has an entry for each warp of 64 lanes, but "
+                    f"{_use(access)} indexes it by the hardware's warps",
                     "Size it for the most warps: divide the threads by 32.",
                     source_of(size, "the size is written here"),
                 )  # fmt: skip
@@ -47,7 +47,12 @@ def shared_sizes(facts: Facts, launched_with: int | None) -> Iterator[Finding]:
             if is_short and (access.array, access.dimension) not in by_warp:
                 yield finding(
                     "shared-size", access.site, cards,
-                    f"`{name}` has room for 32 lanes, but line {access.used.line} indexes "
+                    f"`{name}` has room for 32 lanes, but {_use(access)} indexes "
                     "it by the hardware's lanes", "Size it for the most lanes: 64.",
                     source_of(size, "the size is written here"),
                 )  # fmt: skip
+
+
+def _use(access: SharedIndex) -> str:
+    used = access.used
+    return line_in(used.source.path, used.line, access.site.source.path)
