@@ -213,3 +213,9 @@ def test_a_baseline_is_the_same_from_part_of_a_project():
     assert found_in("v/k.cu", "--baseline", "b.json") == set()
     Path("v/k.cu").write_text("")
     assert update(".") == []
+
+
+def test_a_comment_covers_one_directive():
+    text = "BEGIN\n// warpbuild: ignore\n#if warpSize\n#endif\n#if warpSize\n#endif\nint a;\n"
+    Path("s.cu").write_text(text)
+    assert found_in("s.cu") == {("s.cu", 5, "warpsize-constexpr")}

@@ -101,3 +101,13 @@ def test_damaged_sources_never_crash(tmp_path):
             text = text[:at] + donor[start : start + chance.randrange(30)] + text[at + 5 :]
         (tmp_path / f"{number}.cu").write_text(text)
     assert "Checked 200 files" in warpbuild("check", tmp_path).err
+
+
+def test_a_function_that_does_not_parse_is_named(tmp_path):
+    broken = "__device__ void g(int v) {\n  if (v) { BEGIN(v, { v = NAME;\n"
+    (tmp_path / "a.cu").write_text(MASK + broken.replace("NAME", "warpSize"))
+    (tmp_path / "no_warps.cu").write_text(MASK + broken)
+    result = warpbuild("check", tmp_path)
+    assert "a.cu:2: note: skipped: cannot parse this function" in result.err
+    assert "no_warps.cu" not in result.err
+    assert result.err.endswith("Checked 2 files: 2 findings.\n")

@@ -5,9 +5,9 @@ Each has the cards on which its line runs, given the #if and the tests of the wi
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from .outline import Definition
 from .source import Site
@@ -164,17 +164,24 @@ class Facts:
 
     all: dict[Fact, None] = field(default_factory=dict)  # an ordered set
     splits: dict[tuple[Site | None, bool], Split] = field(default_factory=dict)
+    by_kind: dict[type[Fact], list[Any]] = field(default_factory=dict)  # those that run on a card
     has_ballot: bool = False
     most_threads: Value | None = None  # its launch bound
 
     def add(self, fact: Fact) -> None:
+        if fact.cards and fact not in self.all:
+            self.by_kind.setdefault(type(fact), []).append(fact)
         self.all[fact] = None
         if isinstance(fact, Split):
             self.splits[fact.site, fact.is_lane] = fact
+
+    def remove(self, fact: Fact) -> None:
+        del self.all[fact]
+        self.by_kind[type(fact)].remove(fact)
 
     def split_behind(self, value: Value) -> Split | None:
         """That gave a lane's or a warp's number."""
         return self.splits.get((value.at, value.role not in (Role.WARP, Role.GROUP)))
 
-    def of(self, kind: type[_Fact]) -> Iterator[_Fact]:
-        return (fact for fact in self.all if isinstance(fact, kind) and fact.cards)
+    def of(self, kind: type[_Fact]) -> Sequence[_Fact]:
+        return self.by_kind.get(kind, ())

@@ -35,7 +35,7 @@ _NOT_CODE = re.compile(
       | '(?<![0-9A-Fa-f]')(?:\\.[0-9A-Fa-f]{0,8}|[^'\\\n])'""",
     re.DOTALL | re.VERBOSE,
 )
-_SEPARATORS = {n: n if re.match(r"\w", chr(n), re.ASCII) else ord(" ") for n in range(256)}
+_SEPARATORS = bytes(n if re.match(r"\w", chr(n), re.ASCII) else ord(" ") for n in range(256))
 _BRACKET = re.compile(r"[()]")
 _NEWLINE = re.compile("\n")
 
@@ -44,7 +44,7 @@ class Lines:
     """Turns offsets into line numbers."""
 
     def __init__(self, text: str, first: int = 1) -> None:
-        self.starts = [0, *(match.end() for match in _NEWLINE.finditer(text))]
+        self.starts = [0, *map(re.Match.end, _NEWLINE.finditer(text))]
         self._first = first
 
     def at(self, offset: int) -> int:
@@ -62,12 +62,15 @@ def parse(text: str) -> Node:
 
 def parts(node: Node | None) -> Iterator[Node]:
     """The named children, without the scraps that the grammar could not place."""
-    return (child for child in (node.named_children if node else ()) if child.type != "ERROR")
+    if node is None:
+        return iter(())
+    children = node.named_children
+    return (c for c in children if not c.is_error) if node.has_error else iter(children)
 
 
 def split_words(text: str) -> list[str]:
     """As WORD finds them, but much faster, and with numbers too."""
-    return text.translate(_SEPARATORS).split()
+    return text.encode("latin-1").translate(_SEPARATORS).decode().split()
 
 
 def blank(text: str) -> str:

@@ -149,7 +149,9 @@ def outline(source: Source, macros: Macros) -> list[Definition]:
     found: dict[tuple[str, int, str], Definition] = {}
     for qualified, text in views(source, macros):
         code = Code(source, text, qualified, source.lines)
-        for item in _within(parse(text), code, (), False):
+        root = parse(text)
+        source.has_errors |= root.has_error
+        for item in _within(root, code, (), False):
             found.setdefault((item.name, item.node.start_byte, code.of(item.node)), item)
     return list(found.values())
 

@@ -75,6 +75,7 @@ def run_from_host(passes: int) -> int:
     return amd | (NVIDIA_CARDS if passes & _NVIDIA_HOST else 0)
 
 
+@functools.cache
 def describe(cards: int) -> str:
     parts = ["NVIDIA cards"] if cards & NVIDIA_CARDS else []
     if cards & AMD_CARDS == AMD_CARDS:

@@ -16,11 +16,15 @@ _MATRIX_INSTRUCTIONS = (
     (re.compile(r"__builtin_amdgcn_s?mfma|\bv_mfma_"), LANES[64]),
     (re.compile(r"__builtin_amdgcn_s?wmma"), LANES[32]),
 )
+_CUTLASS_WORDS = ("cutlass", "cute", "CUTLASS_DEVICE", "CUTE_DEVICE")
 _CUTLASS = re.compile(r"\b(?:cutlass::|cute::|CUTLASS_DEVICE|CUTE_DEVICE|namespace cute\b)")
 
 
 def runs_on(function: Definition) -> int:
     source, node, cards = function.site.source, function.node, CARDS
+    text = source.raw[node.start_byte : node.end_byte]
+    if not any(part in text for part in ("mma", "mfma", "ldmatrix", "tcgen05")):
+        return cards
     for pattern, allowed in _MATRIX_INSTRUCTIONS:
         for match in pattern.finditer(source.raw, node.start_byte, node.end_byte):
             line = source.lines.at(match.start())
@@ -33,7 +37,7 @@ def runs_on(function: Definition) -> int:
 
 def needs_nvidia(source: Source) -> bool:
     """A file that tells the vendors apart is meant for both, whatever it uses."""
-    if source.amd_switches:
+    if source.amd_switches or source.words.isdisjoint(_CUTLASS_WORDS):
         return False
     lines = (source.lines.at(match.start()) for match in _CUTLASS.finditer(source.code))
     return any(source.passes_at(line) & AMD_CARDS for line in lines)

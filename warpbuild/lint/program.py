@@ -35,6 +35,7 @@ class Program:
         # Names through which a width or a warp operation may come, with the files that define them.
         self.relevant: dict[str, int] = {}
         self.prelude: Source | None = None  # which every file added later sees
+        self.looked_up: dict[object, list[tuple[Definition, int]]] = {}  # by scopes.py
         self._find = find
         self._unreadable: set[Path] = set()
         self._finished = 0
@@ -42,6 +43,8 @@ class Program:
         self._relevant_in: dict[Source, set[str]] = {}
         self._sights: dict[Source, int] = {}
         self._files_with: dict[str, int] = {}
+        self._defined_in: dict[str, int] = {}
+        self._macros_named: dict[tuple[str, Source, int], list[tuple[Macro, int]]] = {}
         self._in_order: list[Source] = []
         self._outlines: dict[Source, dict[str, list[Definition]]] = {}
         self._visible: dict[tuple[str, Source], list[tuple[Definition, int]]] = {}
@@ -182,6 +185,18 @@ class Program:
     def macros_named(self, name: str, at: Site) -> list[tuple[Macro, int]]:
         if name not in self.macros.by_name:
             return []
+        is_own = at.source.bit & self._definers(name)
+        key = name, at.source, at.line if is_own else 0
+        if key not in self._macros_named:
+            self._macros_named[key] = self._macros_seen(name, at)
+        return self._macros_named[key]
+
+    def _definers(self, name: str) -> int:
+        if name not in self._defined_in:
+            self._defined_in[name] = sum({m.site.source.bit for m in self.macros.by_name[name]})
+        return self._defined_in[name]
+
+    def _macros_seen(self, name: str, at: Site) -> list[tuple[Macro, int]]:
         for source in self._contexts(at.source):
             site = at if source is at.source else Site(source, len(source.lines.starts))
             if found := self.macros.visible(name, site):

@@ -15,6 +15,7 @@ from .passes import LANES, NVIDIA_CARDS
 from .program import Program
 from .rules import Launched, judge
 from .source import Site
+from .unparsed import unparsed
 from .vocabulary import names_width
 
 __all__ = ["check_rendered"]
@@ -122,7 +123,8 @@ def check_rendered(
                 origin_line=origin.line if origin else 0,
             )  # fmt: skip
             found.append(one)
-    for note in program.notes:
+    lost = [note for source in program.sources.values() for note in unparsed(program, source)]
+    for note in (*program.notes, *lost):
         at = place(note.at.path, note.at.line) if note.at else None
         notes.append(replace(note, at=at or Location(kernel.path)))
     return found, [path for path in program.sources if not path.name.startswith("<")]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 from collections.abc import Callable, Sequence
@@ -15,8 +16,18 @@ from .passes import describe
 __all__ = ["FORMATS", "as_warning"]
 
 
+@functools.lru_cache(256)
+def _shown(path: Path, seen_from: str) -> str:
+    return str(Location(path))
+
+
+def _at(path: Path, line: int) -> str:
+    shown = _shown(path, os.getcwd())  # noqa: PTH109
+    return f"{shown}:{line}" if line else shown
+
+
 def _origin(finding: Finding) -> str:
-    at = finding.origin_path and Location(finding.origin_path, finding.origin_line)
+    at = finding.origin_path and _at(finding.origin_path, finding.origin_line)
     return f"{finding.origin} ({at})" if at else finding.origin
 
 
@@ -36,8 +47,10 @@ def as_warning(finding: Finding) -> Problem:
 def _text(findings: Sequence[Finding]) -> str:
     lines = []
     for one in findings:
-        lines += [f"{Location(one.path, one.line)}: warning: {one.message} [{one.rule}]"]
-        shown = "".join(c if c.isprintable() or c == "\t" else " " for c in one.text)
+        lines += [f"{_at(one.path, one.line)}: warning: {one.message} [{one.rule}]"]
+        shown = one.text
+        if not shown.isprintable():
+            shown = "".join(c if c.isprintable() or c == "\t" else " " for c in shown)
         lines += [f"{one.line:5} | {shown}", *(f"  {line}" for line in _details(one))]
     return "".join(f"{line}\n" for line in lines)
 

@@ -16,6 +16,15 @@ _FOREIGN = frozenset(("std", "cub", "hipcub", "thrust", "wb", "cg", "cooperative
 def look_up(
     program: Program, path: tuple[str, ...], kind: str, scope: tuple[str, ...], source: Source
 ) -> Found:
+    key = path, kind, scope, source
+    if (found := program.looked_up.get(key)) is None:
+        found = program.looked_up[key] = _look_up(program, *key)
+    return found
+
+
+def _look_up(
+    program: Program, path: tuple[str, ...], kind: str, scope: tuple[str, ...], source: Source
+) -> Found:
     found = [pair for pair in program.named(path[-1], source) if pair[0].kind == kind]
     if not found:
         return []

@@ -72,6 +72,7 @@ class Source:
     includers: list[tuple[Source, int]] = field(default_factory=list)  # each with its passes
     sees: dict[int, int] = field(default_factory=dict)  # sets of files, by the passes that see them
     is_read: bool = False  # by the preprocessor, at least in part
+    has_errors: bool = False  # for the grammar, once it has been parsed
     is_hip: bool = False  # as it stands, and not only once a tool has translated it
     order: int = 0  # a header's is below that of the file that includes it
     _changes: list[int] = field(default_factory=lambda: [0])
@@ -93,7 +94,7 @@ class Source:
         return self._branches[bisect_right(self._changes, line) - 1]
 
     def passes_at(self, line: int) -> int:
-        branch = self.branch_at(line)
+        branch = self.branch_at(line) if self.groups else None
         return branch.passes if branch else EVERY
 
     def visibility(self, other: Source) -> int:

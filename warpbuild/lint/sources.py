@@ -13,6 +13,7 @@ from .passes import CARDS, run_from_host
 from .portability import needs_nvidia
 from .program import Program
 from .rules import judge
+from .unparsed import unparsed
 
 __all__ = ["check_sources"]
 
@@ -31,6 +32,7 @@ def check_sources(
     sources = {source.path: source for source in added if source}
     found = [one for one in judge(program, list(sources.values())) if one.cards]
     notes += program.notes
+    notes += (note for source in sources.values() for note in unparsed(program, source))
     for_nvidia = {one.path for one in found if one.path in sources}
     for_nvidia = {path for path in for_nvidia if needs_nvidia(sources[path])}
     notes += [skipped(Location(path), _NEEDS_NVIDIA) for path in sorted(for_nvidia)]

@@ -68,30 +68,43 @@ def _ignored(path: Path, lines: list[str], notes: list[Problem]) -> set[tuple[in
             at = Location(path, number)
             notes.append(Problem(f"unknown rule '{rule}'", at, remedy, severity="note"))
         statements = statements or _statements(path, lines)
-        covered = next((one for one in statements if one.stop > number), range(0))
+        covered = statements[number - 1]
         ignored |= set(itertools.product([_WHOLE_FILE] if match[1] else covered, rules))
     return ignored
 
 
 def _statements(path: Path, lines: list[str]) -> list[range]:
-    """The lines of each statement, directive, head of a block, or line of a template's header."""
-    text, header = "\n".join(lines), ""
+    """For each line, those of its statement or directive, or of the next if it has no code."""
+    code = _code(path, "\n".join(lines)).split("\n")
+    own: dict[int, range] = {}
+    statement: list[int] = []
+    directive: list[int] = []
+    depth = 0
+    for number, line in enumerate(map(str.strip, code), 1):
+        is_last = number == len(code)
+        if directive or line.startswith("#"):
+            directive.append(number)
+            if is_last or not line.endswith("\\"):
+                own |= dict.fromkeys(directive, range(directive[0], number + 1))
+                directive = []
+            line = ""
+        statement += [number] if line else []
+        depth += line.count("(") - line.count(")")
+        ends = is_last or line.endswith(("{", "}")) or (line.endswith(";") and depth <= 0)
+        if statement and ends:
+            own |= dict.fromkeys(statement, range(statement[0], statement[-1] + 1))
+            statement, depth = [], 0
+    found = [range(0)]
+    for number in range(len(lines), 0, -1):
+        found.append(own.get(number, found[-1]))
+    return found[::-1]
+
+
+def _code(path: Path, text: str) -> str:
+    """Without comments. Each line of YAML stands as a statement of its own."""
+    header = text if path.suffix in (".yaml", ".yml") else ""
     if path.suffix == ".j2":
         text = _TEMPLATE_COMMENT.sub(lambda match: blank(match[0]), text)
         header = match[0] if (match := _TEMPLATE_HEADER.match(text)) else ""
-    elif path.suffix in (".yaml", ".yml"):
-        header = text
-    keys = re.sub(r"(?m)^[ \t]*#.*", "", header)
-    keys = re.sub(r"(?m)\S[ \t]*$", ";", re.sub(r"[()]", " ", keys))
-    found, first, depth, is_macro = [], 0, 0, False
-    for number, line in enumerate((keys + without_comments(text[len(header) :])).split("\n"), 1):
-        code, continues = line.strip(" \t\\"), line.rstrip().endswith("\\")
-        is_macro |= code.startswith("#") and not first
-        first = first or (number if code else 0)
-        depth += code.count("(") - code.count(")")
-        ends = code.endswith(("{", "}")) or (code.endswith(";") and depth <= 0)
-        if first and (ends or (is_macro and not continues)):
-            found.append(range(first, number + 1))
-            first = depth = 0
-        is_macro &= continues
-    return [*found, range(first, len(lines) + 1)] if first else found
+    keys = ("" if line.strip()[:1] in "#" else ";" for line in header.split("\n"))
+    return "\n".join(keys) + without_comments(text[len(header) :])

@@ -260,7 +260,7 @@ def _static_assert(frame: Frame, node: Node) -> Value:
     value = frame.evaluate(condition)
     frame.need_constant(condition or node, value, "a static_assert")
     for use in set(frame.facts.of(HostUse)) - before:
-        del frame.facts.all[use]
+        frame.facts.remove(use)
     if value.origin and value.origin.kind in (Kind.TARGET, Kind.PARAMETER):
         frame.passes &= EVERY & ~(value.numbers.get(0, 0) & CARDS)
     return NOTHING

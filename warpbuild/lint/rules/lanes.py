@@ -53,6 +53,8 @@ def _cards(facts: list[Shuffle] | list[Split] | list[Stride]) -> int:
 
 def mixed_widths(facts: Facts) -> Iterator[Finding]:
     shuffles, splits = list(facts.of(Shuffle)), list(facts.of(Split))
+    if facts.by_kind.keys().isdisjoint((Shuffle, Split, Stride, FixedWidth)):
+        return
     ladders = [one for one in shuffles if one.operand.role is Role.LADDER and _is_whole(one)]
     yield from _fixed_ladders(facts, shuffles, ladders, splits)
     yield from _fixed_splits(facts, shuffles, ladders, splits)
