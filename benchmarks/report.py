@@ -28,7 +28,7 @@ def row(case):
     peer = min(seconds[name] for name in MARKERS if name in seconds)
     times = (seconds.get(name) for name in ("copy", "eager", "compiled", "ours"))
     cells = [f"`{case['kernel']}`", case["shape"], *(f"{t * 1e6:.0f}" if t else "-" for t in times)]
-    cells += [f"{of_copy(case, 'ours'):.0%}", f"{peer / seconds['ours']:.2f} x"]
+    cells += [f"{of_copy(case, 'ours'):.1%}", f"{peer / seconds['ours']:.2f} x"]
     return f"| {' | '.join(cells)} |"
 
 
@@ -43,8 +43,8 @@ def figures(results):
     cases = results["cases"]
     apex = [case for case in cases if case["family"] in APEX_FAMILIES]
     lines = [
-        f"Measured on: {results['machine']}. The geometric mean of the speed against",
-        f"`torch.compile` is {gain_over_compiled(cases)}; for the families from Apex alone,",
+        f"Measured on: {results['machine']}.",
+        "For the families from Apex, the geometric mean of the speed against `torch.compile` is",
         f"{gain_over_compiled(apex)}.",
         "",
         "| Kernel | Shape | Copy, µs | Eager | Compiled | Ours | Of copy | Of the faster peer |",

@@ -44,6 +44,11 @@ def test_device_code_is_at_most_a_third_of_its_raw_size():
     assert 0 < 3 * sum(r["packed_size"] for r in embedded) <= sum(r["size"] for r in embedded)
 
 
+def test_nothing_spills_on_the_benchmarked_target():
+    records = json.loads((DIST / "manifest-x86_64.json").read_text())["code_objects"]
+    assert {record["spill_bytes"] for record in records if record["target"] == "sm_90"} == {0}
+
+
 def test_the_aarch64_sdk_runs(tmp_path):
     sdk = unpack_sdk(DIST, "aarch64", tmp_path / "sdk")
     (tmp_path / "main.c").write_text(SOFTMAX)
