@@ -33,19 +33,19 @@ __all__ = [
 ]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Fact:
     site: Site
     cards: int
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class HostUse(Fact):
     name: str
     origin: Origin
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class ConstantNeeded(Fact):
     """`warpSize` stands where the language needs a constant."""
 
@@ -53,7 +53,7 @@ class ConstantNeeded(Fact):
     value: Value
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Narrowing(Fact):
     """A ballot goes into something of 32 bits."""
 
@@ -62,14 +62,14 @@ class Narrowing(Fact):
     is_explicit: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class HalvesTaken(Fact):
     """A ballot is shifted down, so its upper half is not forgotten."""
 
     name: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class MaskUse(Fact):
     """A value stands for a set of lanes."""
 
@@ -77,14 +77,14 @@ class MaskUse(Fact):
     mask: Value
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class LaneShift(Fact):
     """Something of 32 bits is shifted by a lane's number, or by the width."""
 
     amount: Value
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Split(Fact):
     """A thread's number is split into a lane and a warp."""
 
@@ -96,7 +96,7 @@ class Split(Fact):
     picks_leader: bool = False  # it is compared with 0
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class FixedWidth(Fact):
     """A number stands for the width: in the last lane, a warp's start, or a count of warps."""
 
@@ -105,7 +105,7 @@ class FixedWidth(Fact):
     value: Value
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Shuffle(Fact):
     direction: str  # up, down, xor, or nothing if it reads a given lane
     operand: Value
@@ -113,7 +113,7 @@ class Shuffle(Fact):
     mask_is_narrow: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Stride(Fact):
     """A loop from a thread's or a lane's number, in steps of a width."""
 
@@ -121,7 +121,7 @@ class Stride(Fact):
     step: Value
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class SharedIndex(Fact):
     """The site is the array's declaration."""
 
@@ -132,7 +132,7 @@ class SharedIndex(Fact):
     is_bounded: bool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Cached(Fact):
     """A queried width is kept for the life of the process."""
 
@@ -140,14 +140,14 @@ class Cached(Fact):
     origin: Origin
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class DeviceZero(Fact):
     """The width is asked of device 0."""
 
     is_for_another: bool  # this function, or the one that calls it, works with other devices
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Launch(Fact):
     kernels: list[Definition]
     grid: Value
@@ -158,7 +158,7 @@ class Launch(Fact):
 _Fact = TypeVar("_Fact", bound=Fact)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Facts:
     """Of a function, and of those that it calls."""
 

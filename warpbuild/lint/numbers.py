@@ -112,5 +112,7 @@ def join(parts: Iterable[tuple[Numbers, int]]) -> Numbers:
 
 def only(numbers: Numbers, within: int) -> int | None:
     """The value, if it is known and the same in all of these passes."""
+    if numbers is UNKNOWN:
+        return None
     found = [number for number, passes in numbers.items() if passes & within]
     return found[0] if len(found) == 1 else None

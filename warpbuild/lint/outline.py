@@ -38,7 +38,7 @@ class Code:
     lines: Lines
 
     def of(self, node: Node | None) -> str:
-        return self.text[node.start_byte : node.end_byte] if node else ""
+        return "" if node is None else self.text[node.start_byte : node.end_byte]
 
     def site(self, node: Node) -> Site:
         return Site(self.source, self.lines.at(node.start_byte))

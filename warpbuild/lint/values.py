@@ -40,6 +40,8 @@ class Role(enum.Enum):
     DEVICE_ZERO = enum.auto()  # its properties, from a library that serves every device
     BOUND = enum.auto()  # a comparison that leaves out the higher threads
 
+    __hash__ = object.__hash__  # Enum's own is slow
+
 
 @dataclass(eq=False)
 class Origin:

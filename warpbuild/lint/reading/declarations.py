@@ -37,13 +37,9 @@ def _type_name(frame: Frame, node: Node | None) -> str:
 
 def _read_type(frame: Frame, node: Node | None) -> None:
     """For the constants among its template arguments, or in its body."""
-    if (
-        node
-        and node.named_child_count
-        and ("<" in frame.code.of(node) or "{" in frame.code.of(node))
-    ):
+    if node and node.named_child_count and ("<" in (text := frame.code.of(node)) or "{" in text):
         frame.evaluate(node)
-        if _WHOLE_WARP.search(frame.code.of(node)):
+        if _WHOLE_WARP.search(text):
             note_collective(frame, node, None)
 
 
@@ -218,11 +214,12 @@ def bind(
         if node is None:
             continue
         name, value = frame.code.of(node), NOTHING
-        narrow = narrowness(frame, field("type")) if field("type") else 0
+        specifier = field("type")
+        narrow = narrowness(frame, specifier) if specifier else 0
         default = field("default_value")
         if given is not None and index < len(given):
             value, argument = given[index]
-            if frame.code.of(field("type")) == "bool":
+            if frame.code.of(specifier) == "bool":
                 value = replace(value, role=Role.NONE)
             if caller and not around:
                 value = convert(caller, argument, value, narrow, f"the parameter `{name}`")
@@ -244,8 +241,7 @@ def bind(
         site = frame.code.site(node)
         if value is not NOTHING and (narrow or not value.name):
             value = replace(value, name=name, defined=site)
-        type_name = _type_name(frame, field("type"))
-        frame.variables[name] = Variable(name, value, site, narrow, type_name)
+        frame.variables[name] = Variable(name, value, site, narrow, _type_name(frame, specifier))
 
 
 def _template_parameters(frame: Frame, node: Node) -> Value:

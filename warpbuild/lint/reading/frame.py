@@ -31,6 +31,8 @@ class Side(enum.Enum):
     DEVICE = enum.auto()
     EITHER = enum.auto()  # whoever calls it decides
 
+    __hash__ = object.__hash__  # Enum's own is slow
+
 
 @dataclass(eq=False, slots=True)
 class Variable:
@@ -98,7 +100,7 @@ class Frame:
         """False for code that has no width, lane, mask or warp operation, and returns nothing."""
         text, program = self.code.text[node.start_byte : node.end_byte], self.context.program
         has_thread = False
-        for word in set(split_words(text)):
+        for word in split_words(text):
             if variable := self.variables.get(word):
                 value = variable.value
                 if value.origin or value.array or value.role not in _COMMON or variable.is_static:

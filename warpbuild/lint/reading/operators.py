@@ -46,7 +46,7 @@ def lanes_in(value: Value, cards: int, form: tuple[int, int] = (32, 64)) -> int 
     """32 or 64 for a fixed width, 0 for the hardware's own, and None for anything else."""
     cards = cards or CARDS
     kind = value.origin.kind if value.origin else None
-    if kind is Kind.PARAMETER:
+    if kind is Kind.PARAMETER or value.numbers is UNKNOWN:
         return None
     found = {number for number, passes in value.numbers.items() if passes & cards}
     if not found or not found <= set(form):

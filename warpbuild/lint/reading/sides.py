@@ -21,9 +21,11 @@ _SAYS_DEVICE = re.compile(
 
 def qualifiers(text: str, at: Site, program: Program) -> set[str]:
     """The words of a function's head, and of its macros. An unknown macro is taken at its word."""
-    pending = WORD.findall(text)
+    pending = split_words(text)
     found = set(pending)
     for word in pending:
+        if word not in program.macros.by_name and not word.isupper():
+            continue
         macros = program.macros_named(word, at)
         for macro, _ in macros:
             pending += macro.words - found

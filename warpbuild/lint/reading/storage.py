@@ -140,7 +140,7 @@ def _assignment(frame: Frame, node: Node) -> Value:
     left, operator = node.child_by_field_name("left"), node.child_by_field_name("operator")
     value, symbol = frame.evaluate(node.child_by_field_name("right")), frame.code.of(operator)
     variable = frame.variables.get(frame.code.of(left))
-    if left and (extents := _extents_of(frame, left)):
+    if left and variable is None and (extents := _extents_of(frame, left)):
         _set_extent(frame, node, extents, value if symbol == "=" else NOTHING)
         return value
     is_kept = value.role is Role.BALLOT or (value.origin and value.origin.kind is Kind.QUERY)

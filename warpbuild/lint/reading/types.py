@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
 from msgspec.structs import replace
@@ -26,7 +27,7 @@ _UNSIGNED_32 = re.compile(r"unsigned(?: int)?|(?:std::)?(?:uint32_t|uint32|u32|u
 def narrowness(frame: Frame, node: Node | None) -> int | None:
     """The passes in which this is an integer type of 32 bits or fewer. None if it is deduced."""
     if node and node.type == "primitive_type":
-        return EVERY if NARROW_TYPES.fullmatch(frame.code.of(node)) else 0
+        return _of_primitive(frame.code.of(node))
     if node and node.type == "type_descriptor":
         node = node.child_by_field_name("type")
     if node and node.type == "dependent_type":
@@ -52,6 +53,11 @@ def narrowness(frame: Frame, node: Node | None) -> int | None:
         own = (alias.narrow or 0) if alias else 0
         narrow, wide = narrow | passes & own, wide | passes & ~own
     return narrow & ~wide
+
+
+@functools.cache
+def _of_primitive(name: str) -> int:
+    return EVERY if NARROW_TYPES.fullmatch(name) else 0
 
 
 def _chosen(frame: Frame, node: Node) -> int:

@@ -29,6 +29,8 @@ _CONSTANT_FIX = f"Size for the worst case, or define a constant for device code:
 
 def gather_evidence(facts: Facts, words: frozenset[str]) -> None:
     """Whatever its name, a constant is a width if lanes are counted with it."""
+    if facts.by_kind.keys().isdisjoint((Shuffle, Split, Stride)):
+        return
     shuffles = [one for one in facts.of(Shuffle) if one.width is None or one.width.origin]
     values = [one.operand for one in shuffles if one.operand.role is Role.LADDER]
     values += [one.width for one in shuffles if one.width]
