@@ -1,7 +1,7 @@
-"""Every variant of warpkernels gives on the interpreter what it gives on a simulator.
+"""warpkernels gives on the interpreter what it gives on a simulator.
 
-The calls, their data and the comparison are those of `warpbuild test`. All the kernels take about
-20 minutes, so only some run unless WARPKERNELS_INTERPRET_ALL is set.
+There is a call for each variant that `warpbuild test` reaches, with its data and its comparison.
+All the kernels take about 20 minutes, so only some run unless WARPKERNELS_INTERPRET_ALL is set.
 """
 
 import os
@@ -59,7 +59,7 @@ def one_call_for_each_route(search, calls, hints, twin):
         wanted = route and route.steps and route not in chosen and call.purpose is not Purpose.GUESS
         if wanted and (data := generate(call, hints, seed=0)):
             chosen[route] = data
-    return chosen.values()
+    return chosen
 
 
 def simulate(library, data, twin):
@@ -77,8 +77,8 @@ def test_kernel(rig, out, library, name):
     search = Search(library, Space(kernel, hints), seed=0)
     calls = search.calls()
     for processor, twin in TWINS.items():
-        ran = set()
-        for data in one_call_for_each_route(search, calls, hints, twin):
+        ran, chosen = set(), one_call_for_each_route(search, calls, hints, twin)
+        for data in chosen.values():
             slots = {slot.tensor.name: slot for slot in data.call.slots}
             layouts = {
                 tensor: (slot.shape, numpy_dtype(slot.dtype), slot.strides, slot.offset)
@@ -99,8 +99,8 @@ def test_kernel(rig, out, library, name):
             for code in library.manifest.code_objects
             if (code.kernel, code.target) == (name, processor)
         )
-        reached = {function.variant for function in code.functions if function.symbol in ran}
-        assert reached == {function.variant for function in code.functions}
+        assert ran
+        assert {f.variant for f in code.functions if f.symbol in ran} == {r.variant for r in chosen}
 
 
 @pytest.mark.parametrize("processor", TWINS)

@@ -60,13 +60,16 @@ class Machine:
     """Every block is resident at once. Registers and shared memory start as NaNs."""
 
     def __init__(self, program, kernel, launch):
-        if kernel.private_bytes or not kernel.has_ieee_floats:
-            raise Unsupported("scratch memory, or another float mode")
+        if not kernel.has_ieee_floats:
+            raise Unsupported("another float mode")
         self.program = program
         self.lanes = np.arange(kernel.wave_size, dtype=np.uint64)
         self.shared_bytes = launch.shared_bytes
         self.shared = np.full((math.prod(launch.grid), self.shared_bytes // 16 + 1, 16), 255, "u1")
-        own = [(array.ctypes.data, array.nbytes) for array in (self.shared, program.code.image)]
+        self.private_bytes = kernel.private_bytes
+        lanes = len(self.shared) * (math.prod(launch.block) + kernel.wave_size)
+        self.private = np.full((lanes, self.private_bytes + 1), 255, "u1")
+        own = [(a.ctypes.data, a.nbytes) for a in (self.shared, self.private, program.code.image)]
         self.memory = Memory([*launch.regions, *own])
         self.ready = collections.deque(self._start_waves(kernel, launch))
         self.steps_left = _MOST_STEPS
@@ -82,6 +85,8 @@ class Machine:
         registers = Registers(_user_registers(kernel, launch.pointers))
         registers |= _id_registers(kernel, self.program.code.generation, *ids)
         registers["shared_memory"] = self.shared.ctypes.data + block * self.shared.strides[0]
+        lane = numbers * kernel.wave_size + self.lanes
+        registers["private_memory"] = self.private.ctypes.data + lane * self.private.strides[0]
         waves = Waves(self, kernel.entry, registers, thread < threads)
         mask = waves.to_mask(True)
         registers |= {"exec_lo": mask & WORD, "exec_hi": mask >> 32}

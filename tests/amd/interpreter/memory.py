@@ -64,7 +64,12 @@ def _locator(instruction, tokens, offset, size):
         addresses = sum(read(waves) for read in parts) + offset % 2**64
         if unit == "s":
             return machine.memory.indices(addresses.ravel() >> 2 << 2, size)
-        if unit != "global":
+        if unit == "scratch":
+            within = addresses & WORD
+            if ((within + size > machine.private_bytes) & waves.active).any():
+                raise Fault(f"an access is past a lane's {machine.private_bytes} bytes of scratch")
+            addresses = waves.registers["private_memory"] + within
+        elif unit != "global":
             is_shared, within = (addresses >= SHARED_APERTURE) | (unit == "ds"), addresses & WORD
             if (is_shared & (within + size > machine.shared_bytes) & waves.active).any():
                 raise Fault(f"an access is past the {machine.shared_bytes} bytes of shared memory")
@@ -116,8 +121,8 @@ def _store(instruction, values, locators, size):
 
 
 def _address_and_values(instruction, tokens):
-    """Only a global instruction has a scalar base, which comes last."""
-    if instruction.unit == "global":
+    """Global and scratch instructions have a scalar base, which comes last."""
+    if instruction.unit in ("global", "scratch"):
         return [tokens[0], tokens[-1]], tokens[1:-1]
     return tokens[:1], tokens[1:]
 
@@ -173,7 +178,7 @@ def _atomic(instruction, name):
 
 def decode_memory(instruction):
     """None if it is not a memory instruction."""
-    if instruction.unit not in ("s", "ds", "global", "flat"):
+    if instruction.unit not in ("s", "ds", "global", "flat", "scratch"):
         return None
     for policy in _CACHE_POLICIES:
         instruction.take(policy)
