@@ -84,6 +84,7 @@ def test_nvrtc_compiles_every_function():
         "-std=c++17",
         "-w",
         "-DWB_NVIDIA",
+        "-DWB_VENDOR_HEADERS",  # as base.h would
         f"-I{INCLUDE}",
         f"-I{HELPERS}",
     ]
