@@ -50,7 +50,7 @@ def main():
         simulated, reference = np.median(rounds, axis=0)
         ratios.append(simulated / reference)
         print(f"| `{target}` | {1e3 * simulated:.0f} | {1e3 * reference:.1f} | {ratios[-1]:.1f} |")
-    return max(ratios) > GOAL
+    return int(max(ratios) > GOAL)
 
 
 if __name__ == "__main__":
