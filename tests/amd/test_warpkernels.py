@@ -1,7 +1,7 @@
 """warpkernels gives on the interpreter what it gives on a simulator.
 
 There is a call for each variant that `warpbuild test` reaches, with its data and its comparison.
-All the kernels take about 20 minutes, so only some run unless WARPKERNELS_INTERPRET_ALL is set.
+All the kernels take about 7 minutes, so only some run unless WARPKERNELS_INTERPRET_ALL is set.
 """
 
 import os
