@@ -30,12 +30,23 @@ def parameter(argument: Tensor | Scalar) -> str:
     return argument.name if default is None else f"{argument.name}={default}"
 
 
+def requirements(kernel: Kernel) -> list[str]:
+    """Those that every case has, and that name only what the caller passes."""
+    passed = {*kernel.dimensions, *(a.name for a in (*kernel.arguments, *kernel.choices))}
+    first, *others = (
+        [rule.text for rule in case.require if passed >= {s.name for s in rule.root.symbols()}]
+        for case in kernel.cases
+    )
+    return [text for text in first if all(text in other for other in others)]
+
+
 def entry(kernel: Kernel) -> Iterator[str]:
     results = ", ".join(output.name for output in kernel.outputs)
     call = f"{kernel.name}({', '.join(map(parameter, kernel.inputs))})"
     yield from (f"### {kernel.name}", "", "```", f"{results} = {call}" if results else call, "")
     yield from (f"{a.name}: {a.declaration}" for a in (*kernel.inputs, *kernel.outputs))
     yield from (f"{a.name} is one of {', '.join(map(spell, a.values))}" for a in kernel.choices)
+    yield from (f"require: {text}" for text in requirements(kernel))
     yield from ("```", "", kernel.doc.strip(), "")
 
 
