@@ -116,7 +116,18 @@ function(_warpbuild_generate target command options out byproducts header)
     WORKING_DIRECTORY "${CMAKE_BINARY_DIR}/CMakeFiles"
     COMMENT "Running warpbuild for ${target}"
     VERBATIM)
-  add_custom_target(${target} DEPENDS "${out}/stamp")
+  if(CMAKE_GENERATOR MATCHES "Ninja")
+    add_custom_command(
+      OUTPUT "${out}/rechecked"
+      DEPENDS "${out}/stamp"
+      COMMAND "${CMAKE_COMMAND}" "-DOUT=${out}"
+              -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/warpbuild-recheck.cmake"
+      COMMENT "Checking for edits made while building ${target}"
+      VERBATIM)
+    add_custom_target(${target} DEPENDS "${out}/rechecked")
+  else()
+    add_custom_target(${target} DEPENDS "${out}/stamp")
+  endif()
   set_property(DIRECTORY APPEND PROPERTY ADDITIONAL_CLEAN_FILES "${out}")
 endfunction()
 

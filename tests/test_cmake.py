@@ -215,6 +215,29 @@ def test_a_new_file_in_any_folder_that_matters_is_noticed(example):
     assert "hides the other" in example.build(ok=False)
 
 
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_an_edit_made_during_a_build_is_built_next_time(example, generator, tmp_path):
+    header, draft = example.source / "kernels/templates/strided_sum.cuh", tmp_path / "draft"
+    python = tmp_path / "python"
+    python.write_text(
+        f'#!/bin/sh\n"{sys.executable}" "$@" || exit\n'
+        f'if [ -e "{draft}" ]; then cat "{draft}" > "{header}"; rm "{draft}"; fi\n'
+    )
+    python.chmod(0o755)
+    example.edit("kernels/targets.yaml", "sm_90, gfx942, gfx1100, ", "")
+    example.configure("-G", generator, f"-DWARPBUILD_PYTHON={python}")
+    example.build()
+
+    draft.write_text(header.read_text().replace("return sum", "return 2 * sum"))
+    header.touch()
+    example.build()
+    assert not draft.exists()
+    assert example.run() == OUTPUT
+    example.build()
+    assert example.run() == OUTPUT.replace("5050", "10100")
+    assert example.steps() == set()
+
+
 def test_two_static_libraries_in_one_cxx_program(example):
     shutil.copytree(example.source / "kernels", example.source / "second")
     example.edit("second/targets.yaml", "name: stats", "name: other")

@@ -70,6 +70,7 @@ def _build(arguments: argparse.Namespace) -> None:
         print(warning, file=sys.stderr)
     inputs = [_plainly_named(path, out / "inputs") for path in (*result.inputs, *_own_files())]
     (out / "stamp.d").write_bytes(_depfile(out / "stamp", inputs))
+    (out / "inputs.txt").write_bytes(_lines(inputs, out))
     started.replace(out / "stamp")
     print(f"{project.name}: compiled {result.compiled_units} of {result.units} units")
 
@@ -96,6 +97,12 @@ def _depfile(output: Path, inputs: Iterable[Path]) -> bytes:
         return re.sub(rb"([ #])", rb"\\\1", os.fsencode(path)).replace(b"$", b"$$")
 
     return b" \\\n  ".join([escape(output) + b":", *map(escape, inputs)]) + b"\n"
+
+
+def _lines(inputs: Iterable[Path], out: Path) -> bytes:
+    """For warpbuild-recheck.cmake. Links are relative, as `out` itself may not be plainly named."""
+    paths = (path.relative_to(out) if path.is_relative_to(out) else path for path in inputs)
+    return b"\n".join(map(os.fsencode, paths))
 
 
 def main() -> int:
