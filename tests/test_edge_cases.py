@@ -35,6 +35,7 @@ TEMPLATES = {
     ),
     "relu": template("y: out f32[]", "relu_kernel(y);", f"includes: relu.h\n{ONE}"),
     "methods": template("y: out f32[]", "", "extends: base.yaml\nlaunch: {grid: 3}"),
+    "chained": template("y: out f32[]", "", "extends: shared/near.yaml\nconstants: {a: 5}"),
     "again": template(
         "y: inout i64[]; times: i64", keys="steps: {add: {block: 1, grid: 1, repeat: times}}"
     ).replace("{{ kernel }} {  }", '{{ kernel("add") }} { *y += repetition; }'),
@@ -43,6 +44,10 @@ TEMPLATES = {
 FILES = {
     "templates/relu.h": 'extern "C" __global__ void relu_kernel(float *y) { *y = 1; }',
     "templates/base.yaml": "launch: {block: 2, grid: 1, shared: 64}",
+    "templates/shared/near.yaml": "extends: far.yaml\nconstants: {a: 6, b: 7}\nrequire: []",
+    "templates/shared/far.yaml": (
+        "extends: ../base.yaml\nconstants: {b: 8, c: 9}\nlaunch: {grid: [a, b, c]}\nrequire: a < 0"
+    ),
 }
 
 
@@ -116,6 +121,10 @@ def test_a_step_repeats_within_limits(lib, times):
 
 def test_extends_merges_the_launch(lib):
     assert tuple(lib.plan("methods").launches[0]) == ("", (3, 1, 1), (2, 1, 1), 64)
+
+
+def test_in_a_chain_of_extends_the_nearest_file_wins(lib):
+    assert tuple(lib.plan("chained").launches[0]) == ("", (5, 7, 9), (2, 1, 1), 64)
 
 
 def test_preload_passes_over_a_kernel_that_is_not_for_the_device(out, tmp_path, monkeypatch):

@@ -208,3 +208,24 @@ def test_a_failed_build_leaves_the_previous_one_whole(tmp_path):
     write_project(tmp_path, {"a": GOOD.replace("= 0", "= 1"), "b": GOOD.replace("= 0", "= zero")})
     fails(project)
     assert snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [
+        ("../a.yaml", "circle: templates/a.yaml -> templates/more/b.yaml -> templates/a.yaml"),
+        ("b.yaml", "circle: templates/more/b.yaml -> templates/more/b.yaml"),
+        ("../k.cu.j2", "is a template"),
+        ("a.yaml", "there is no file 'a.yaml'"),
+    ],
+)
+def test_a_chain_of_extends_that_leads_nowhere(tmp_path, monkeypatch, last, cause):
+    template = GOOD.replace("launch:", "extends: a.yaml\nlaunch:")
+    files = {
+        "templates/a.yaml": "extends: more/b.yaml",
+        "templates/more/b.yaml": f"doc: Shared.\nextends: {last}",
+    }
+    monkeypatch.chdir(write_project(tmp_path, {"k": template}, files=files))
+    message = fails(".")
+    assert message.startswith("templates/more/b.yaml:2: error: ")
+    assert cause in message

@@ -72,7 +72,7 @@ def load_project(
         choice=choice,
         kernels=read,
         python_dir=find_folder(file.parent, keys.python) if keys.python else None,
-        inputs=(file, *chosen, *(k.extended for k in read if k.extended), *searched),
+        inputs=(file, *chosen, *(base for kernel in read for base in kernel.bases), *searched),
     )
 
 

@@ -8,14 +8,13 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import msgspec
-
 from .. import limits
 from ..errors import Location, Text, fail, unknown
 from ..expr import Kind
 from ..targets import VENDORS
 from .case import CaseReader
 from .declarations import parse_declaration
+from .extends import extend
 from .model import CaseKeys, Flags, HeaderKeys, ProjectKeys
 from .names import check_identifier, check_word
 from .types import Axis, Kernel, Scalar
@@ -49,10 +48,7 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
     name = kernel_name(path)
     check_identifier(name, "a kernel")
     header_text, body, start = _split(read_text(path), path)
-    header = read_yaml(header_text, path, HeaderKeys)
-    extended = Path(os.path.normpath(path.parent / header.extends)) if header.extends else None
-    if extended:
-        header = _extend(extended, header)
+    header, bases = extend(read_yaml(header_text, path, HeaderKeys), path)
     declarations = [parse_declaration(*item) for item in header.args.items()]
     if not any(declared.role in ("in", "out", "inout") for declared in declarations):
         remedy = "Declare one under `args`, such as `y: out f32[n]`."
@@ -72,7 +68,7 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
     return Kernel(
         name=name,
         path=path,
-        extended=extended,
+        bases=bases,
         doc=header.doc.strip(),
         body=body,
         arguments=tuple(readers[0].arguments.values()),
@@ -119,24 +115,6 @@ def _check_size(header: HeaderKeys, cases: Mapping[str, CaseKeys]) -> None:
         if variants > limits.VARIANTS:
             cause = f"the axes give more than {limits.VARIANTS:,} variants"
             raise fail(cause, next(iter(axes), name), "Compute some of them as `constants`.")
-
-
-def _extend(path: Path, header: HeaderKeys) -> HeaderKeys:
-    """The header's keys over those of a shared file. Mappings are merged, one level deep."""
-    if not path.is_file():
-        remedy = "Name a YAML file of header keys, by its path from the template."
-        raise fail(f"there is no file '{header.extends}'", header.extends, remedy)
-    base = read_yaml(read_text(path), path, HeaderKeys)
-    if base.extends:
-        raise fail("a shared file cannot extend another", base.extends, "Join the two files.")
-    merged = {}
-    for key, own in msgspec.structs.asdict(header).items():
-        inherited = getattr(base, key)
-        both = isinstance(own, dict) and isinstance(inherited, dict)
-        merged[key] = inherited | own if both else own or inherited
-    if base.launch and header.launch:
-        merged["launch"] = header.launch.over(base.launch)
-    return HeaderKeys(**merged)
 
 
 def _header_folder(template: Path, root: Path, text: str) -> Path:

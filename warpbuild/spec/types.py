@@ -99,7 +99,7 @@ class Case:
 class Kernel:
     name: str
     path: Path
-    extended: Path | None  # the file that its header extends
+    bases: tuple[Path, ...]  # the files that its header extends, the nearest first
     doc: str
     body: str  # the whole file with its header blanked, so that lines keep their numbers
     arguments: tuple[Tensor | Scalar, ...]
@@ -111,6 +111,10 @@ class Kernel:
     flags: Mapping[str, tuple[str, ...]]  # by vendor
     toolchain: ToolchainKeys
     logical_warp: int | None
+
+    @property
+    def extended(self) -> Path | None:
+        return self.bases[0] if self.bases else None
 
     @property
     def tensors(self) -> tuple[Tensor, ...]:

@@ -15,7 +15,7 @@ from ..errors import BuildError, Location, Problem, Text, fail, unknown
 from ..saved_text import as_plain_utf8
 from .yaml_loader import NULL, compose, is_blank
 
-__all__ = ["read_text", "read_yaml"]
+__all__ = ["EmptyList", "read_text", "read_yaml"]
 
 _Model = TypeVar("_Model")
 _MOST_PROBLEMS = 50
@@ -25,6 +25,10 @@ _SHAPES: dict[type[yaml.Node], tuple[str, tuple[type[inspect.Type], ...]]] = {
     yaml.SequenceNode: ("a list", (inspect.ListType,)),
     yaml.MappingNode: ("a mapping", (inspect.DictType, inspect.StructType)),
 }
+
+
+class EmptyList(list[Any]):
+    """A written `[]`. Unlike a key that is left out, it replaces what is inherited."""
 
 
 def read_text(path: Path) -> str:
@@ -87,7 +91,8 @@ class _Decoder:
                 return self.text(node)
             case inspect.ListType(item_type) if isinstance(node, yaml.SequenceNode):
                 filled = (item for item in node.value if not is_blank(item))
-                return [self.decode(item, item_type, f"an item of {owner}") for item in filled]
+                values = [self.decode(item, item_type, f"an item of {owner}") for item in filled]
+                return values if node.value else EmptyList()
             case inspect.ListType(item_type) if isinstance(node, yaml.ScalarNode):
                 return [] if node.tag == NULL else [self.decode(node, item_type, owner)]
             case inspect.DictType(_, value_type) if _is_mapping(node):
