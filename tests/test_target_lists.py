@@ -61,6 +61,9 @@ def project(tmp_path, monkeypatch):
         ("gfx11-generic,,;\u00a0sim32;", "gfx11-generic sim32"),
         ("MI300X H100 mi250:xnack+", "gfx942 sm_90 gfx90a:xnack+"),
         ("AMD Radeon RX 7900 XTX GeForce RTX-4090 Radeon VII 86", "gfx1100 sm_89 gfx906 sm_86"),
+        ("NVIDIA H100 80GB HBM3 NVIDIA A100-SXM4-80GB A6000 100", "sm_90 sm_80 sm_86 sm_100"),
+        ("NVIDIA GeForce RTX 4070 Ti SUPER RTX 3090+PTX", "sm_89 sm_86+ptx"),
+        ("\ufeff'8.0' \"sim:RTX 4090\"", "sm_80 sim:sm_89"),
         ("sim:MI300X SIM:gfx120X-all sim:8.0+ptx", "sim:gfx942 sim:gfx1200 sim:gfx1201 sim:sm_80"),
     ],
 )
@@ -83,6 +86,15 @@ def test_every_group_and_product_resolves():
         ("sm_90 gxf1032", "Did you mean 'gfx1032'?"),
         ("942", "Did you mean 'gfx942'?"),
         ("Ampre", "Did you mean 'ampere'?"),
+        ("gfx110X", "Did you mean 'gfx110x-all'?"),
+        ("gfx11", "Did you mean 'gfx11-generic'?"),
+        ("12", "Did you mean 'sm_120'?"),
+        ("4090", "Did you mean 'rtx4090'?"),
+        ("gfx90a-xnack+", "Did you mean 'gfx90a:xnack+'?"),
+        ("gfx940", "MI300 is gfx942"),
+        ("gfx803", "too old"),
+        ("3.5", "too old"),
+        ("H100 80GB 40", "unknown target '40'"),
         ("8.5", "unknown target '8.5'"),
         ("RTX 9999", "unknown target 'RTX'"),
         ("all", "only alone, in CMAKE_CUDA_ARCHITECTURES"),
@@ -152,6 +164,13 @@ def test_a_mistake_in_a_variable_names_it(project, monkeypatch, value, part):
     assert "in PYTORCH_ROCM_ARCH: " in message
     assert part in message
     assert resolved("sim32") == "sim32"
+
+
+def test_a_variable_that_is_not_read_gets_a_note(project, monkeypatch):
+    monkeypatch.setenv("AMDGPU_TARGETS", "gfx90a")
+    assert warpbuild("targets").err == "AMDGPU_TARGETS is ignored: set GPU_TARGETS.\n"
+    monkeypatch.setenv("GPU_TARGETS", "gfx942")
+    assert warpbuild("targets").err == ""
 
 
 def test_a_build_follows_the_variables_and_says_so(tmp_path, monkeypatch):

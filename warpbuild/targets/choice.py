@@ -22,6 +22,9 @@ _VARIABLES = {
 }
 TARGET_VARIABLES = (*_VARIABLES["nvidia"], *_VARIABLES["amd"])
 
+# CMake and HIP's package turn each of these into the other variable. Alone, it only gets a note.
+_SEEDS = {"CUDAARCHS": "CMAKE_CUDA_ARCHITECTURES", "AMDGPU_TARGETS": "GPU_TARGETS"}
+
 _TITLES = {"nvidia": "NVIDIA", "amd": "AMD"}
 _UNSET = ("", "off", "false", "no", "0")  # CMake's ways to ask for no architecture flags
 # As nvcc 13.0 expands them, so that the list does not change with the installed compiler.
@@ -74,6 +77,9 @@ def choose_targets(
     for vendor, names in _VARIABLES.items():
         ignored = [name for name in names if name in values and name != used.get(vendor)]
         notes += [f"{name} is ignored: {used.get(vendor, origin)} comes first." for name in ignored]
+    for seed, name in _SEEDS.items():
+        if variables.get(seed) and name not in values and not final:
+            notes.append(f"{seed} is ignored: set {name}.")
     if not targets:
         remedy = "List at least one, as in `sm_90, gfx942, sim32, sim64`."
         raise fail(f"{origin} names no target", texts[0] if texts else None, remedy)

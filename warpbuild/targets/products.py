@@ -16,8 +16,8 @@ _NAMES = {
     "sm_72": "xavier jetsonxavier",
     "sm_75": "t4 gtx1650 gtx1660 gtx1660ti rtx2060 rtx2070 rtx2080 rtx2080ti",
     "sm_80": "a100 a800 a30",
-    "sm_86": "a2 a10 a10g a16 a40 rtxa4000 rtxa5000 rtxa6000 rtx3050 rtx3060 rtx3060ti rtx3070"
-    " rtx3070ti rtx3080 rtx3080ti rtx3090 rtx3090ti",
+    "sm_86": "a2 a10 a10g a16 a40 a4000 a5000 a6000 rtxa4000 rtxa5000 rtxa6000 rtx3050 rtx3060"
+    " rtx3060ti rtx3070 rtx3070ti rtx3080 rtx3080ti rtx3090 rtx3090ti",
     "sm_87": "orin jetsonorin",
     "sm_89": "l4 l20 l40 l40s rtx6000ada rtx4060 rtx4060ti rtx4070 rtx4070ti rtx4080 rtx4090",
     "sm_90": "h20 h100 h200 h800 gh200",

@@ -11,7 +11,9 @@ from .products import PRODUCTS
 __all__ = ["GROUPS", "expand_group", "product_processor", "split_targets", "split_words"]
 
 _BRANDS = re.compile(r"(?:nvidia|geforce|tesla|amd|instinct|radeon(?!vii)|pro)*")
-_MOST_WORDS_IN_A_PRODUCT = 5
+# What drivers print after a product's name. None of it changes the processor.
+_DETAIL = re.compile(r"\d+gb|hbm\d?e?|sxm\d?|pcie|nvl|oam|super|laptop|gpu|generation|graphics")
+_MOST_WORDS_IN_A_PRODUCT = 7
 
 # As PyTorch's extension builder expands them.
 _GENERATIONS = {
@@ -68,20 +70,26 @@ def split_targets(texts: Iterable[str]) -> list[str]:
     """Splits as `split_words` does, but keeps a product such as `RX 7900 XTX` whole."""
     found: list[str] = []
     for text in texts:
-        for entry in re.split(r"[,;]", text):
+        for entry in re.split(r"""[,;"'\ufeff]""", text):  # quotes survive many a CI setting
             words, start = entry.split(), 0
             while start < len(words):
                 ends = range(min(len(words), start + _MOST_WORDS_IN_A_PRODUCT), start + 1, -1)
-                products = (end for end in ends if product_processor("".join(words[start:end])))
+                products = (end for end in ends if _names_product(" ".join(words[start:end])))
                 end = next(products, start + 1)
                 found.append(Text(" ".join(words[start:end]), text))
                 start = end
     return found
 
 
+def _names_product(text: str) -> bool:
+    return bool(product_processor(text.lower().removeprefix("sim:").removesuffix("+ptx")))
+
+
 def product_processor(name: str) -> str | None:
-    compact = re.sub(r"[\s_-]", "", name.lower())
-    return PRODUCTS.get(_BRANDS.sub("", compact, count=1))
+    words = re.split(r"[\s_-]", name.lower())
+    while words and _DETAIL.fullmatch(words[-1]):
+        words.pop()
+    return PRODUCTS.get(_BRANDS.sub("", "".join(words), count=1))
 
 
 def expand_group(word: str) -> list[str]:

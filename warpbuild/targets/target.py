@@ -155,10 +155,21 @@ def _unknown_target(text: str, name: str) -> BuildError:
         return fail(cause, text, "Name the targets, as in sm_90 or gfx942.")
     if name in GROUPS:
         return fail(f"'{text}' is a group of targets", text, "Name one of them.")
-    if (as_amd := f"gfx{text.lower()}") in PROCESSORS:
-        name = as_amd
-    remedy = suggest(name, [*PROCESSORS, *GROUPS, *PRODUCTS, "native"])
-    return fail(f"unknown target '{text}'", text, f"{remedy} {_SEE_ALL}".lstrip())
+    return fail(f"unknown target '{text}'", text, f"{_hint(text, name)} {_SEE_ALL}".lstrip())
+
+
+def _hint(text: str, name: str) -> str:
+    """The name that is spelled most alike is often that of other hardware, so it comes last."""
+    if re.fullmatch(r"sm_[23]\d|kepler.*|gfx[678]\d\d", name):
+        return "It is too old: the first are sm_50 and gfx900."
+    if name in ("gfx940", "gfx941"):
+        return "LLVM has dropped it. MI300 is gfx942."
+    if feature := re.fullmatch(r"(gfx\w+)-((?:xnack|sramecc)[+-])", name):
+        return f"Did you mean '{feature[1]}:{feature[2]}'?"
+    known = [*PROCESSORS, *GROUPS, *PRODUCTS, "native"]
+    word = text.lower()
+    completed = (f"gfx{word}", f"rtx{word}", f"{name}0", f"{name}-all", f"{name}-generic")
+    return suggest(next((whole for whole in completed if whole in known), name), known)
 
 
 def _check_features_agree(target: Target, text: str, earlier: Iterable[Target]) -> None:
