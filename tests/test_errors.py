@@ -40,6 +40,9 @@ MISTAKES = [
     ("  y: out", "  x: out", 4, "the key 'x' repeats the one on line 3"),
     ("run_if: cols <= per_lane * warp_size", "run_if: {a: b}", 10, "cannot be a mapping"),
     ("launch:", "extends: absent.yaml\nlaunch:", 11, "there is no file 'absent.yaml'"),
+    ("launch:", "includes: a.h, b.h\nlaunch:", 11, "in brackets: [a.h, b.h]"),
+    ("i * warp_size", "i << 5", 18, "Jinja has no <<"),
+    ("float sum = 0;", "#define NAME(x) {#x}", 16, "put a space between them: { #"),
     ("---#}\n", "", 1, "the header never ends"),
     ("{#---\n", "", 1, "has no header"),
     ("  grid: ceil_div(rows, warps)\n", "", 12, "`launch` has no `grid`"),
@@ -134,6 +137,12 @@ def test_a_mistake_in_a_template(tmp_path, monkeypatch, mistake):
         ('name: lib\ntargets: [sim32]\nversion: 1"; x\n', 3, "is not a version"),
         ("name: lib\ntargets: [sim32]\nkernels: [src/*.j2]\n", 3, "no template matches"),
         ("name: lib\ntargets: [sim32]\ninclude_dirs: [absent]\n", 3, "no folder 'absent'"),
+        ("name: lib\ntargets: [sim32]\nkernels: templates\n", 3, "['templates/**/*.cu.j2']"),
+        ("name: lib\ntargets: [sim32]\nkernels: templates\\k.cu.j2\n", 3, "folders with /"),
+        ("name: lib\ntargets: [sim32]\nkernels: a.cu.j2, b.cu.j2\n", 3, "in brackets"),
+        ("name: lib\ntargets: [sim32]\npython: .\n", 3, "holds the build's own output"),
+        ("name: lib\ntargets: [sim32]\ntoolchain: nvcc\n", 3, "keys from: nvidia, amd"),
+        ("name: lib\ntargets: [sim32]\nflags: -O2 -Ihere\n", 3, "the flag '-Ihere'"),
         ("- a\n- b\n", 1, "cannot be a list"),
     ],
 )
@@ -142,6 +151,11 @@ def test_a_mistake_in_targets_yaml(tmp_path, monkeypatch, text, line, part):
     message = fails(".")
     assert message.startswith(f"targets.yaml:{line}: error: "), message
     assert part in message
+
+
+def test_a_template_in_place_of_the_project(tmp_path):
+    project = write_project(tmp_path, {"k": GOOD})
+    assert "pass --kernels k." in fails(project / "templates/k.cu.j2")
 
 
 def test_a_whole_message(tmp_path, monkeypatch):

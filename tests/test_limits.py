@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,17 @@ REFUSED = {
         + "{% endfor %}",
         "1,000,000 times",
     ),
+    "loops over lists": (
+        template(body="{% for i in 'a' * 9999 %}{% for j in 'a' * 9999 %}" + "{% endfor %}" * 2),
+        "1,000,000 times",
+    ),
+    "calls": (
+        template(
+            body="{% macro m(n) %}{{ m(n - 1) + m(n - 1) if n else '' }}{% endmacro %}{{ m(40) }}"
+        ),
+        "200,000 times",
+    ),
+    "blocks": (template(body="{% for i in [1] %}" * 25 + "{% endfor %}" * 25), "nests too deeply"),
     "lines": (template(body="{% for i in range(999999) %};\n{% endfor %}"), "100,000 lines"),
     "lines of variants": (template(axes(32, 32), ";\n" * 1000), "100,000 lines"),
     "repetition": (template(body="{{ 'ab' * 10 ** 12 }}"), "more than 16 MiB"),
@@ -195,7 +207,7 @@ def test_any_yaml(read, text):
 def test_any_list_of_targets(text):
     with contextlib.suppress(BuildError):
         targets = parse_targets([text])
-        assert bool(targets) == bool(text.replace(",", " ").replace(";", " ").split())
+        assert bool(targets) == bool(re.search(r"""[^\s,;"'\ufeff]""", text))
         assert parse_targets(target.spelling for target in targets) == targets
 
 

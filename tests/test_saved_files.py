@@ -183,3 +183,30 @@ def test_paths_stay_text_in_cmake(tmp_path, generator):
     (project / subfolder / "two.h").write_text("__device__ inline int two() { return 5; }\n")
     assert compiled()
     assert (tmp_path / "out/liblib.so").read_bytes() != before
+
+
+@pytest.mark.parametrize(
+    ("written", "flags"),
+    [
+        ("-DA=1 -DB=2, --use_fast_math", ("-DA=1", "-DB=2", "--use_fast_math")),
+        ("[-Xptxas -v, '', -DT=unsigned int]", ("-Xptxas", "-v", "-DT=unsigned int")),
+        ('-DS="a -b" -DN=3 -1', ('-DS="a -b"', "-DN=3 -1")),
+        ("[-Xcompiler, -O2 -g, -Xptxas=-v -O1]", ("-Xcompiler", "-O2 -g", "-Xptxas=-v -O1")),
+    ],
+)
+def test_flags_as_on_a_command_line(tmp_path, written, flags):
+    save(tmp_path, files=FILES | {"targets.yaml": f"{FILES['targets.yaml']}flags: {written}"})
+    assert load_project(tmp_path).kernels[0].flags["nvidia"] == flags
+
+
+@pytest.mark.parametrize("gap", [",", " ", "; ", ", "])
+def test_a_toolchain_with_any_separator(tmp_path, gap):
+    option = f"nvidia=/my tools/nvcc{gap}amd=clang{gap}"
+    chosen = load_project(save(tmp_path), toolchain=[option]).keys.toolchain
+    assert (chosen.nvidia, chosen.amd) == ("/my tools/nvcc", "clang")
+
+
+def test_of_several_merged_mappings_the_first_wins(tmp_path):
+    merged = "defines: {<<: [{A: 1}, {A: 2, B: 2, C: 2}], C: 3}"
+    save(tmp_path, files=FILES | {"targets.yaml": FILES["targets.yaml"] + merged})
+    assert load_project(tmp_path).keys.defines == {"A": "1", "B": "2", "C": "3"}

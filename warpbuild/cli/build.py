@@ -42,13 +42,15 @@ def _build(arguments: argparse.Namespace, receipts: Receipts) -> tuple[Report, t
     from ..outputs import write_outputs
     from ..pipeline import build
     from ..spec import load_project
+    from ..spec.project import check_output_folder
 
     project = load_project(
         arguments.project, arguments.targets, arguments.kernels,
         variables=os.environ, toolchain=arguments.toolchain,
     )  # fmt: skip
-    result = build(project, arguments.jobs, scheduler=arguments.scheduler)
     out = (arguments.out or project.root / "build").absolute()
+    check_output_folder(project, out)
+    result = build(project, arguments.jobs, scheduler=arguments.scheduler)
     write_outputs(result.files, out)
     with redirect_stdout(io.StringIO()) as text:
         print(project.choice.describe())

@@ -125,6 +125,16 @@ def _refuse_swallowed_braces(tree: nodes.Template, path: Path) -> None:
             )
 
 
+def _syntax_remedy(message: str, line: str) -> str:
+    if "end of comment" in message:
+        return "Jinja reads {# as a comment. If it is C++, put a space between them: { #."
+    if re.match(r"unexpected (char )?'[<>&]'", message):
+        return "Jinja has no <<, >> or &. Compute it under `constants`, or outside the {{ }}."
+    if "{{" in line and "{%" not in line and not message.startswith("No "):  # as in "No filter"
+        return "If these are C++ braces, put a space between them: { {."
+    return ""
+
+
 class Body:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
@@ -183,9 +193,8 @@ class Body:
     def _explain(self, error: Exception, context: Mapping[str, object]) -> BuildError:
         if isinstance(error, jinja2.TemplateSyntaxError):
             at = Location(Path(error.filename or self._kernel.path), error.lineno)
-            remedy = "If these are C++ braces, put a space between them: { {."
-            in_braces = "{{" in at.source_line() and "{%" not in at.source_line()
-            return fail(f"invalid Jinja: {error.message}", at, remedy if in_braces else "")
+            remedy = _syntax_remedy(error.message or "", at.source_line())
+            return fail(f"invalid Jinja: {error.message}", at, remedy)
         frames = traceback.extract_tb(error.__traceback__)
         ours = [frame for frame in frames if Path(frame.filename) in self.files]
         at = (
@@ -193,7 +202,7 @@ class Body:
             if ours
             else Location(self.files[0])
         )
-        if isinstance(error, RecursionError):
+        if isinstance(error, RecursionError | SyntaxError):  # Python limits nested blocks too
             return fail("the template nests too deeply", at, "Flatten it, or end the recursion.")
         if isinstance(error, OverBudget):
             self.budget.exceeded = True

@@ -32,20 +32,32 @@ class Budget:
         self.reset()
 
     def reset(self) -> None:
-        self.characters = self.lines = self.steps = 0
+        self.characters = self.lines = self.steps = self.rounds = self.calls = 0
 
     def install(self, environment: jinja2.Environment) -> None:
         environment.globals["range"] = self.range
         environment.filters |= {"wb_multiply": _multiply, "wb_power": _power, "wb_sized": _sized}
+        # Taking the context keeps Jinja from running these once, when it compiles.
+        environment.filters["wb_round"] = jinja2.pass_context(lambda *_: self.count_round())
+        environment.filters["wb_call"] = jinja2.pass_context(lambda *_: self.count_call())
         # Macros and captured blocks collect their output through this.
         environment.concat = _join  # type: ignore[method-assign]
 
     def range(self, *arguments: int) -> range:
         steps = range(*arguments)
         self.steps += len(steps[: limits.LOOP_STEPS + 1])
-        if self.steps > limits.LOOP_STEPS:
-            raise OverBudget(f"loops more than {limits.LOOP_STEPS:,} times")
+        _check_loops(self.steps)
         return steps
+
+    def count_round(self) -> None:
+        """Of any loop, since one over a list takes no steps of `range`."""
+        self.rounds += 1
+        _check_loops(self.rounds)
+
+    def count_call(self) -> None:
+        self.calls += 1
+        if self.calls > limits.MACRO_CALLS:
+            raise OverBudget(f"calls macros more than {limits.MACRO_CALLS:,} times")
 
     def charge(self, text: str) -> None:
         self.characters += len(text)
@@ -63,13 +75,17 @@ class Budget:
 
 
 def guard_growth(tree: nodes.Template) -> None:
-    """Routes the operators that can make a huge value through the checks below."""
+    """Routes loops, macros and the operators that can make a huge value through the checks."""
     _Guard().visit(tree)
 
 
 class _Guard(NodeTransformer):
     def visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
         self.generic_visit(node)
+        if isinstance(node, nodes.For | nodes.Macro):
+            nothing = nodes.Const(None, lineno=node.lineno, environment=node.environment)
+            count = _filter(nothing, "wb_round" if isinstance(node, nodes.For) else "wb_call", [])
+            node.body.insert(0, nodes.ExprStmt(count, lineno=node.lineno))
         if isinstance(node, nodes.Mul | nodes.Pow):
             return _filter(node.left, _GUARDS[type(node)], [node.right])
         return _filter(node, "wb_sized", []) if isinstance(node, nodes.Add | nodes.Concat) else node
@@ -79,6 +95,11 @@ def _filter(value: nodes.Expr, name: str, arguments: list[nodes.Expr]) -> nodes.
     return nodes.Filter(
         value, name, arguments, [], None, None, lineno=value.lineno, environment=value.environment
     )
+
+
+def _check_loops(count: int) -> None:
+    if count > limits.LOOP_STEPS:
+        raise OverBudget(f"loops more than {limits.LOOP_STEPS:,} times")
 
 
 def _check_length(length: int) -> None:

@@ -102,6 +102,8 @@ def _header_path(kernel: Kernel, name: str, root: Path) -> str:
         return f"<{name}>"
     nearby = [path.name for folder in kernel.include_dirs for path in folder.glob("*.*h*")]
     remedy = suggest(name, nearby) or "Put it beside the template, or add to `include_dirs`."
+    if len(names := re.findall(r"[^\s,]+\.\w+", name)) > 1:
+        remedy = f"Put a list in brackets: [{', '.join(names)}]."
     raise fail(f"cannot find the header '{name}'", name, remedy)
 
 

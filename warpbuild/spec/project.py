@@ -22,7 +22,13 @@ from .toolchain import choose_toolchain
 from .types import Kernel, Project
 from .yaml_reader import read_text, read_yaml
 
-__all__ = ["check_library_name", "load_project", "project_file", "project_targets"]
+__all__ = [
+    "check_library_name",
+    "check_output_folder",
+    "load_project",
+    "project_file",
+    "project_targets",
+]
 
 _FILE_NAMES = ("targets.yaml", "targets.yml")
 _STANDARD_LIBRARIES = ("wb", "c", "m", "dl", "pthread", "cuda", "cupy", "numpy", "torch")
@@ -76,6 +82,16 @@ def load_project(
     )
 
 
+def check_output_folder(project: Project, out: Path) -> None:
+    """Within `python`, each build would copy the one before it into the package."""
+    folder, out = project.python_dir and project.python_dir.resolve(), out.resolve()
+    if not (folder and out.is_relative_to(folder)):
+        return
+    if not any(part.startswith(".") for part in out.relative_to(folder).parts):  # never copied
+        remedy = "Move the modules to a folder of their own, and name that under `python`."
+        raise fail("the `python` folder holds the build's own output", project.keys.python, remedy)
+
+
 def project_file(path: Path) -> Path:
     """The file that `path` names or holds. It may not exist."""
     path = Path(os.path.normpath(path.absolute()))
@@ -96,6 +112,9 @@ def _read_keys(file: Path) -> ProjectKeys:
     if not file.exists():
         remedy = "Name a project's folder, or start one with `warpbuild init`."
         raise fail("there is no such file", Location(file), remedy)
+    if file.name.endswith((".cu.j2", ".hip.j2")):
+        remedy = f"Name the project's folder, and pass --kernels {kernel_name(file)}."
+        raise fail("this is a template, not a project", Location(file), remedy)
     keys = read_yaml(read_text(file), file, ProjectKeys)
     _check_name_and_version(keys)
     if not split_targets(keys.targets):
@@ -144,8 +163,9 @@ def _find_templates(file: Path, patterns: Sequence[str]) -> dict[str, Path]:
         if not matches:
             pattern = group[0]
             at = location_of(pattern) or Location(file)
-            remedy = "Add a template there, or set `kernels` to where yours are."
-            raise fail(f"no template matches '{pattern}'", at, remedy)
+            raise fail(
+                f"no template matches '{pattern}'", at, _pattern_remedy(file.parent, pattern)
+            )
         for path in matches:
             name = kernel_name(path)
             if templates.setdefault(name, path) != path:
@@ -157,6 +177,17 @@ def _find_templates(file: Path, patterns: Sequence[str]) -> dict[str, Path]:
             cause = f"'{name}' cannot name a kernel: the generated library uses that name"
             raise fail(cause, name, "Rename the file.")
     return templates
+
+
+def _pattern_remedy(root: Path, pattern: str) -> str:
+    if "\\" in pattern:
+        return "Separate folders with /."
+    if "," in pattern:
+        return "Put a list in brackets, as in [a/*.cu.j2, b/*.cu.j2]."
+    folder = Path(pattern).parent if glob.has_magic(pattern) else Path(pattern)
+    if pattern and _glob(root, deeper := str(folder / "**/*.cu.j2")):
+        return f"For the templates in and below that folder, write `kernels: ['{deeper}']`."
+    return "Add a template there, or set `kernels` to where yours are."
 
 
 def _read_templates(paths: Sequence[Path], root: Path, keys: ProjectKeys) -> tuple[Kernel, ...]:

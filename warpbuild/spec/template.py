@@ -28,6 +28,9 @@ _CLOSING = re.compile(r"^[ \t]*---#\}", re.MULTILINE)
 _HASH_COMMENT = re.compile(
     r"[ \t]*#(?![ \t]*(?:define|undef|include|if|ifn?def|el(?:se|if)|endif|pragma|error|warning)\b)"
 )
+# A flag ends where the next begins, outside quotes. So `-DT=unsigned int` is one.
+_QUOTED_OR_GAP = re.compile(r"""'[^']*'|"[^"]*"|(,?(?<!\s)\s+(?=--?[A-Za-z]))""")
+_PASSES_ON = re.compile(r"-X\w+|--[\w-]+-options")  # its value is another tool's flags
 _MOST_CASES = 64
 _CHOICE_BITS = 64  # wb_variant.choices in runtime/tables.h
 
@@ -124,11 +127,22 @@ def _header_folder(template: Path, root: Path, text: str) -> Path:
 
 def _flags(flags: Flags, vendor: str) -> list[str]:
     if isinstance(flags, list):
-        return flags
+        return _split_flags(flags)
     for key in flags:
         if key not in VENDORS:
             raise unknown("vendor", key, VENDORS)
-    return flags.get(vendor, [])
+    return _split_flags(flags.get(vendor, []))
+
+
+def _split_flags(items: Sequence[str]) -> list[str]:
+    """As one argument, `-DA=1 -DB=2` would define A alone, without a word."""
+    flags: list[str] = []
+    for item in items:
+        passed_on = flags and _PASSES_ON.fullmatch(flags[-1])
+        whole = passed_on or ("=" in item and _PASSES_ON.fullmatch(item.partition("=")[0]))
+        marked = item if whole else _QUOTED_OR_GAP.sub(lambda m: "\0" if m[1] else m[0], item)
+        flags += [Text(flag, item) for flag in marked.split("\0") if flag]
+    return flags
 
 
 def _logical_warp(header: HeaderKeys, cases: Mapping[str, CaseKeys]) -> int | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,7 +20,8 @@ _HIP_HEADERS = ("warpbuild", "rocm")
 def choose_toolchain(keys: ToolchainKeys, root: Path, options: Sequence[str]) -> ToolchainKeys:
     """Each option, such as `nvidia=nvcc`, replaces a key. Paths become absolute."""
     chosen = {role: _anchor(name, root) for role, name in msgspec.structs.asdict(keys).items()}
-    for option in (part for text in options for part in text.split(",")):
+    parts = (part for text in options for part in re.split(r",|[;\s](?=\w+=)", text))
+    for option in filter(None, (part.strip("; ") for part in parts)):
         role, _, name = (part.strip() for part in option.partition("="))
         if not name:
             remedy = "Write, for example, --toolchain nvidia=nvcc,amd=clang,host=cc."

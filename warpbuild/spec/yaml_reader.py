@@ -103,7 +103,7 @@ class _Decoder:
         wanted = [
             name for name, types in _SHAPES.values() if any(isinstance(o, types) for o in options)
         ]
-        remedy = f"Write {' or '.join(wanted)}."
+        remedy = f"Write {' or '.join(wanted)}{_mapping_hint(options[0])}."
         self.problems.append(Problem(f"{owner} cannot be {found}", self.at(node), remedy))
         return None
 
@@ -115,8 +115,9 @@ class _Decoder:
             at = self.at(key_node)
             if not isinstance(key_node, yaml.ScalarNode):
                 self.problems.append(Problem("a key must be a name", at, "Remove the brackets."))
-            elif key_node.tag == _MERGE and isinstance(value, yaml.MappingNode) and depth < 16:
-                inherited |= self.items(value, depth + 1)
+            elif key_node.tag == _MERGE and depth < 16 and (merged := _merged_mappings(value)):
+                for mapping in merged:
+                    inherited |= self.items(mapping, depth + 1)
             elif first := lines.get(key_node.value):
                 cause = f"the key '{key_node.value}' repeats the one on line {first}"
                 self.problems.append(Problem(cause, at, "Keep one of them."))
@@ -131,7 +132,8 @@ class _Decoder:
         misspelt = False
         for key, value in self.items(node).items():
             if key not in fields:
-                self.problems += unknown("key", key, list(fields)).problems
+                if len(self.problems) < _MOST_PROBLEMS:  # a suggestion is slow to find
+                    self.problems += unknown("key", key, list(fields)).problems
                 misspelt = True
             elif value.tag != NULL or fields[key].required:
                 values[fields[key].name] = self.decode(value, fields[key].type, f"'{key}'")
@@ -143,6 +145,18 @@ class _Decoder:
                 cause = f"{owner} lacks the key '{name}'"
                 self.problems.append(Problem(cause, self.at(node), f"Add a line '{name}: ...'."))
         return None if missing else struct.cls(**values)
+
+
+def _mapping_hint(type_: inspect.Type) -> str:
+    if isinstance(type_, inspect.StructType):
+        return f" with keys from: {', '.join(field.encode_name for field in type_.fields)}"
+    return ", as in {name: value}" if isinstance(type_, inspect.DictType) else ""
+
+
+def _merged_mappings(node: yaml.Node) -> list[yaml.Node]:
+    """What `<<` names, the weakest first; nothing if it names anything but mappings."""
+    nodes = node.value[::-1] if isinstance(node, yaml.SequenceNode) else [node]
+    return nodes if all(isinstance(one, yaml.MappingNode) for one in nodes) else []
 
 
 def _is_mapping(node: yaml.Node) -> bool:
