@@ -33,20 +33,12 @@ function(warpbuild_add_library target)
   endif()
   set(options "${project}" "--platform=${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}")
   if(DEFINED arg_TARGETS)
-    _warpbuild_one_word(targets "${arg_TARGETS}")
+    # Spaces, so that `TARGETS RTX 4090` stays one product.
+    string(REGEX REPLACE "[;\r\n]" " " targets "${arg_TARGETS}")
     list(APPEND options "--targets=${targets}")
   endif()
-  foreach(variable IN ITEMS CMAKE_CUDA_ARCHITECTURES TORCH_CUDA_ARCH_LIST
-                            CMAKE_HIP_ARCHITECTURES GPU_TARGETS PYTORCH_ROCM_ARCH)
-    if(DEFINED ${variable})
-      _warpbuild_one_word(value "${${variable}}")
-    else()
-      _warpbuild_one_word(value "$ENV{${variable}}")
-    endif()
-    if(NOT value STREQUAL "")
-      list(APPEND options "--variable=${variable}=${value}")
-    endif()
-  endforeach()
+  _warpbuild_variables(variables)
+  list(APPEND options ${variables})
   _warpbuild_library_name(name "${command}" "${options}")
   if(EXISTS "${project}/targets.yml")
     cmake_path(APPEND project targets.yml)
@@ -76,10 +68,31 @@ function(warpbuild_add_library target)
   endif()
 endfunction()
 
-# A command's argument can hold neither a CMake list nor a line break.
-function(_warpbuild_one_word result list)
-  string(REGEX REPLACE "[;\r\n]" "," word "${list}")
-  set(${result} "${word}" PARENT_SCOPE)
+# The options that pass on other tools' lists of targets.
+function(_warpbuild_variables result)
+  set(options "")
+  set(from_environment "")
+  foreach(variable IN ITEMS CMAKE_CUDA_ARCHITECTURES TORCH_CUDA_ARCH_LIST CUDAARCHS
+                            CMAKE_HIP_ARCHITECTURES GPU_TARGETS PYTORCH_ROCM_ARCH AMDGPU_TARGETS)
+    set(value "$ENV{${variable}}")
+    if(DEFINED ${variable})
+      set(value "${${variable}}")
+    elseif(NOT value STREQUAL "")
+      list(APPEND from_environment ${variable})
+    elseif(variable IN_LIST _WARPBUILD_FROM_ENVIRONMENT
+           AND NOT variable MATCHES "^(CUDAARCHS|AMDGPU_TARGETS)$")  # these only get a note
+      # A build configures again by itself, and often in another shell.
+      message(WARNING "${variable} has left the environment, so warpbuild no longer sees it. "
+                      "To keep its targets, configure with -D${variable}=<list>.")
+    endif()
+    # A command's argument can hold neither a CMake list nor a line break.
+    string(REGEX REPLACE "[;\r\n]" "," value "${value}")
+    if(NOT value STREQUAL "")
+      list(APPEND options "--variable=${variable}=${value}")
+    endif()
+  endforeach()
+  set(_WARPBUILD_FROM_ENVIRONMENT "${from_environment}" CACHE INTERNAL "")
+  set(${result} "${options}" PARENT_SCOPE)
 endfunction()
 
 function(_warpbuild_library_name result command options)
@@ -111,7 +124,7 @@ function(_warpbuild_generate target command options out byproducts header)
     OUTPUT "${out}/stamp"
     BYPRODUCTS ${byproducts}
     DEPFILE "${out}/stamp.d"
-    COMMAND ${command} build ${options} "--out=${out}"
+    COMMAND ${command} build ${options} "--out=${out}" "--build-tree=${CMAKE_BINARY_DIR}"
     ${forget}
     WORKING_DIRECTORY "${CMAKE_BINARY_DIR}/CMakeFiles"
     COMMENT "Running warpbuild for ${target}"
@@ -127,6 +140,11 @@ function(_warpbuild_generate target command options out byproducts header)
     add_custom_target(${target} DEPENDS "${out}/rechecked")
   else()
     add_custom_target(${target} DEPENDS "${out}/stamp")
+    # Make has no rule for a byproduct, so it would stop at a deleted one.
+    add_custom_target(_warpbuild_check_${target}
+      COMMAND ls ${byproducts} "${header}" > /dev/null 2>&1 || rm -f "${out}/stamp"
+      VERBATIM)
+    add_dependencies(${target} _warpbuild_check_${target})
   endif()
   set_property(DIRECTORY APPEND PROPERTY ADDITIONAL_CLEAN_FILES "${out}")
 endfunction()

@@ -1,5 +1,6 @@
 """warpbuild_add_library(), on copies of examples/cmake."""
 
+import os
 import re
 import shutil
 import sys
@@ -238,6 +239,46 @@ def test_an_edit_made_during_a_build_is_built_next_time(example, generator, tmp_
     assert example.steps() == set()
 
 
+def test_make_restores_a_deleted_object(example):
+    example.edit("CMakeLists.txt", ADD, ADD.replace(")", " TARGETS sim32 sim64)"))
+    example.configure("-G", "Unix Makefiles")
+    example.build()
+    (example.binary / "stats-warpbuild/lib/stats.o").unlink()
+    assert example.steps() == {"compiled 0 of 2", "Linking C"}
+    assert example.steps() == set()
+
+
+def test_an_upgrade_of_the_users_compiler_is_noticed(example):
+    def install(script):
+        write_files(example.source, {"package": f"#!/bin/sh\n{script}\n"})
+        (example.source / "package").chmod(0o755)
+        os.utime(example.source / "package", (1e9, 1e9))
+        (example.source / "package").replace(example.source / "bin/cc")
+
+    (example.source / "bin").mkdir()
+    install('exec cc "$@"')
+    example.edit("kernels/targets.yaml", "name:", "toolchain: {host: ../bin/cc}\nname:")
+    example.edit("CMakeLists.txt", ADD, ADD.replace(")", " TARGETS sim32)"))
+    example.configure("-G", "Ninja")
+    example.build()
+    assert example.steps() == set()
+    install("echo the new compiler ran; exit 1")
+    assert "the new compiler ran" in example.build(ok=False)
+
+
+def test_a_pattern_that_walks_the_build_tree_does_not_rebuild_for_ever(example):
+    write_files(example.source, {"targets.yaml": "name: stats\ntargets: sim32\nkernels: '**/*.j2'"})
+    example.edit("CMakeLists.txt", " PROJECT kernels", "")
+    example.configure("-G", "Ninja")
+    example.build()
+    assert example.steps() == set()
+
+
+def test_a_variable_that_has_left_the_environment_gets_a_warning(example):
+    assert "Warning" not in example.configure(env={"GPU_TARGETS": "gfx90a"})
+    assert "GPU_TARGETS has left the environment" in example.configure()
+
+
 def test_two_static_libraries_in_one_cxx_program(example):
     shutil.copytree(example.source / "kernels", example.source / "second")
     example.edit("second/targets.yaml", "name: stats", "name: other")
@@ -285,6 +326,10 @@ def test_python_alone_needs_no_compiler(tmp_path):
         ("stats PROJECT kernels", "stats needs a linker"),
         ("stats PYTHON", "targets.yaml: error: there is no such file"),
         ("stats PYTHON PROJECT kernels TARGETS gfx9420", "Did you mean 'gfx942'?"),
+        (
+            "stats PYTHON PROJECT kernels TARGETS RTX 4090 x",
+            ": warpbuild: error: unknown target 'x'",
+        ),
     ],
 )
 def test_a_mistaken_call(example, call, message):

@@ -14,11 +14,15 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from .errors import BuildError, fail
+from .manifest import Manifest
 from .outputs import write_outputs
 from .paths import PACKAGE_DIR
 from .pipeline import build
 from .spec import Project, load_project
+from .spec.project import check_output_folder
 from .toolchains import find_cuda, find_zig
+from .toolchains.cuda import find_cuda12
+from .toolchains.system import find_clang, find_host_compiler, find_nvcc
 
 __all__ = ["main"]
 
@@ -63,12 +67,15 @@ def _build(arguments: argparse.Namespace) -> None:
     out.mkdir(parents=True, exist_ok=True)
     (started := out / "started").touch()
     project, machine = _load(arguments)
+    check_output_folder(project, out)
     print(project.choice.describe(), flush=True)
     result = build(project, machine=machine, python=arguments.python, relocatable=True)
     write_outputs(result.files, out)
     for warning in result.warnings:
         print(warning, file=sys.stderr)
-    inputs = [_plainly_named(path, out / "inputs") for path in (*result.inputs, *_own_files())]
+    watched = {*result.inputs} - _folders_of_the_build(project, arguments.build_tree)
+    watched |= {*_own_files(), *_chosen_compilers(project, result.manifest)}
+    inputs = [_plainly_named(path, out / "inputs") for path in sorted(watched)]
     (out / "stamp.d").write_bytes(_depfile(out / "stamp", inputs))
     (out / "inputs.txt").write_bytes(_lines(inputs, out))
     started.replace(out / "stamp")
@@ -79,6 +86,30 @@ def _own_files() -> list[Path]:
     """So that an upgrade of warpbuild, or of a compiler, builds again."""
     files = (path for path in PACKAGE_DIR.rglob("*") if path.is_file() and path.suffix != ".pyc")
     return [*sorted(files), find_zig().executable, find_cuda().nvrtc.path]
+
+
+def _chosen_compilers(project: Project, manifest: Manifest) -> list[Path]:
+    """With their folders, since a package's files bear the time at which it was made."""
+    built = {record.target for record in manifest.code_objects}
+    vendors = {target.vendor for target in project.targets if target.name in built}
+    chosen, paths = project.keys.toolchain, []
+    if "nvidia" in vendors and chosen.nvidia == "nvrtc12":
+        paths.append(find_cuda12().nvrtc.path)
+    elif "nvidia" in vendors and chosen.nvidia != "nvrtc":
+        paths.append(find_nvcc(chosen.nvidia).executable)
+    if "amd" in vendors and chosen.amd != "zig":
+        paths.append(find_clang(chosen.amd).executable)
+    if chosen.host != "zig":
+        paths.append(find_host_compiler(chosen.host, manifest.machine).executable)
+    folders = {folder for path in paths for folder in (path.parent, path.resolve().parent)}
+    return [*paths, *(folder for folder in folders if not project.root.is_relative_to(folder))]
+
+
+def _folders_of_the_build(project: Project, tree: Path) -> set[Path]:
+    """Those that a `**` in `kernels` has walked into. Every build changes them."""
+    if project.root.is_relative_to(tree) or not any("**" in text for text in project.keys.kernels):
+        return set()
+    return {path for path in project.inputs if path.is_relative_to(tree) and path.is_dir()}
 
 
 def _plainly_named(path: Path, links: Path) -> Path:
@@ -121,6 +152,7 @@ def main() -> int:
         step.add_argument("--variable", action="append", default=[])
         step.add_argument("--python", action="store_true")
         step.add_argument("--out", type=Path)
+        step.add_argument("--build-tree", type=Path)
     arguments = parser.parse_args()
     try:
         arguments.run(arguments)
