@@ -3,13 +3,27 @@
 import os
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from warpbuild.targets.choice import TARGET_VARIABLES
 from warpbuild.toolchains.system import TOOLCHAIN_VARIABLES
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, database=None,
+    deadline=None, suppress_health_check=[HealthCheck.too_slow],
+)  # fmt: skip
 settings.load_profile("seeded")
+# Even when seeded, Hypothesis draws on the literals of whichever of our modules are imported by
+# then, which depends on the tests that ran before. It has no setting against that.
+providers.is_local_module_file = lambda path: False
+
+SETTINGS = (
+    *("WARPBUILD_TARGET", "WARPBUILD_SIM_TIMEOUT", "WARPBUILD_CACHE_SIZE", "MAKEFLAGS"),
+    *("WARPBUILD_SHARED_CACHE", "WARPBUILD_SHARED_CACHE_READ_ONLY"),
+    *TARGET_VARIABLES,
+    *TOOLCHAIN_VARIABLES,
+)
 
 
 def pytest_configure(config):
@@ -18,7 +32,7 @@ def pytest_configure(config):
     cache = config.rootpath / "build" / "test-cache"
     os.environ["WARPBUILD_CACHE_DIR"] = str(cache)
     os.environ["ZIG_GLOBAL_CACHE_DIR"] = str(cache / "zig-for-tests")
-    for name in ("WARPBUILD_TARGET", *TARGET_VARIABLES, *TOOLCHAIN_VARIABLES):
+    for name in SETTINGS:
         os.environ.pop(name, None)
 
 

@@ -77,7 +77,9 @@ class Wheelhouse:
     @classmethod
     def make(cls, folder):
         self = cls(folder / AWKWARD / "warpbuild", folder / "wheels")
-        ignored = shutil.ignore_patterns(".git", ".venv", ".*_cache", "build", "dist", "*.pyc")
+        # Files come and go in the caches while other tests run.
+        caches = (".*_cache", ".hypothesis", "__pycache__")
+        ignored = shutil.ignore_patterns(".git", ".venv", "build", "dist", *caches)
         shutil.copytree(REPOSITORY, self.checkout, ignore=ignored)
         author = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
         for words in (["init"], ["add", "."], [*author, "commit", "--no-gpg-sign", "-m", "Copy"]):

@@ -71,7 +71,7 @@ def test_amd_fuses_only_the_kernels_own_arithmetic(tmp_path):
 
 def test_nvrtc_compiles_every_function():
     def load(pattern):
-        found = (path for root in nvidia.__path__ for path in Path(root).glob(f"*/lib/{pattern}"))
+        found = (path for root in nvidia.__path__ for path in Path(root, "cu13/lib").glob(pattern))
         return ctypes.CDLL(str(next(found)))
 
     load("libnvrtc-builtins.so.*")

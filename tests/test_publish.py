@@ -54,7 +54,7 @@ publish({"report.md": b"new", "big.whl": bytes(10000), "SHA256SUMS": b"new"}, Pa
 def test_a_killed_release_leaves_the_last_one(tmp_path, file_system, monkeypatch):
     dist, old = tmp_path / "dist", release_of({"report.md": "old"})
     publish(old, dist)
-    killed = subprocess.run([sys.executable, "-c", KILLED_PUBLISH, dist, file_system])
+    killed = subprocess.run([sys.executable, "-B", "-c", KILLED_PUBLISH, dist, file_system])
     assert killed.returncode == -signal.SIGXFSZ
     assert contents(dist) == old
 

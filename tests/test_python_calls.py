@@ -1,6 +1,7 @@
 """The generated Python package: its calling convention, its refusals, and PyTorch."""
 
 import gc
+import glob
 import importlib
 import inspect
 import os
@@ -195,12 +196,15 @@ def test_calls_keep_no_reference_and_no_memory(lib):
                     pass
 
     calls()
+    gc.collect()  # what earlier tests left may refer to X
     counts = sys.getrefcount(x), sys.getrefcount(X)
-    tracemalloc.start()
+    tracemalloc.start(16)
     calls()
     gc.collect()  # also empties the free lists
-    kept, _ = tracemalloc.get_traced_memory()
+    snapshot = tracemalloc.take_snapshot()
     tracemalloc.stop()
+    this_thread = tracemalloc.Filter(True, glob.escape(__file__), all_frames=True)
+    kept = sum(trace.size for trace in snapshot.filter_traces([this_thread]).traces)
     assert (sys.getrefcount(x), sys.getrefcount(X)) == counts
     assert kept < 300 * 16
 
@@ -280,7 +284,7 @@ def test_operators_compile_into_one_graph_for_any_size(lib):
     compiled = torch.compile(model, fullgraph=True, dynamic=True, backend=backend)
     calls = torch.zeros((), dtype=torch.int32)
     for shape in ((4, 5), (6, 9)):
-        x = torch.rand(shape)
+        x = torch.rand(shape, generator=torch.Generator().manual_seed(0))
         result = compiled(x, calls, torch.empty(shape))
         torch.testing.assert_close(result, 4 * (3 * x.sin() + x))
     assert (calls.item(), len(graphs)) == (2, 1)

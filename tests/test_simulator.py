@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -203,6 +204,7 @@ def test_the_time_limit_ends_a_loop(run, monkeypatch, mode):
     assert "time limit of 0.05 s (WARPBUILD_SIM_TIMEOUT) reached in block (0, 0, 0)" in message
     if mode == 2:
         assert message.endswith("\n  threads 0-4, 6-127: exited\n  threads 5: running")
+    monkeypatch.delenv("WARPBUILD_SIM_TIMEOUT")
     assert run("endless", 3).all()
 
 
@@ -314,13 +316,15 @@ def test_calls_and_threads_leak_nothing(run):
             worker = threading.Thread(target=run, args=("memory", 4096))
             worker.start()
             worker.join()
+            while Path(f"/proc/self/task/{worker.native_id}").exists():
+                time.sleep(0.001)  # it gives up its stacks and its heap only after the join
             fault_of(run, "stuck", 0, 2)
         return (
             int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGESIZE") >> 20
         )
 
     settled = mapped_megabytes_after(5)
-    # One thread's stacks take 80, and the last thread may not have finished exiting.
+    # One thread's stacks take 80.
     assert mapped_megabytes_after(50) - settled < 400
 
 

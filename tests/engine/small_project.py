@@ -2,12 +2,14 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from projects import warpbuild, write_project
+from projects import warpbuild, write_files, write_project
 
 KERNEL = """\
 {#---
@@ -22,11 +24,24 @@ HEADERS = {
     "common/nested/digit.h": "#define DIGIT 1\n",
 }
 KEYS = "include_dirs: [common]\n"
+ENDLESS = """
+constexpr long spin(int n) { return n ? spin(n - 1) + spin(n - 1) : 1; }
+static_assert(spin(50) > 0);
+#define VALUE 1
+"""
+FILE_CLOCK = 5  # CLOCK_REALTIME_COARSE
 
 
 def write_small_project(folder, kernels="a", targets="gfx942"):
     templates = dict.fromkeys(kernels, KERNEL)
     return write_project(folder, templates, targets, files=HEADERS, keys=KEYS)
+
+
+def make_endless(project):
+    """Each unit then keeps its compiler busy until that is killed."""
+    endless = "flags: [-fconstexpr-steps=2000000000]\ninclude_dirs"
+    edit(project / "targets.yaml", "include_dirs", endless)
+    write_files(project, {"templates/value.h": ENDLESS})
 
 
 def use_cache(monkeypatch, folder):
@@ -36,7 +51,8 @@ def use_cache(monkeypatch, folder):
 
 def let_the_file_clock_tick():
     """A build leaves no receipt if an input is stamped with the very moment of its start."""
-    time.sleep(0.025)
+    now = time.time_ns()
+    wait_for(lambda: time.clock_gettime_ns(FILE_CLOCK) > now)
 
 
 def compiled(project, *options):
@@ -72,12 +88,33 @@ def wait_for(condition):
     return result
 
 
-def children_of(pid):
-    found = []
+def _living_processes():
+    """The number, parent and group of each. Init takes its time to reap a dead orphan."""
     for name in filter(str.isdecimal, os.listdir("/proc")):  # noqa: PTH208
-        try:
-            fields = Path("/proc", name, "stat").read_bytes().rpartition(b")")[2].split()
-        except OSError:
-            continue
-        found += [int(name)] if fields and int(fields[1]) == pid else []
+        with suppress(OSError, ValueError):  # it has just ended
+            status = Path("/proc", name, "stat").read_bytes().rpartition(b")")[2]
+            state, parent, group = status.split()[:3]
+            if state not in b"ZX":
+                yield int(name), int(parent), int(group)
+
+
+def compilers_of(pid):
+    """The children of a process that are compiling a unit."""
+    found = []
+    for child, parent, _ in _living_processes():
+        with suppress(OSError):
+            if parent == pid and b"wb_unit.cu" in Path(f"/proc/{child}/cmdline").read_bytes():
+                found.append(child)
     return found
+
+
+def members_of(group):
+    return [pid for pid, _, its_group in _living_processes() if its_group == group]
+
+
+def end_group(leader):
+    """For a process that was started with a session of its own."""
+    with suppress(ProcessLookupError):
+        os.killpg(leader.pid, signal.SIGKILL)
+    leader.wait()
+    wait_for(lambda: not members_of(leader.pid))

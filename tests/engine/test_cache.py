@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 from projects import warpbuild, write_files
-from small_project import KERNEL, compiled, contents, edit
+from small_project import KERNEL, compiled, contents, edit, let_the_file_clock_tick
 from tools import run
 
 from warpbuild import pipeline
@@ -111,6 +111,7 @@ import sys, warpbuild.cli
 warpbuild.cli.main(["build", {str(project)!r}])
 print(sorted({{"jinja2", "rich", "yaml", "warpbuild.pipeline"}} & set(sys.modules)))
 """
+    let_the_file_clock_tick()
     first, second = (run(sys.executable, "-c", script).splitlines() for _ in range(2))
     assert "jinja2" in first[-1]
     assert second[-1] == "[]"

@@ -12,9 +12,11 @@ from contextlib import suppress
 import pytest
 from projects import build, warpbuild
 from small_project import (
-    children_of,
+    compilers_of,
     contents,
     edit,
+    end_group,
+    make_endless,
     start_build,
     use_cache,
     wait_for,
@@ -54,11 +56,10 @@ class Cluster:
         return worker
 
     def close(self):
-        self.client.close(timeout=1)
+        with suppress(distributed.TimeoutError):  # the scheduler may be dead, or busy
+            self.client.close(timeout=1)
         for process in self.processes:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+            end_group(process)
 
 
 @pytest.fixture
@@ -82,7 +83,7 @@ def test_a_worker_killed_in_mid_build_changes_no_byte(project, cache, cluster, m
     local_cache = shutil.copytree(cache, cache.with_name("local-cache"))
     victim, _ = cluster.add_worker(), cluster.add_worker()
     process = start_build(project, "--scheduler", cluster.address)
-    wait_for(lambda: children_of(victim.pid))
+    wait_for(lambda: compilers_of(victim.pid))
     # Every source has been sent by now, so no worker can be reading the project.
     hidden = (project / "common").rename(project / "hidden")
     os.killpg(victim.pid, signal.SIGKILL)
@@ -115,12 +116,12 @@ def test_a_worker_with_another_compiler_is_refused(project, cluster, other_zig):
 
 @pytest.mark.slow
 def test_a_cluster_with_no_worker_or_a_dying_scheduler_is_an_error(project, cluster, monkeypatch):
-    write_small_project(project, "bcdefg")
+    make_endless(project)
     monkeypatch.setattr(cluster_module, "_WAIT_FOR_WORKER_SECONDS", 0)
     assert "has had no worker" in warpbuild("build", project, "--scheduler", cluster.address).err
     worker = cluster.add_worker()
     process = start_build(project, "--scheduler", cluster.address)
-    wait_for(lambda: children_of(worker.pid))
+    wait_for(lambda: compilers_of(worker.pid))
     cluster.scheduler.kill()
     error = process.communicate(timeout=120)[1]
     assert f"error: the cluster at {cluster.address} failed" in error

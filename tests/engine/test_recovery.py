@@ -9,16 +9,21 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from projects import build, warpbuild, write_files
 from small_project import (
     KERNEL,
-    children_of,
     compiled,
+    compilers_of,
     contents,
     edit,
+    end_group,
+    let_the_file_clock_tick,
+    make_endless,
+    members_of,
     start_build,
     wait_for,
     write_small_project,
@@ -26,12 +31,6 @@ from small_project import (
 
 from warpbuild.toolchains import ToolFailure, run_tool
 
-# Keeps a compiler busy until it is killed.
-ENDLESS = """
-constexpr long spin(int n) { return n ? spin(n - 1) + spin(n - 1) : 1; }
-static_assert(spin(50) > 0);
-#define VALUE 1
-"""
 # Dies at the nth of the calls by which a build changes files, starts a tool or takes a lock.
 KILLED_BUILD = """
 import itertools, os, signal, sys
@@ -63,11 +62,13 @@ def test_a_kill_at_any_of_50_seeded_moments_leaves_the_next_build_clean(project,
             shutil.rmtree(folder)
             shutil.copytree(tmp_path / f"saved-{folder.name}", folder)
 
-    def run_until(moment):
-        command = [sys.executable, "-c", KILLED_BUILD, str(moment), project]
+    def start(moment):
+        # Bytecode and the receipt are files too, and every run must have the same moments.
+        command = [sys.executable, "-B", "-c", KILLED_BUILD, str(moment), project]
         variables = os.environ | {"TMPDIR": str(tmp_path)}
-        return subprocess.run(
-            command, env=variables, start_new_session=True, capture_output=True, check=False
+        let_the_file_clock_tick()
+        return subprocess.Popen(
+            command, env=variables, start_new_session=True, stdout=subprocess.PIPE
         )
 
     build(project)
@@ -75,14 +76,17 @@ def test_a_kill_at_any_of_50_seeded_moments_leaves_the_next_build_clean(project,
     change_everything(project)
     for folder in (project, cache):
         shutil.copytree(folder, tmp_path / f"saved-{folder.name}")
-    moments = int(run_until(-1).stdout.split()[-1])
+    moments = int(start(-1).communicate()[0].split()[-1])
     clean = contents(project / "build")
     half_written = 0
     for moment in random.Random(0).sample(range(moments - 2), 50):
         reset()
-        assert run_until(moment).returncode == -signal.SIGKILL
+        process = start(moment)
+        process.communicate()
+        assert process.returncode == -signal.SIGKILL
         half_written += contents(project / "build") not in (old, clean)
         assert contents(build(project)) == clean, moment
+        end_group(process)  # an orphaned tool may still be writing to the cache
     assert half_written
 
 
@@ -131,7 +135,9 @@ def test_compilers_that_cannot_finish_their_files_poison_nothing(project, tmp_pa
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
     edit(project / "templates/value.h", "10", "20")
-    process = start_build(project, preexec_fn=limit_files)
+    # Python would keep the bytecode that the limit cuts short, and fail on it ever after.
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    process = start_build(project, preexec_fn=limit_files, env=variables)
     error = process.communicate()[1]
     assert (process.returncode, "Traceback" in error) == (1, False)
     assert len(compiled(project)) == 1
@@ -183,45 +189,38 @@ def test_a_build_neither_replaces_nor_deletes_the_users_files(project):
     assert (project / "python/lib/extra.py").read_text() == "mine"
 
 
-def start_endless_build(project):
-    write_small_project(project, "abc")
-    endless = "flags: [-fconstexpr-steps=2000000000]\ninclude_dirs"
-    edit(project / "targets.yaml", "include_dirs", endless)
-    write_files(project, {"templates/value.h": ENDLESS})
-    return start_build(project, "-j2", start_new_session=True)
+@pytest.fixture
+def endless_build(project):
+    def hear_ctrl_c():
+        """What a shell script starts in the background inherits deafness to it."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    make_endless(write_small_project(project, "abc"))
+    with start_build(project, "-j2", start_new_session=True, preexec_fn=hear_ctrl_c) as process:
+        yield process
+        end_group(process)
 
 
-def test_ctrl_c_stops_the_compilers(project):
-    process = start_endless_build(project)
-    try:
-        wait_for(lambda: len(children_of(process.pid)) == 2)
-        process.send_signal(signal.SIGINT)
-        assert (process.communicate(timeout=60)[1], process.returncode) == ("", 130)
-    finally:
-        with pytest.raises(ProcessLookupError):  # no process of the group is left
-            os.killpg(process.pid, signal.SIGKILL)
+def test_ctrl_c_stops_the_compilers(endless_build):
+    wait_for(lambda: len(compilers_of(endless_build.pid)) == 2)
+    endless_build.send_signal(signal.SIGINT)
+    assert (endless_build.communicate(timeout=60)[1], endless_build.returncode) == ("", 130)
+    assert members_of(endless_build.pid) == []
 
 
 @pytest.mark.parametrize(
     ("ending", "report"),
     [(signal.SIGKILL, "was killed, probably for memory"), (signal.SIGSEGV, "crashed")],
 )
-def test_a_compiler_that_dies_is_reported_as_that(project, ending, report):
-    def kill_compilers():
-        for child in children_of(process.pid):
-            if b"wb_unit.cu" in Path(f"/proc/{child}/cmdline").read_bytes():
-                os.kill(child, ending)
-
+def test_a_compiler_that_dies_is_reported_as_that(endless_build, ending, report):
     def has_ended():
-        try:
-            kill_compilers()
-        except OSError:  # it has just ended
-            return False
-        return process.poll() is not None
+        for compiler in compilers_of(endless_build.pid):
+            with suppress(ProcessLookupError):
+                os.kill(compiler, ending)
+        return endless_build.poll() is not None
 
-    process = start_endless_build(project)
     wait_for(has_ended)
-    assert f"compiling a for gfx942: the tool {report}" in process.communicate()[1]
+    assert f"compiling a for gfx942: the tool {report}" in endless_build.communicate()[1]
 
 
 def test_a_driver_whose_compiler_was_killed_is_reported_as_killed(tmp_path):
