@@ -2,7 +2,6 @@
 
 import json
 
-from environments import run
 from projects import REPOSITORY
 from releases import (
     check_holds_no_path,
@@ -11,6 +10,7 @@ from releases import (
     run_on_aarch64,
     unpack_sdk,
 )
+from tools import run
 
 DIST = REPOSITORY / "dist"
 SOFTMAX = """

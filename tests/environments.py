@@ -1,4 +1,4 @@
-"""Fresh venvs and other programs, for tests that act as a user outside the checkout."""
+"""Fresh venvs and examples, for tests that act as a user outside the checkout."""
 
 import os
 import re
@@ -9,27 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from projects import REPOSITORY
-from tools import missing
+from tools import missing, run
 
 AWKWARD = "my café 核"
-
-
-def need(*programs):
-    for program in programs:
-        if not shutil.which(program):
-            missing(program)
-
-
-def run(*command, cwd=None, env=None, ok=True):
-    """Returns both output streams, merged. `env` adds to the environment."""
-    if isinstance(command[0], str):
-        need(command[0])
-    process = subprocess.run(
-        [str(word) for word in command], cwd=cwd, env=os.environ | (env or {}), text=True,
-        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, stdin=subprocess.DEVNULL,
-    )  # fmt: skip
-    assert (process.returncode == 0) == ok, process.stdout
-    return process.stdout
 
 
 def copy_example(name, folder):

@@ -7,8 +7,8 @@ import tarfile
 import tempfile
 import zipfile
 
-from environments import run
 from projects import REPOSITORY
+from tools import run
 
 from warpbuild.toolchains import find_zig, this_machine
 

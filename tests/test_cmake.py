@@ -9,8 +9,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-from environments import copy_example, need, run
+from environments import copy_example
 from projects import REPOSITORY, write_files
+from tools import program, run
 
 FIND = "find_package(warpbuild CONFIG REQUIRED)"
 ADD = "warpbuild_add_library(stats PROJECT kernels)"
@@ -64,7 +65,8 @@ class Example:
 
 @pytest.fixture
 def example(tmp_path):
-    need("ninja", "make", "cc", "c++")
+    for name in ("ninja", "make", "cc", "c++"):
+        program(name)
     return Example(copy_example("cmake", tmp_path))
 
 

@@ -21,7 +21,7 @@ from standins import (
     driver_file,
     ones,
 )
-from tools import cc, program, run
+from tools import cc, run
 
 from warpbuild.paths import PACKAGE_DIR, RUNTIME_DIR
 
@@ -371,7 +371,7 @@ def test_missing_and_stub_drivers_get_their_remedy(machine, monkeypatch):
 
 def python(out, script, **variables):
     path = os.pathsep.join([str(out / "python"), str(SOURCES.parent)])
-    environment = os.environ | {"PYTHONPATH": path, "STANDIN_DEVICES": "sm_90 32 gfx942 64"}
+    environment = {"PYTHONPATH": path, "STANDIN_DEVICES": "sm_90 32 gfx942 64"}
     return run(sys.executable, "-c", script, env=environment | variables)
 
 
@@ -437,7 +437,7 @@ def test_a_million_calls_leak_nothing(out, tmp_path):
 def test_sixteen_threads_racing_to_the_first_call_are_clean(out, tmp_path):
     runtime = [path for path in RUNTIME_DIR.glob("*.c") if path.stem != "simulated"]
     generated = ["src/host/library.c", "src/host/fatbins.S", *out.glob("src/host/kernels/*.c")]
-    run(program("gcc"), "-fsanitize=thread", "-O1", "-g", "-Iinclude", f"-I{PACKAGE_DIR}",
+    run("gcc", "-fsanitize=thread", "-O1", "-g", "-Iinclude", f"-I{PACKAGE_DIR}",
         SOURCES / "stress.c", *runtime, *generated, "-o", tmp_path / "stress", cwd=out)  # fmt: skip
     for _ in range(5):
         stress(tmp_path / "stress", 0)  # ThreadSanitizer exits with 66 after a race

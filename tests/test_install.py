@@ -3,7 +3,8 @@
 import zipfile
 
 import pytest
-from environments import AWKWARD, copy_example, other_python, run
+from environments import AWKWARD, copy_example, other_python
+from tools import run
 
 pytestmark = pytest.mark.slow
 

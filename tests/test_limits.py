@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from projects import warpbuild, write_project
-from tools import program, run
+from tools import run
 
 from warpbuild.errors import BuildError
 from warpbuild.paths import RUNTIME_DIR
@@ -216,5 +216,5 @@ def test_inflate_under_a_fuzzer(tmp_path):
     harness = Path(__file__).with_name("fuzz_inflate.c")
     flags = ("-O1", "-g", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all")
     sources = (harness, RUNTIME_DIR / "inflate.c")
-    run(program("clang-22"), *flags, f"-I{RUNTIME_DIR}", *sources, "-lz", "-o", tmp_path / "fuzz")
+    run("clang-22", *flags, f"-I{RUNTIME_DIR}", *sources, "-lz", "-o", tmp_path / "fuzz")
     run(tmp_path / "fuzz", "-seed=1", f"-runs={EXAMPLES * 1000}", "-max_len=600", cwd=tmp_path)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 import sys
 import sysconfig
@@ -24,9 +23,7 @@ def out(tmp_path_factory):
     folder = tmp_path_factory.mktemp("readme")
     templates = {"templates/row_sum.cu.j2": BLOCKS["jinja"], "templates/total.cu.j2": STEPS}
     write_files(folder, {"targets.yaml": BLOCKS["yaml"], **templates})
-    table = run(
-        sys.executable, "-m", "warpbuild", "build", cwd=folder, env=os.environ | {"PATH": ""}
-    )
+    table = run(sys.executable, "-m", "warpbuild", "build", cwd=folder, env={"PATH": ""})
     assert re.search(r"^gfx942 +64 +5 +\d+ +0 +[\d,]+ +[\d,]+$", table, re.M)
     return folder / "build"
 

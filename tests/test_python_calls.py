@@ -4,7 +4,6 @@ import gc
 import glob
 import importlib
 import inspect
-import os
 import pickle
 import sys
 import threading
@@ -309,6 +308,6 @@ def test_the_stubs_check_a_users_program(out, tmp_path):
             calls.axpy(same)  # type: ignore[call-arg]
     """
     write_files(tmp_path, {"program.py": program})
-    environment = os.environ | {"MYPYPATH": str(out / "python")}
+    environment = {"MYPYPATH": str(out / "python")}
     run(sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", "--no-site-packages",
         "program.py", cwd=tmp_path, env=environment)  # fmt: skip

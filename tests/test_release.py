@@ -8,7 +8,7 @@ import shutil
 import sys
 
 import pytest
-from environments import AWKWARD, copy_example, run
+from environments import AWKWARD, copy_example
 from packaging.metadata import Metadata
 from projects import warpbuild, write_files, write_project
 from releases import (
@@ -19,6 +19,7 @@ from releases import (
     run_on_aarch64,
     unpack_sdk,
 )
+from tools import run
 
 from warpbuild.toolchains import this_machine
 

@@ -163,7 +163,7 @@ def test_text_and_paths_stay_text(tmp_path):
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
 def test_paths_stay_text_in_cmake(tmp_path, generator):
     def compiled():
-        return "Running warpbuild" in run(program("cmake"), "--build", tmp_path / "out")
+        return "Running warpbuild" in run("cmake", "--build", tmp_path / "out")
 
     subfolder = "x*/ \"q\" 'r' \\n;${HOME} #é"
     project = awkward_project(tmp_path / "a 'b' ${HOME}", subfolder)
@@ -176,7 +176,7 @@ def test_paths_stay_text_in_cmake(tmp_path, generator):
     write_files(tmp_path, {"CMakeLists.txt": lists})
     options = ["-G", generator, f"-DWARPBUILD_PYTHON={sys.executable}"]
     options += [f"-DCMAKE_MAKE_PROGRAM={program('ninja' if generator == 'Ninja' else 'make')}"]
-    run(program("cmake"), "-S", tmp_path, "-B", tmp_path / "out", *options)
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "out", *options)
     assert compiled()
     assert not compiled()
     before = (tmp_path / "out/liblib.so").read_bytes()

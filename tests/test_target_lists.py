@@ -6,7 +6,7 @@ import sys
 import pytest
 from projects import REPOSITORY, build, warpbuild, write_project
 from standins import SOURCES
-from tools import cc, program, run
+from tools import cc, run
 
 from warpbuild.spec import load_project
 from warpbuild.targets.processors import PROCESSORS
@@ -253,9 +253,9 @@ def test_cmake_passes_its_variables_and_the_environment(tmp_path, monkeypatch):
     project = write_project(tmp_path, {"k": KERNEL}, LISTED, files={"CMakeLists.txt": lists})
     monkeypatch.setenv("PYTORCH_ROCM_ARCH", "gfx90a;gfx1100")
     options = ("-DCMAKE_CUDA_ARCHITECTURES=86;90-real", f"-DWARPBUILD_PYTHON={sys.executable}")
-    run(program("cmake"), "-S", project, "-B", tmp_path / "out", *options)
+    run("cmake", "-S", project, "-B", tmp_path / "out", *options)
     monkeypatch.setenv("PYTORCH_ROCM_ARCH", "gfx908")
-    out = run(program("cmake"), "--build", tmp_path / "out")
+    out = run("cmake", "--build", tmp_path / "out")
     assert "Targets from CMAKE_CUDA_ARCHITECTURES: sm_86+ptx sm_90\n" in out
     assert "Targets from PYTORCH_ROCM_ARCH: gfx90a gfx1100\n" in out
     assert "Targets from TARGETS: sm_86+ptx gfx1100\n" in out

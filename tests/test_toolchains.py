@@ -102,7 +102,7 @@ def test_cuda_12(tmp_path):
     out = build(folder, "--toolchain", "nvidia=nvrtc12")
     assert records(out)["sm_70"]["least_driver"] == "CUDA 12.0 (525)"
     assert records(out)["compute_80"]["least_driver"].startswith("CUDA 12.")
-    assert "sm_70" in run(program("cuobjdump"), "--list-elf", out / "lib/liblib.so")
+    assert "sm_70" in run("cuobjdump", "--list-elf", out / "lib/liblib.so")
     for packed in code_objects(out).values():
         (flags,) = struct.unpack_from("<Q", packed, 16 + 40)
         assert flags & 0xA000 == 0x2000, "compressed, but not with zstd"

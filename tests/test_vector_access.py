@@ -3,12 +3,12 @@
 import re
 
 from projects import REPOSITORY, build
-from tools import program, run
+from tools import run
 
 
 def test_nvidia_stores_are_wide(tmp_path):
     out = build(REPOSITORY, "--kernels", "softmax", "--targets", "compute_90", out=tmp_path)
-    ptx = run(program("cuobjdump"), "--dump-ptx", out / "fatbin/softmax.fatbin")
+    ptx = run("cuobjdump", "--dump-ptx", out / "fatbin/softmax.fatbin")
     functions = [text for text in ptx.split(".entry ")[1:] if "_reduce(" not in text]
     assert len(functions) > 30
     for text in functions:

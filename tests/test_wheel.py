@@ -4,7 +4,8 @@ import sys
 import zipfile
 
 import pytest
-from environments import copy_example, other_python, run
+from environments import copy_example, other_python
+from tools import run
 
 pytestmark = pytest.mark.slow
 

@@ -1,4 +1,4 @@
-"""Programs that some tests need, beyond what pip installs."""
+"""Finds and runs the programs that tests need."""
 
 import os
 import shutil
@@ -27,11 +27,18 @@ def program(*names):
     )
 
 
-def run(*command, **options):
-    """Returns the output of a command that must succeed."""
-    words = [str(word) for word in command]
-    process = subprocess.run(words, capture_output=True, text=True, check=False, **options)
-    assert process.returncode == 0, f"{words}\n{process.stdout}\n{process.stderr}"
+def run(*command, cwd=None, env=None, ok=True):
+    """Returns both output streams, merged. `env` adds to the environment.
+
+    A first word that is not a Path is found by `program`.
+    """
+    first, *rest = command
+    words = [str(word) for word in (first if isinstance(first, Path) else program(first), *rest)]
+    process = subprocess.run(
+        words, cwd=cwd, env=os.environ | (env or {}), text=True,
+        stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+    )  # fmt: skip
+    assert (process.returncode == 0) == ok, f"{words}\n{process.stdout}"
     return process.stdout
 
 

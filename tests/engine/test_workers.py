@@ -6,7 +6,7 @@ import threading
 
 import pytest
 from projects import write_files
-from tools import program, run
+from tools import run
 
 from warpbuild.engine.capacity import default_jobs
 from warpbuild.engine.workers import Workers
@@ -64,7 +64,7 @@ def test_jobs_take_tokens_from_a_fifo_and_give_the_same_ones_back(tmp_path, monk
 @pytest.mark.parametrize(("prefix", "jobs"), [("+", 2), ("", 3)])
 def test_under_a_real_make(tmp_path, prefix, jobs):
     """Another recipe holds one of three slots. Without `+`, only the number reaches the build."""
-    if not prefix and "fifo" in run(program("make"), "--help"):
+    if not prefix and "fifo" in run("make", "--help"):
         jobs = 2  # from 4.4 on, every recipe can reach the jobserver
     script = f"from test_workers import *; print(most_at_once({jobs}))"
     (tmp_path / "Makefile").write_text(
@@ -72,5 +72,5 @@ def test_under_a_real_make(tmp_path, prefix, jobs):
         "other:\n\t@until [ -e done ]; do sleep 0.05; done\n"
         f"build:\n\t@{prefix}'{sys.executable}' -c '{script}'; touch done\n"
     )
-    variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "MAKEFLAGS": ""}
-    assert run(program("make"), "-sj3", cwd=tmp_path, env=variables) == f"{jobs}\n"
+    variables = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert run("make", "-sj3", cwd=tmp_path, env=variables) == f"{jobs}\n"
