@@ -13,6 +13,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+from .cli.termination import unwind_when_terminated
 from .errors import BuildError, fail
 from .manifest import Manifest
 from .outputs import write_outputs
@@ -61,6 +62,7 @@ def _name(arguments: argparse.Namespace) -> None:
     print(_load(arguments)[0].name)
 
 
+@unwind_when_terminated()
 def _build(arguments: argparse.Namespace) -> None:
     out: Path = arguments.out
     # The stamp gets the time of the start, so that an edit made meanwhile is built next time.

@@ -201,10 +201,14 @@ def endless_build(project):
         end_group(process)
 
 
-def test_ctrl_c_stops_the_compilers(endless_build):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_or_kill_stops_the_compilers(endless_build, ending):
     wait_for(lambda: len(compilers_of(endless_build.pid)) == 2)
-    endless_build.send_signal(signal.SIGINT)
-    assert (endless_build.communicate(timeout=60)[1], endless_build.returncode) == ("", 130)
+    endless_build.send_signal(ending)
+    assert (endless_build.communicate(timeout=60)[1], endless_build.returncode) == (
+        "",
+        128 + ending,
+    )
     assert members_of(endless_build.pid) == []
 
 

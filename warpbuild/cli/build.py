@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from ..engine.cache import Cache, cache_dir
 from ..engine.receipt import Receipts, Report
 from ..errors import Location
+from .termination import unwind_when_terminated
 
 if TYPE_CHECKING:
     from ..manifest import Manifest
@@ -38,6 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+@unwind_when_terminated()
 def _build(arguments: argparse.Namespace, receipts: Receipts) -> tuple[Report, tuple[str, ...]]:
     from ..outputs import write_outputs
     from ..pipeline import build

@@ -10,10 +10,12 @@ from ..errors import Location
 from ..release import make_release, publish
 from ..spec import load_project
 from .table import print_table
+from .termination import unwind_when_terminated
 
 __all__ = ["run"]
 
 
+@unwind_when_terminated()
 def run(arguments: argparse.Namespace) -> int:
     start = time.monotonic()
     project = load_project(arguments.project, for_release=True)
