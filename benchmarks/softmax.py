@@ -9,14 +9,9 @@ from pathlib import Path
 
 import timing
 import torch
+from families.softmax import PEERS
 
 DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
-PEERS = {
-    "softmax": lambda x: torch.softmax(x, -1),
-    "log_softmax": lambda x: torch.log_softmax(x, -1),
-    "softmax_backward": lambda dy, y: torch._softmax_backward_data(dy, y, -1, y.dtype),
-    "log_softmax_backward": lambda dy, y: torch._log_softmax_backward_data(dy, y, -1, y.dtype),
-}
 
 
 def make_inputs(kernel, shape, dtype, offset):

@@ -1,6 +1,13 @@
 import torch
 from cases import Case, random, shape_of, size
 
+PEERS = {
+    "softmax": lambda x: torch.softmax(x, -1),
+    "log_softmax": lambda x: torch.log_softmax(x, -1),
+    "softmax_backward": lambda dy, y: torch._softmax_backward_data(dy, y, -1, y.dtype),
+    "log_softmax_backward": lambda dy, y: torch._log_softmax_backward_data(dy, y, -1, y.dtype),
+}
+
 
 def cases(library):
     for shape in (65536, 1024), (4096, 50257):
@@ -9,14 +16,7 @@ def cases(library):
 
 
 def both_ways(library, name, x):
-    forward, backward = getattr(torch, name), getattr(torch, f"_{name}_backward_data")
-    ours = getattr(library, name)
-    yield Case(name, shape_of(x), (x,), ours, lambda x: forward(x, -1), size(x, x))
-    yield Case(
-        f"{name}_backward",
-        shape_of(x),
-        (torch.randn_like(x), ours(x)),
-        getattr(library, f"{name}_backward"),
-        lambda dy, y: backward(dy, y, -1, y.dtype),
-        size(x, x, x),
-    )
+    ours, backward = getattr(library, name), f"{name}_backward"
+    yield Case(name, shape_of(x), (x,), ours, PEERS[name], size(x, x))
+    inputs, gradient = (torch.randn_like(x), ours(x)), getattr(library, backward)
+    yield Case(backward, shape_of(x), inputs, gradient, PEERS[backward], size(x, x, x))
