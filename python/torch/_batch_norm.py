@@ -2,9 +2,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
-from torch.autograd.function import once_differentiable
 
 from ._dtypes import promoted
+from ._guards import first_order, require_constants, require_two_dimensions
 from ._kernels import kernels
 
 
@@ -33,7 +33,7 @@ class _Fused(torch.autograd.Function):
         return y
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         dy = dy.contiguous()
         masked = torch.empty_like(dy) if ctx.adds and ctx.relu else None
@@ -69,7 +69,7 @@ class _Normalize(torch.autograd.Function):
         return y
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         x, mean, rstd, weight, count, y = ctx.saved_tensors
         g = (dy if y is None else torch.ops.aten.threshold_backward(dy, y, 0)).contiguous()
@@ -144,6 +144,7 @@ def batch_norm_nhwc(
 
     `z` has the shape of `x`, and the result has the dtype of `x + z`.
     """
+    require_constants("batch norm", running_mean=running_mean, running_var=running_var, eps=eps)
     x, z = promoted(x, z)
     weight, bias = _as_f32(weight), _as_f32(bias)
     y: Tensor
@@ -191,6 +192,8 @@ def sync_batch_norm(
     `weight` and `bias` are this rank's alone. If `x` is channels-last in memory, so is the result.
     `z` has the shape of `x`, and the result has the dtype of `x + z`.
     """
+    require_two_dimensions("sync_batch_norm", x, "[n, c, ...]")
+    require_constants("batch norm", running_mean=running_mean, running_var=running_var, eps=eps)
     # No kernel sees these shapes: `z` is flattened, and the running statistics would broadcast.
     if z is not None and z.shape != x.shape:
         raise ValueError(f"z has shape {tuple(z.shape)}, but x has {tuple(x.shape)}")
@@ -237,9 +240,25 @@ class BatchNormNHWC(nn.BatchNorm2d):
     torch's converter loses `relu`.
     """
 
-    def __init__(self, *args: Any, relu: bool = False, **named: Any) -> None:
-        super().__init__(*args, **named)
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+        *,
+        relu: bool = False,
+        **named: Any,
+    ) -> None:
+        options = eps, momentum, affine, track_running_stats
+        super().__init__(num_features, *options, device, dtype, **named)
         self.relu = relu
+
+    def extra_repr(self) -> str:
+        return f"{super().extra_repr()}, relu={self.relu}"  # type: ignore[no-untyped-call]
 
     def forward(self, input: Tensor, z: Tensor | None = None) -> Tensor:
         self._check_input_dim(input)
@@ -251,9 +270,26 @@ class BatchNormNHWC(nn.BatchNorm2d):
 class SyncBatchNorm(nn.SyncBatchNorm):
     """`torch.nn.SyncBatchNorm` by `sync_batch_norm`, with an optional `z` to add and a ReLU."""
 
-    def __init__(self, *args: Any, relu: bool = False, **named: Any) -> None:
-        super().__init__(*args, **named)
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        process_group: Any = None,
+        device: Any = None,
+        dtype: Any = None,
+        *,
+        relu: bool = False,
+        **named: Any,
+    ) -> None:
+        options = eps, momentum, affine, track_running_stats, process_group
+        super().__init__(num_features, *options, device, dtype, **named)
         self.relu = relu
+
+    def extra_repr(self) -> str:
+        return f"{super().extra_repr()}, relu={self.relu}"  # type: ignore[no-untyped-call]
 
     def forward(self, input: Tensor, z: Tensor | None = None) -> Tensor:
         self._check_input_dim(input)

@@ -1,12 +1,14 @@
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
+from ._dtypes import promoted
+from ._guards import first_order
 from ._kernels import kernels
 
-_PerAxis = int | tuple[int, ...]
+_PerAxis = int | Sequence[int]
 
 
 class _DepthwiseConv2d(torch.autograd.Function):
@@ -14,15 +16,13 @@ class _DepthwiseConv2d(torch.autograd.Function):
     def forward(
         ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, geometry: tuple[int, ...]
     ) -> Tensor:
-        x, weight = x.contiguous(), weight.contiguous()
         ctx.save_for_backward(x, weight)
         ctx.geometry, ctx.has_bias = geometry, bias is not None
-        bias = None if bias is None else bias.contiguous()
         y: Tensor = kernels.depthwise_conv2d(x, weight, bias, *geometry)
         return y
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor, Tensor, Tensor | None, None]:
         dx, dweight, dbias = kernels.depthwise_conv2d_backward(
             dy.contiguous(), *ctx.saved_tensors, *ctx.geometry
@@ -30,9 +30,19 @@ class _DepthwiseConv2d(torch.autograd.Function):
         return dx, dweight, dbias if ctx.has_bias else None, None
 
 
-def _pair(value: _PerAxis) -> tuple[int, int]:
-    rows, columns = (value, value) if isinstance(value, int) else value
-    return rows, columns
+def _pair(name: str, value: _PerAxis) -> tuple[int, int]:
+    values = value if isinstance(value, Sequence) else [value]
+    if isinstance(value, str) or len(values) not in (1, 2):
+        raise ValueError(f"{name} is {value!r}, not one integer or two")
+    return values[0], values[-1]
+
+
+def _autocast(tensor: Tensor | None) -> Any:
+    """As torch's, it leaves f64 and integers alone."""
+    if tensor is None or tensor.is_meta or not torch.is_autocast_enabled(tensor.device.type):
+        return tensor
+    eligible = tensor.is_floating_point() and tensor.dtype != torch.float64
+    return tensor.to(torch.get_autocast_dtype(tensor.device.type)) if eligible else tensor
 
 
 def depthwise_conv2d(
@@ -52,11 +62,9 @@ def depthwise_conv2d(
         return depthwise_conv2d(x[None], weight, bias, stride, padding, dilation)[0]
     if weight.dim() == 4:
         weight = weight.squeeze(1)
-    if torch.is_autocast_enabled(x.device.type):
-        dtype = torch.get_autocast_dtype(x.device.type)
-        x, weight, bias = x.to(dtype), weight.to(dtype), None if bias is None else bias.to(dtype)
-    geometry = *_pair(stride), *_pair(padding), *_pair(dilation)
-    y: Tensor = _DepthwiseConv2d.apply(x, weight, bias, geometry)
+    tensors = promoted(_autocast(x), _autocast(weight), _autocast(bias))
+    geometry = *_pair("stride", stride), *_pair("padding", padding), *_pair("dilation", dilation)
+    y: Tensor = _DepthwiseConv2d.apply(*tensors, geometry)
     return y
 
 
@@ -72,15 +80,21 @@ class DepthwiseConv2d(torch.nn.Conv2d):
         padding: str | int | tuple[int, int] = 0,
         dilation: int | tuple[int, int] = 1,
         groups: int | None = None,
-        *args: Any,
-        **options: Any,
+        bias: bool = True,
+        padding_mode: Any = "zeros",
+        device: Any = None,
+        dtype: Any = None,
     ) -> None:
         if groups not in (None, in_channels):
             raise ValueError(f"groups is {groups}, but must be in_channels, {in_channels}")
         geometry = kernel_size, stride, padding, dilation
-        super().__init__(in_channels, out_channels, *geometry, in_channels, *args, **options)
+        options = bias, padding_mode, device, dtype
+        super().__init__(in_channels, out_channels, *geometry, in_channels, *options)
 
     def _conv_forward(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        # The kernel would take any number of channels that divides the filters.
+        if x.dim() not in (3, 4) or x.shape[-3] != self.in_channels:
+            raise ValueError(f"expected [n, {self.in_channels}, h, w], not {tuple(x.shape)}")
         left, right, top, bottom = sides = self._reversed_padding_repeated_twice
         if self.padding_mode == "zeros" and (left, top) == (right, bottom):
             return depthwise_conv2d(x, weight, bias, self.stride, (top, left), self.dilation)

@@ -2,15 +2,16 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
+from ._dtypes import integers
+from ._guards import first_order, require_constants
 from ._kernels import kernels
 
 
 class _CrossEntropy(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, labels: Tensor, smoothing: float, ignore_index: int) -> Tensor:
-        x, labels = x.contiguous(), labels.contiguous()
+        x = x.contiguous()
         results: tuple[Tensor, ...] = kernels.cross_entropy(x, labels, smoothing, ignore_index)
         loss, lse = results
         ctx.save_for_backward(x, labels, lse)
@@ -18,7 +19,7 @@ class _CrossEntropy(torch.autograd.Function):
         return loss
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, dloss: Tensor) -> tuple[Tensor, None, None, None]:
         dx = kernels.cross_entropy_backward(dloss.contiguous(), *ctx.saved_tensors, *ctx.scalars)
         return dx, None, None, None
@@ -41,8 +42,12 @@ def cross_entropy(
     """
     if weight is not None:
         raise ValueError("cross_entropy takes no class weights")
+    if target.is_floating_point():
+        raise TypeError(f"cross_entropy takes class indices, not a target of {target.dtype}")
     if reduction not in ("none", "sum", "mean"):
         raise ValueError(f"reduction is '{reduction}', not 'none', 'sum' or 'mean'")
+    require_constants("cross_entropy", label_smoothing=label_smoothing)
+    target = integers(target, torch.int64)
     logits = input.movedim(1, -1) if input.dim() > 2 else input
     loss: Tensor = _CrossEntropy.apply(logits, target, label_smoothing, ignore_index)
     if reduction == "none":

@@ -11,9 +11,16 @@ def promoted(x: Tensor, *others: Tensor | None) -> list[Any]:
     """
     dtype = x.dtype
     for other in others:
-        if other is not None:
+        if isinstance(other, Tensor):
             dtype = torch.promote_types(dtype, other.dtype)
+        elif other is not None:
+            raise TypeError(f"expected a tensor, not the {type(other).__name__} {other}")
     return [
         t if t is None else (t.to(dtype) if t.is_floating_point() else t).contiguous()
         for t in (x, *others)
     ]
+
+
+def integers(values: Tensor, dtype: torch.dtype) -> Tensor:
+    """Integers of any width, contiguous and in `dtype`. Floats stay, for the kernel to refuse."""
+    return (values if values.is_floating_point() else values.to(dtype)).contiguous()

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from ._dtypes import promoted
+from ._guards import require_constants
 from ._kernels import kernels
 
 
@@ -21,5 +22,6 @@ class _Add(torch.autograd.Function):
 
 def add(a: Tensor, b: Tensor, *, alpha: float = 1.0) -> Tensor:
     """`a + alpha * b`, for tensors of one shape. Mixed floats give the wider dtype."""
+    require_constants("add", alpha=alpha)
     y: Tensor = _Add.apply(*promoted(a, b), alpha)
     return y

@@ -2,8 +2,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
+from ._guards import first_order
 from ._kernels import kernels
 
 _NO_PADDING = -1
@@ -19,7 +19,7 @@ class _Embedding(torch.autograd.Function):
         return torch.embedding(weight, indices)
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor, None, None, None]:
         dweight = kernels.embedding_backward(dy.contiguous(), *ctx.saved_tensors, *ctx.options)
         return dweight, None, None, None

@@ -1,10 +1,11 @@
+import operator
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from ._dtypes import promoted
+from ._guards import first_order, require_constants, require_two_dimensions
 from ._kernels import kernels
 
 
@@ -31,7 +32,7 @@ class _Norm(torch.autograd.Function):
         return y
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         gradient = kernels.group_norm_backward if ctx.grouped else kernels.layer_norm_backward
         dx, dweight, dbias = gradient(dy.contiguous(), *ctx.saved_tensors)
@@ -47,6 +48,9 @@ def layer_norm(
     If a parameter is wider than `x`, as under autocast, the kernels run on a copy of `x` in the
     wider dtype, so that neither the parameters nor their gradients are rounded.
     """
+    if isinstance(weight, tuple | list):
+        raise TypeError("layer_norm takes no normalized_shape: call layer_norm(x, weight, bias)")
+    require_constants("layer_norm", eps=eps)
     wide, weight, bias = promoted(x, weight, bias)
     y: Tensor = _Norm.apply(wide, None, weight, bias, eps)
     return y.to(x.dtype)
@@ -60,6 +64,9 @@ def group_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Normalises each group of channels in x[n, c, ...]. Dtypes are as `layer_norm`'s."""
+    require_two_dimensions("group_norm", x, "[n, c, ...]")
+    require_constants("group_norm", eps=eps)
+    groups = operator.index(groups)  # None would ask for layer norm
     wide, weight, bias = promoted(x, weight, bias)
     y: Tensor = _Norm.apply(wide.unsqueeze(-1).flatten(2), groups, weight, bias, eps)
     return y.view(x.shape).to(x.dtype)

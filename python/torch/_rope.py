@@ -2,8 +2,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
+from ._dtypes import integers
+from ._guards import first_order
 from ._kernels import kernels
 
 
@@ -19,7 +20,7 @@ class _Rope(torch.autograd.Function):
         return y
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         tables = ctx.saved_tensors
         dx = getattr(kernels, f"{ctx.kernel}_backward")(dy, *tables)
@@ -51,4 +52,4 @@ def rope_cached(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
 
 def rope_packed(x: Tensor, starts: Tensor, freqs: Tensor) -> Tensor:
     """`rope` of each sequence `x[starts[i] : starts[i + 1]]` in `x[tokens, h, d]`."""
-    return _rotate("rope_packed", x, starts.int(), freqs.float())
+    return _rotate("rope_packed", x, integers(starts, torch.int32), freqs.float())

@@ -2,9 +2,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from ._dtypes import promoted
+from ._guards import first_order, require_constants
 from ._kernels import kernels
 from ._random import dropout_stream
 
@@ -18,7 +18,7 @@ class _Softmax(torch.autograd.Function):
         return y
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor, None]:
         gradient = kernels.log_softmax_backward if ctx.log else kernels.softmax_backward
         return gradient(dy.contiguous(), *ctx.saved_tensors), None
@@ -33,7 +33,7 @@ class _ScaledSoftmax(torch.autograd.Function):
         return y
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor, None, None, None]:
         dx = kernels.scaled_softmax_backward(dy.contiguous(), *ctx.saved_tensors, *ctx.scalars)
         return dx, None, None, None
@@ -59,7 +59,7 @@ class _SoftmaxDropout(torch.autograd.Function):
         return y
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         dx = kernels.softmax_dropout_backward(dy.contiguous(), *ctx.saved_tensors, ctx.p)
         return dx, None, None, None, None, None, None
@@ -82,11 +82,15 @@ def scaled_softmax(
 ) -> Tensor:
     """Softmax of `scale * x`, which is [batch, heads, queries, keys], over the keys not excluded.
 
-    True in `mask`, which broadcasts to [batch, queries, keys], excludes a key. So does `causal`,
-    for the keys after each query. Excluded keys get 0, even if they are the whole row.
+    True in `mask` excludes a key. It broadcasts to [batch, queries, keys] or, if it has four
+    dimensions, to [batch, 1, queries, keys]. `causal` excludes the keys after each query. Excluded
+    keys get 0, even if they are the whole row.
     """
-    if mask is not None:
-        mask = mask.expand(x.shape[0], *x.shape[2:])
+    require_constants("scaled_softmax", scale=scale)
+    if mask is not None and x.dim() == 4:  # the kernel refuses any other x
+        if mask.dim() == 4 and mask.shape[1] != 1:
+            raise ValueError(f"mask has shape {tuple(mask.shape)}, but all heads must share one")
+        mask = (mask[:, 0] if mask.dim() == 4 else mask).expand(x.shape[0], *x.shape[2:])
     y: Tensor = _ScaledSoftmax.apply(x, mask, scale, causal)
     return y
 
@@ -107,6 +111,7 @@ def softmax_dropout(
     """
     if bias is not None and bias.requires_grad and torch.is_grad_enabled():
         raise ValueError("softmax_dropout has no gradient for bias: detach it, or add it to x")
+    require_constants("softmax_dropout", p=p)
     x, bias = promoted(x, bias)
     p = p if training else 0.0
     y: Tensor = _SoftmaxDropout.apply(x, key_mask, time_mask, bias, p, *dropout_stream(p, x))

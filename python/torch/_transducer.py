@@ -2,9 +2,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
-from ._dtypes import promoted
+from ._dtypes import integers, promoted
+from ._guards import first_order, require_constants
 from ._kernels import kernels
 from ._random import dropout_stream
 
@@ -32,7 +32,7 @@ class _Joint(torch.autograd.Function):
         return y
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         df, dg = kernels.transducer_joint_backward(dy.contiguous(), *ctx.saved_tensors, ctx.p)
         return df, dg, *[None] * 7
@@ -50,7 +50,7 @@ class _Loss(torch.autograd.Function):
         return loss
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, dloss: Tensor) -> tuple[Tensor, None, None, None, None]:
         dx = kernels.transducer_loss_backward(dloss.contiguous(), *ctx.saved_tensors, ctx.blank)
         return dx, None, None, None, None
@@ -64,9 +64,10 @@ def transducer_joint(
     The result is 0 past a sample's lengths. `g_len` is its number of labels plus one. If `f`
     and `g` differ in dtype, the result has that of their sum.
     """
+    require_constants("transducer_joint", p=p)
     differentiated = torch.is_grad_enabled() and (f.requires_grad or g.requires_grad)
     with_keep = differentiated and (relu or p > 0)
-    tensors = (tensor.contiguous() for tensor in (*promoted(f, g), f_len.int(), g_len.int()))
+    tensors = *promoted(f, g), integers(f_len, torch.int32), integers(g_len, torch.int32)
     y: Tensor = _Joint.apply(*tensors, relu, p, *dropout_stream(p, f), with_keep)
     return y
 
@@ -78,6 +79,7 @@ def transducer_loss(
 
     A sample has `f_len` frames and `y_len` labels. A negative `blank` counts from the last class.
     """
-    tensors = (tensor.contiguous() for tensor in (x, labels.long(), f_len.int(), y_len.int()))
+    lengths = integers(f_len, torch.int32), integers(y_len, torch.int32)
+    tensors = x.contiguous(), integers(labels, torch.int64), *lengths
     loss: Tensor = _Loss.apply(*tensors, blank + x.shape[-1] if blank < 0 else blank)
     return loss

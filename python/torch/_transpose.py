@@ -4,6 +4,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ._guards import require_two_dimensions
 from ._kernels import kernels
 
 
@@ -26,5 +27,6 @@ class _Transpose(torch.autograd.Function):
 
 def transpose(x: Tensor) -> Tensor:
     """A contiguous copy of `x` with its last two dimensions swapped."""
+    require_two_dimensions("transpose", x, "[..., rows, columns]")
     y: Tensor = _Transpose.apply(x)
     return y

@@ -257,6 +257,14 @@ def test_torch_functions(machine, compiled):
         torch.testing.assert_close(*gradients)
 
 
+@pytest.mark.parametrize("shape", [(2, 1, 3, 5), (2, 1, 1, 5), (1, 1, 3, 5)], ids=str)
+def test_torch_mask_with_an_axis_for_heads(machine, shape):
+    x, mask = torch.randn(2, 2, 3, 5), torch.rand(shape) < 0.5
+    y = machine.library.torch.scaled_softmax(x.to(machine.device), mask.to(machine.device))
+    expected = x.masked_fill(mask, -torch.inf).softmax(-1).masked_fill(mask, 0)
+    torch.testing.assert_close(y.cpu(), expected)
+
+
 def test_torch_dropout_with_a_wider_bias(machine):
     x = scores((2, 1, 3, 9), torch.float16).to(machine.device)
     bias = torch.randn(2, 9, device=machine.device)

@@ -85,6 +85,13 @@ def test_options_and_views(machine, name, options):
 
 
 @each_module
+def test_construction_is_as_torchs(machine, name):
+    arguments = 6, 0.5, None, False
+    ours = nn.utils.skip_init(getattr(machine.library.torch, name), *arguments, relu=True)
+    assert repr(ours) == f"{name}({nn.BatchNorm2d(*arguments).extra_repr()}, relu=True)"
+
+
+@each_module
 def test_a_module_in_16_bits(machine, name):
     ours, theirs = pair(machine, name)
     assert_same_step(machine, ours.half(), theirs, [t.half() for t in batch(3)], tolerance=1e-2)

@@ -202,8 +202,9 @@ def both_modules(machine, **options):
         {"kernel_size": (3, 2), "stride": (2, 1), "padding": (0, 2), "dilation": 2, "bias": False},
         {"kernel_size": (4, 3), "padding": "same"},
         {"kernel_size": 5, "padding": 2, "padding_mode": "reflect"},
+        {"kernel_size": 3, "stride": (2,)},
     ],
-    ids=["usual", "per axis", "uneven padding", "reflect"],
+    ids=["usual", "per axis", "uneven padding", "reflect", "one for both"],
 )
 @pytest.mark.parametrize("batch", [(2,), ()], ids=["batched", "single"])
 def test_module(machine, options, batch):
@@ -213,6 +214,31 @@ def test_module(machine, options, batch):
 def test_module_refuses_other_groups(machine):
     with pytest.raises(ValueError, match="groups is 2, but must be in_channels, 4"):
         machine.library.torch.DepthwiseConv2d(4, 4, 3, groups=2)
+
+
+@pytest.mark.parametrize("channels", [2, 6])
+def test_module_refuses_other_channels_that_divide_its_filters(machine, channels):
+    ours, _ = both_modules(machine, kernel_size=3)
+    with pytest.raises(ValueError, match=rf"expected \[n, 3, h, w\], not \(1, {channels}, 4, 4\)"):
+        ours(torch.ones(1, channels, 4, 4, device=machine.device))
+
+
+def test_module_skips_initialisation_and_infers_shapes(machine):
+    ours = torch.nn.utils.skip_init(machine.library.torch.DepthwiseConv2d, 3, 6, 3, device="meta")
+    assert ours(torch.empty(2, 3, 9, 8, device="meta")).shape == (2, 6, 7, 6)
+
+
+def test_mixed_dtypes_are_promoted(machine):
+    ours, theirs = both_modules(machine, kernel_size=3)
+    x = torch.randn(2, 3, 9, 8).half()
+    torch.testing.assert_close(ours(x.to(machine.device)).cpu(), theirs(x.double()).float())
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.int64])
+def test_autocast_casts_only_what_torch_would(machine, dtype):
+    ours, _ = both_modules(machine, kernel_size=3)
+    with torch.autocast(machine.device), pytest.raises(TypeError, match=r"has the dtype [fi]64"):
+        ours(torch.ones(1, 3, 4, 4, dtype=dtype, device=machine.device))
 
 
 def test_autocast(machine):

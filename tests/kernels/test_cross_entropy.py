@@ -138,6 +138,14 @@ def test_module_compiled(machine):
     check_module(machine, (20, 11), compiled=True, label_smoothing=0.1, ignore_index=2)
 
 
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int32])
+def test_narrow_targets(machine, dtype):
+    x, labels = torch.randn(2, 200), torch.tensor([3, 156])  # as a byte, -100 is 156
+    moved = x.to(machine.device), labels.to(machine.device, dtype)
+    loss = machine.library.torch.cross_entropy(*moved)
+    torch.testing.assert_close(loss.cpu(), torch.nn.functional.cross_entropy(x, labels))
+
+
 def test_module_refuses_what_it_cannot_do(machine):
     x, labels = (tensor.to(machine.device) for tensor in problem((2, 3)))
     with pytest.raises(ValueError, match="no class weights"):
