@@ -98,9 +98,9 @@ class Split(Fact):
 
 @dataclass(eq=False, slots=True)
 class FixedWidth(Fact):
-    """A number stands for the width: in the last lane, a warp's start, or a count of warps."""
+    """A number stands for the width: the last lane, a warp's start, a count, or a full ballot."""
 
-    use: str  # last, start or count
+    use: str  # last, start, count or all
     lanes: int
     value: Value
 
@@ -166,6 +166,7 @@ class Facts:
     splits: dict[tuple[Site | None, bool], Split] = field(default_factory=dict)
     by_kind: dict[type[Fact], list[Any]] = field(default_factory=dict)  # those that run on a card
     has_ballot: bool = False
+    joins_lanes: bool = False  # by a vote or a barrier, which spans the hardware's warp
     most_threads: Value | None = None  # its launch bound
 
     def add(self, fact: Fact) -> None:

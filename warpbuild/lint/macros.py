@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 
 from .grammar import Node, parse, parts
 from .numbers import (
@@ -18,16 +19,19 @@ from .numbers import (
 )
 from .passes import EVERY, Predefined, predefined
 from .source import Macro, Site, Source
-from .vocabulary import LIBRARY_WIDTHS
+from .vocabulary import LIBRARY_WIDTHS, names_bound, names_width
 
 __all__ = ["Macros"]
 
 _DEEPEST = 12
+_OPERATORS = {"and": "&&", "or": "||", "not": "!"}  # the grammar knows only the symbols in an #if
+_SPELLED = re.compile(r"\b(?:and|or|not)\b")
 
 
 @functools.lru_cache(8192)
 def _condition(text: str) -> Node | None:
-    root = parse(f"#if {' '.join(text.split())}\n#endif\n")
+    text = _SPELLED.sub(lambda match: _OPERATORS[match[0]], " ".join(text.split()))
+    root = parse(f"#if {text}\n#endif\n")
     directive = next(parts(root), None)
     return directive.child_by_field_name("condition") if directive and not root.has_error else None
 
@@ -113,8 +117,9 @@ class Macros:
         if name in ("true", "false"):
             return everywhere(int(name == "true"))
         visible, known = self.visible(name, at), self._predefined(name, at.source)
-        if not visible and not known:
-            return HARDWARE if name in LIBRARY_WIDTHS else UNKNOWN
+        if not visible and not known:  # a width that the build sets is taken to be right
+            is_width = name in LIBRARY_WIDTHS or (names_width(name) and not names_bound(name))
+            return HARDWARE if is_width else UNKNOWN
         values = [
             (self._evaluate(_condition(macro.body or ""), at, depth + 1), passes)
             for macro, passes in visible

@@ -35,6 +35,8 @@ class Role(enum.Enum):
     WARP_START = enum.auto()  # the hardware's warp, times a fixed width
     BALLOT = enum.auto()  # has a bit for each lane
     BITS = enum.auto()  # made by shifting a bit, perhaps to a lane's place
+    VOTER = enum.auto()  # the number of a lane, found among the bits of a whole ballot
+    EACH_LANE = enum.auto()  # counts up to a fixed width
     STEP = enum.auto()  # counts a short loop's rounds; `lanes` is 2 to their number
     LADDER = enum.auto()  # halves or doubles in a loop; its numbers are the lanes that it spans
     DEVICE_ZERO = enum.auto()  # its properties, from a library that serves every device
@@ -57,6 +59,7 @@ class Origin:
     guard: Site | None = None  # the #if that tests the processor
     through: str = ""  # the project's own name for a built-in one
     is_local: bool = False  # to one function
+    is_argument: bool = False  # of a template, so that the fault is the caller's
     groups_threads: bool = False
     meets_warps: bool = False  # in a function that also depends on the hardware's warps
     sizes_arrays: bool = False

@@ -9,6 +9,9 @@ from .passes import WAVEFRONT_MACROS
 
 __all__ = [
     "BALLOTS",
+    "DATA_MOVES",
+    "FINDS_LANE",
+    "JOINS_LANES",
     "LANE_IDS",
     "LIBRARY_WIDTHS",
     "NARROW_BIT_FUNCTIONS",
@@ -46,6 +49,13 @@ BALLOTS = frozenset((
     "__lanemask_lt", "__lanemask_le", "__lanemask_gt", "__lanemask_ge", "__lanemask_eq",
     "wb::ballot", "wb::lanes_below", "WARP_BALLOT",
 ))  # fmt: skip
+JOINS_LANES = frozenset((
+    "__any", "__all", "__any_sync", "__all_sync", "__syncwarp", "__builtin_amdgcn_wave_barrier",
+))  # fmt: skip
+DATA_MOVES = {  # each with the place of its control word
+    "__hip_move_dpp": 1, "__builtin_amdgcn_mov_dpp": 1, "__builtin_amdgcn_update_dpp": 2,
+}  # fmt: skip
+FINDS_LANE = frozenset(("__ffsll", "__builtin_ffsll", "__builtin_ctzll"))
 LANE_IDS = frozenset(("__lane_id", "wb::lane_id", "rocprim::lane_id", "hipcub::LaneId"))
 WARP_COLLECTIVES = {  # each with how many arguments come before its width
     "wb::warp_sum": 1, "wb::warp_max": 1, "wb::warp_min": 1, "wb::warp_reduce": 2,
@@ -55,7 +65,10 @@ NARROW_BIT_FUNCTIONS = {
     "__popc": "__popcll", "__ffs": "__ffsll", "__clz": "__clzll", "__brev": "__brevll",
     **{f"__builtin_{name}": f"__builtin_{name}ll" for name in ("popcount", "ffs", "clz", "ctz")},
 }  # fmt: skip
-SHUFFLE = re.compile(r"(?:__shfl|wb::shfl|WARP_SHFL)(?:_(up|down|xor|UP|DOWN|XOR))?(_sync)?")
+SHUFFLE = re.compile(
+    r"(?:__shfl|wb::shfl|WARP_SHFL|rocprim::warp_shuffle|__builtin_amdgcn_readlane)"
+    r"(?:_(up|down|xor|UP|DOWN|XOR))?(_sync)?"
+)
 TAKES_MASK = re.compile(r"__syncwarp|__(?:shfl\w*|ballot|any|all|uni|match_a\w+|reduce_\w+)_sync")
 NARROW_TYPES = re.compile(
     r"(?:(?:un)?signed(?: (?:int|short|char))?|int|uint|short"
@@ -74,7 +87,14 @@ _NOT_HARDWARE = frozenset(
 _BOUNDS = frozenset(("max", "maximum", "min", "minimum", "upper", "lower", "bound", "largest"))
 _SEEDS = frozenset(
     name.rpartition("::")[2]
-    for name in (*LIBRARY_WIDTHS, *WIDTH_ATTRIBUTES, *BALLOTS, *WARP_COLLECTIVES)
+    for name in (
+        *LIBRARY_WIDTHS,
+        *WIDTH_ATTRIBUTES,
+        *BALLOTS,
+        *WARP_COLLECTIVES,
+        *JOINS_LANES,
+        *DATA_MOVES,
+    )
 ) | {
     "__lane_id",
     "__builtin_amdgcn_wavefrontsize",
@@ -84,6 +104,9 @@ _SEEDS = frozenset(
     "cudaGetDeviceProperties",
     "WarpReduce",
     "WarpScan",
+    "warp_sort",
+    "tiled_partition",
+    *(f"warp_shuffle{direction}" for direction in ("", "_up", "_down", "_xor")),
 }
 _HINT = re.compile(r"warp|wave|lane|shfl|_sync|simd|group|wf", re.IGNORECASE)
 _DEVICE_WORD = re.compile(

@@ -19,6 +19,7 @@ __all__ = ["Alternative", "Widths"]
 # A width at 32 lanes and at 64, as a count, as a mask of lane numbers, and as a shift.
 _FORMS = ((32, 64), (31, 63), (5, 6))
 _WIDTH_NUMBERS = frozenset(number for form in _FORMS for number in form)
+_SIXTY_FOUR: Numbers = {64: EVERY}
 _RADEON = LANES[32] & AMD_CARDS
 
 
@@ -41,6 +42,13 @@ class Widths:
         wrong = AMD_CARDS if kind == Kind.BUILTIN else _RADEON  # AMD's host pass has seen 64
         origin = self.intern(Origin(kind, name, site, wrong_on_host=wrong))
         return Value(HARDWARE, origin, narrow=EVERY, name=name)
+
+    def argument(self, value: Value, site: Site) -> Value:
+        """Traces a plain 64 that is given to a template, which may take it for a width."""
+        if value.origin or value.numbers != _SIXTY_FOUR:
+            return value
+        origin = Origin(Kind.FIXED, "64", site, "given to a template", False, is_argument=True)
+        return replace(value, origin=self.intern(origin))
 
     def copy_of(self, builtin: Origin) -> Origin:
         """What `warpSize` becomes once it has been put in a constant."""

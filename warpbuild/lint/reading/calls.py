@@ -8,11 +8,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ..facts import DeviceZero, Facts, HostUse, Launch
+from ..facts import DeviceZero, Facts, HostUse, Launch, Shuffle
 from ..grammar import Node, parts
 from ..numbers import UNKNOWN
 from ..outline import LONGEST_FOLLOWED, Definition, path_of
 from ..passes import EVERY, HOSTS
+from ..portability import runs_on
 from ..scopes import Found
 from ..values import NOTHING, Kind, Role, Value
 from ..vocabulary import NARROW_TYPES, WIDTH_FUNCTIONS
@@ -20,7 +21,7 @@ from ..widths import Alternative
 from .declarations import bind
 from .devices import works_with_another_device
 from .frame import Frame, Side
-from .intrinsics import call_intrinsic, call_unknown
+from .intrinsics import call_intrinsic, call_unknown, note_tile
 from .names import expand, find, misread_comparison
 from .operators import first_of
 from .sides import side_of
@@ -37,6 +38,7 @@ _LAUNCHERS = {  # where each has the size of shared memory, after a kernel, a gr
     "hipLaunchCooperativeKernel": 4, "cudaLaunchCooperativeKernel": 4,
 }  # fmt: skip
 _WRAPPED_NAME = re.compile(r"^(?:[\s(&]|HIP_KERNEL_NAME|(?:const )?void\s*\*\s*\))*")
+_WRAPPERS = ("parenthesized_expression", "call_expression", "argument_list")
 _WIDE_TYPES = re.compile(r"u?int64_t|size_t|long|[ui]64|lane_mask")
 _QUERIES = re.compile("DeviceGetAttribute|[gG]etDeviceProperties")
 _NUMBERS_THREADS = re.compile(r"lane|warp|wave|tid|thread", re.IGNORECASE)
@@ -82,6 +84,40 @@ def _telling(given: _Given) -> _Given:
     return [(value if tells(value) else NOTHING, node) for value, node in given]
 
 
+def _likeliest(found: Found, constants: int) -> Found:
+    """The first few overloads that take so many template arguments, in each arm of an #if."""
+    if len(found) == 1:
+        return found
+    fit = [pair for pair in found if sum(1 for _ in parts(pair[0].template)) >= constants]
+    by_arm: dict[int, Found] = {}
+    for pair in fit or found:
+        by_arm.setdefault(pair[1], []).append(pair)
+    return [pair for arm in by_arm.values() for pair in arm[:_MOST_OVERLOADS]]
+
+
+def _traced(frame: Frame, constants: _Given) -> _Given:
+    trace, site = frame.context.widths.argument, frame.code.site
+    return [(trace(value, value.at or site(node)), node) for value, node in constants]
+
+
+def _read_call(
+    frame: Frame, function: Definition, side: Side, passes: int, given: _Given, constants: _Given
+) -> tuple[list[Alternative], Facts]:
+    context, keys = frame.context, tuple(value.key for value, _ in (*given, *constants))
+    key = (function, side, passes, frame.is_bounded, len(given), keys)
+    if key not in context.calls:
+        if function in context.active or context.budget <= 0:
+            return [], Facts()
+        context.budget -= 1
+        context.active.add(function)
+        inner = Frame(context, function.code, function.scope, side, Facts(), passes)
+        inner.is_bounded = frame.is_bounded
+        returned = read_function(inner, function, given, constants, frame)
+        context.active.discard(function)
+        context.calls[key] = returned, inner.facts
+    return context.calls[key]
+
+
 def _follow(
     frame: Frame, node: Node, name: str, found: Found, given: _Given, constants: _Given
 ) -> Value:
@@ -93,7 +129,10 @@ def _follow(
     if len(found) > 1 and any(value.role is Role.BALLOT for value, _ in given):
         found = [pair for pair in found if not _takes_narrow(pair[0], given)] or found
     alternatives, is_reported = [], False
-    for function, passes in found[:_MOST_OVERLOADS]:
+    constants = _traced(frame, constants)
+    for function, _ in found:
+        frame.note_call(node, function)
+    for function, passes in _likeliest(found, len(constants)):
         own_side = side_of(function, context)
         side = frame.side if own_side is Side.EITHER else own_side
         passes &= frame.passes if frame.block is not None else EVERY
@@ -104,19 +143,7 @@ def _follow(
             continue
         if function.size > _SHORT:
             given, constants = _telling(given), _telling(constants)
-        keys = tuple(value.key for value, _ in (*given, *constants))
-        key = (function, side, passes, frame.is_bounded, len(given), keys)
-        if key not in context.calls:
-            if function in context.active or context.budget <= 0:
-                continue
-            context.budget -= 1
-            context.active.add(function)
-            inner = Frame(context, function.code, function.scope, side, Facts(), passes)
-            inner.is_bounded = frame.is_bounded
-            returned = read_function(inner, function, given, constants, frame)
-            context.active.discard(function)
-            context.calls[key] = returned, inner.facts
-        returned, facts = context.calls[key]
+        returned, facts = _read_call(frame, function, side, passes, given, constants)
         alternatives += returned
         is_reported |= _adopt(frame, node, name, facts, own_side)
     value = context.widths.merge(name.rpartition("::")[2], alternatives, on_host)
@@ -134,6 +161,7 @@ def _adopt(frame: Frame, node: Node, name: str, facts: Facts, side: Side) -> boo
             is_new = not zero.is_for_another and works_with_another_device(frame, node)
             frame.facts.add(dataclasses.replace(zero, is_for_another=True) if is_new else zero)
         return any(facts.of(HostUse))
+    frame.facts.joins_lanes |= facts.joins_lanes or facts.has_ballot
     for fact in facts.all:
         if not isinstance(fact, HostUse):
             frame.facts.add(fact)
@@ -143,13 +171,35 @@ def _adopt(frame: Frame, node: Node, name: str, facts: Facts, side: Side) -> boo
     return False
 
 
-def _launch(frame: Frame, node: Node, kernel: str, values: Sequence[Value]) -> Value:
-    path = path_of(_WRAPPED_NAME.sub("", kernel).rstrip(") \n"))
+def _launch(frame: Frame, node: Node, kernel: Node, values: Sequence[Value]) -> Value:
+    path = path_of(_WRAPPED_NAME.sub("", frame.code.of(kernel)).rstrip(") \n"))
+    listed = _template_list(_unwrapped(kernel))
+    constants = list(zip(template_arguments(frame, listed), parts(listed), strict=True))
     if len(values) >= 2 and path[-1] in frame.context.program.relevant:
         kernels = [item for item, _ in find(frame, path, "function", node)]
         grid, block, shared = (*values, NOTHING)[:3]
         frame.facts.add(Launch(*frame.where(node), kernels, grid, block, shared))
+        for item in kernels:
+            frame.note_call(node, item)
+        if len(kernels) == 1 and any(64 in value.numbers for value, _ in constants):
+            _instantiate(frame, kernels[0], _traced(frame, constants))
     return NOTHING
+
+
+def _unwrapped(kernel: Node) -> Node:
+    while kernel.type in _WRAPPERS and kernel.named_child_count:
+        kernel = kernel.named_children[-1]
+    return kernel
+
+
+def _instantiate(frame: Frame, kernel: Definition, constants: _Given) -> None:
+    """Takes on only the shuffles whose span this launch chooses."""
+    own = {value.origin for value, _ in constants if value.origin and value.origin.is_argument}
+    if own:
+        facts = _read_call(frame, kernel, Side.DEVICE, frame.passes, (), _telling(constants))[1]
+        for one in facts.of(Shuffle):
+            if one.operand.origin in own or (one.width and one.width.origin in own):
+                frame.facts.add(dataclasses.replace(one, cards=one.cards & runs_on(kernel)))
 
 
 def _template_list(callee: Node) -> Node | None:
@@ -186,9 +236,8 @@ def _call(frame: Frame, node: Node) -> Value:
     if node.named_child_count > 2:
         for child in parts(node):
             if child.type == "kernel_call_syntax":
-                template_arguments(frame, _template_list(callee))
                 values = [frame.evaluate(part) for part in parts(child)]
-                return _launch(frame, node, frame.code.of(callee), values)
+                return _launch(frame, node, callee, values)
     if kind == "field_expression":
         return _method(frame, node, callee, given)
     if kind in ("primitive_type", "sized_type_specifier"):
@@ -224,11 +273,13 @@ def _call_named(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
         return _convert(frame, node, callee, given)
     if local:
         return local.value
+    if last == "tiled_partition" and constants and path[0] != last:
+        return note_tile(frame, node, constants[0][0])
     if last == "dim3":
         return first_of(values)
     if last in _LAUNCHERS and len(values) > _LAUNCHERS[last]:
         geometry = [*values[1:3], values[_LAUNCHERS[last]]]
-        return _launch(frame, node, frame.code.of(given[0][1]), geometry)
+        return _launch(frame, node, given[0][1], geometry)
     is_told = any(value.origin or value.role in (Role.BALLOT, Role.LANE) for value in values)
     is_told |= frame.side is Side.DEVICE and bool(_NUMBERS_THREADS.search(last))
     is_told |= path[0] in ("wb", "rocprim", "hipcub") or "::".join(path[-2:]) in WIDTH_FUNCTIONS

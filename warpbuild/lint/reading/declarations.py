@@ -25,7 +25,7 @@ __all__ = ["HANDLERS", "bind"]
 
 _PLAIN_PARAMETER = re.compile(r"(?:const )?(?:float|double|half|void|bool|[A-Z])\b[\s*&]+(\w+)")
 _THREAD_NUMBER = re.compile(r"tidx?|thread_?[iI]dx?")
-_WHOLE_WARP = re.compile(r"cub::Warp(?:Reduce|Scan)\s*<[^,<>]*>")
+_COLLECTIVE = re.compile(r"(?:cub::Warp(?:Reduce|Scan)|rocprim::warp_(?:reduce|scan|sort))\s*<")
 _NAMED_TYPES = ("type_identifier", "qualified_identifier", "template_type")
 
 
@@ -39,8 +39,16 @@ def _read_type(frame: Frame, node: Node | None) -> None:
     """For the constants among its template arguments, or in its body."""
     if node and node.named_child_count and ("<" in (text := frame.code.of(node)) or "{" in text):
         frame.evaluate(node)
-        if _WHOLE_WARP.search(text):
-            note_collective(frame, node, None)
+        if found := _COLLECTIVE.search(text):
+            bracket = node.start_byte + found.end()
+            listed = node.named_descendant_for_byte_range(bracket - 1, bracket)
+            _read_collective(frame, node, list(parts(listed)))
+
+
+def _read_collective(frame: Frame, node: Node, arguments: Sequence[Node]) -> None:
+    width = frame.evaluate(arguments[1]) if len(arguments) > 1 else None
+    if width is None or width.numbers is not UNKNOWN:
+        note_collective(frame, node, width)
 
 
 def _sizes(frame: Frame, around: Sequence[Node]) -> list[Value | None]:
@@ -231,6 +239,8 @@ def bind(
             value = frame.evaluate(default)
             if is_template:
                 frame.need_constant(default, value, "a template argument")
+            if is_template and given is not None:
+                value = frame.context.widths.argument(value, frame.code.site(default))
             value = value if given is not None or (value.origin and is_template) else NOTHING
         if value is NOTHING and given is None and _THREAD_NUMBER.fullmatch(name):
             value = Value(role=Role.THREAD)

@@ -64,6 +64,8 @@ class Context:
     constants: dict[object, Value] = field(default_factory=dict)
     sides: dict[Definition, Side] = field(default_factory=dict)
     bodies: dict[Macro, tuple[Code, Node]] = field(default_factory=dict)
+    # Of each function: those that call or launch it, and on which cards they do.
+    callers: dict[Definition, dict[Definition | None, int]] = field(default_factory=dict)
     active: set[object] = field(default_factory=set)  # what is being followed
     budget: int = 0  # of calls and macros that this function may still follow
 
@@ -122,6 +124,10 @@ class Frame:
 
     def viewpoint(self, node: Node) -> Site:
         return self.expanded_at or self.code.site(node)
+
+    def note_call(self, node: Node, function: Definition) -> None:
+        callers = self.context.callers.setdefault(function, {})
+        callers[self.function] = callers.get(self.function, 0) | self.where(node)[1]
 
     def note_use(self, node: Node, name: str, value: Value) -> None:
         """A name that may stand for a width was read."""

@@ -9,11 +9,14 @@ from msgspec.structs import replace
 
 from ..facts import DeviceZero, MaskUse, Narrowing, Shuffle, Split
 from ..grammar import Node, parts
-from ..numbers import UNKNOWN, combine, only
+from ..numbers import UNKNOWN, combine, everywhere, only
 from ..passes import CARDS, EVERY
 from ..values import NOTHING, Kind, Role, Value, stronger
 from ..vocabulary import (
     BALLOTS,
+    DATA_MOVES,
+    FINDS_LANE,
+    JOINS_LANES,
     LANE_IDS,
     NARROW_BIT_FUNCTIONS,
     SHUFFLE,
@@ -28,15 +31,17 @@ from .frame import Frame, Side
 from .names import variable_named
 from .storage import assign, queried
 
-__all__ = ["call_intrinsic", "call_unknown", "note_collective"]
+__all__ = ["call_intrinsic", "call_unknown", "note_collective", "note_tile"]
 
 _ARITHMETIC = re.compile(r"min|max|div|round|ceil|align|pad|log|pow", re.IGNORECASE)
+_ACROSS_HALVES = 0x143  # row_bcast:31
 _PROPERTIES = re.compile(r"(?:hip|cuda)GetDeviceProperties\w*")
 
 
 def call_intrinsic(frame: Frame, node: Node, name: str, values: Sequence[Value]) -> Value | None:
     """None if no intrinsic has this name."""
     is_narrow = False
+    frame.facts.joins_lanes |= name in JOINS_LANES
     if values and TAKES_MASK.fullmatch(name):
         mask, *values = values
         is_narrow = bool(mask.narrow)
@@ -52,6 +57,11 @@ def call_intrinsic(frame: Frame, node: Node, name: str, values: Sequence[Value])
             direction, width = (shuffle[1] or "").lower(), values[2] if len(values) > 2 else None
             frame.facts.add(Shuffle(*frame.where(node), direction, values[1], width, is_narrow))
         return NOTHING
+    if name in DATA_MOVES:
+        if any(_ACROSS_HALVES in value.numbers for value in values[DATA_MOVES[name] :][:1]):
+            frame.facts.add(Shuffle(*frame.where(node), "up", Value(everywhere(32)), None))
+        frame.facts.joins_lanes = True
+        return NOTHING
     if name in WARP_COLLECTIVES:
         note_collective(frame, node, next(iter(values[WARP_COLLECTIVES[name] :]), None))
         return NOTHING
@@ -63,6 +73,8 @@ def call_intrinsic(frame: Frame, node: Node, name: str, values: Sequence[Value])
         if values[0].role is Role.BALLOT:
             frame.facts.add(Narrowing(*frame.where(node), f"`{name}`", values[0]))
         return Value(narrow=EVERY)
+    if name in FINDS_LANE and values and values[0].role is Role.BALLOT:
+        return Value(role=Role.VOTER, narrow=values[0].narrow)
     if name in LANE_IDS or name == "wb::warp_id":
         return _hardware_index(frame, node, name != "wb::warp_id")
     if name == "__builtin_amdgcn_wavefrontsize":
@@ -81,6 +93,12 @@ def note_collective(frame: Frame, node: Node, width: Value | None) -> None:
     whole = frame.context.widths.hardware(Kind.TARGET, "the warp size")
     span = replace(width or whole, role=Role.LADDER, at=frame.code.site(node))
     frame.facts.add(Shuffle(*frame.where(node), "xor", span, width))
+
+
+def note_tile(frame: Frame, node: Node, size: Value) -> Value:
+    """A cooperative group's tile, which on AMD must fit in a warp."""
+    frame.facts.add(Shuffle(*frame.where(node), "", NOTHING, size))
+    return NOTHING
 
 
 def _hardware_index(frame: Frame, node: Node, is_lane: bool) -> Value:

@@ -36,11 +36,14 @@ _DECLARES_WARP_SIZE = re.compile(
 _THREAD = Value(role=Role.THREAD, narrow=EVERY)
 
 
+def _through_alias(frame: Frame, path: tuple[str, ...]) -> tuple[str, ...]:
+    alias = frame.variables.get(path[-2]) if len(path) > 1 else None
+    return (alias.type_name, path[-1]) if alias and alias.type_name else path
+
+
 def find(frame: Frame, path: tuple[str, ...], kind: str, node: Node) -> Found:
-    if len(path) > 1 and (alias := frame.variables.get(path[-2])) and alias.type_name:
-        path = (alias.type_name, path[-1])
     source = frame.viewpoint(node).source
-    return look_up(frame.context.program, path, kind, frame.scope, source)
+    return look_up(frame.context.program, _through_alias(frame, path), kind, frame.scope, source)
 
 
 def global_variable(frame: Frame, item: Definition) -> Variable | None:
@@ -213,7 +216,7 @@ def _qualified(frame: Frame, node: Node) -> Value:
         part = part.child_by_field_name("name")
     if part and part.type in ("template_type", "template_function"):
         frame.evaluate(part.child_by_field_name("arguments"))
-    return read_name(frame, node, path_of(frame.code.of(node)))
+    return read_name(frame, node, _through_alias(frame, path_of(frame.code.of(node))))
 
 
 def _variable_template(frame: Frame, node: Node) -> Value:

@@ -31,6 +31,7 @@ __all__ = ["HANDLERS", "branches", "first_of", "lanes_in"]
 
 _NONE, _THREAD, _BALLOT = Role.NONE, Role.THREAD, Role.BALLOT
 _NUMBERS_THREADS = (Role.THREAD, Role.LANE, Role.GROUP_LANE)
+_LANES = (Role.LANE, Role.GROUP_LANE)
 _COUNTS = (Role.BLOCK, Role.WARP, Role.WARP_START)
 _COMPARISONS = frozenset(("==", "!=", "<", "<=", ">", ">="))
 _LOGICAL = frozenset(("&&", "||", "and", "or"))
@@ -39,7 +40,7 @@ _SPLITS = {"%": (32, 64), "/": (32, 64), "&": (31, 63), ">>": (5, 6)}
 # Tests of a group's size, whose branch is for the caller to keep from narrow warps.
 _ONLY_IF_WIDE = (("==", 64), (">=", 64), (">", 32))
 _SHORT_FOR_WIDTH = re.compile(r"k?(?:w|ws|wsz|wf|wfs|width)", re.IGNORECASE)
-_ALL_32 = 0xFFFFFFFF
+_ALL_32, _ALL_64 = (1 << 32) - 1, (1 << 64) - 1
 
 
 def lanes_in(value: Value, cards: int, form: tuple[int, int] = (32, 64)) -> int | None:
@@ -134,8 +135,8 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
         symbol == "-" and right.role is Role.LANE and left.origin
     ):
         role = Role.LANE
-    elif symbol == "-" and left.role is Role.BITS:
-        return replace(left, narrow=narrow)
+    elif symbol == "-" and left.role in (Role.BITS, Role.VOTER):
+        return left if left.role is Role.VOTER else replace(left, narrow=narrow)
     if role is not _NONE:
         return Value(role=role, narrow=narrow)
     if origin is None and numbers is UNKNOWN and symbol not in ("/", "*"):
@@ -187,6 +188,11 @@ def _select_lanes(frame: Frame, node: Node, ballot: Value, bits: Value) -> None:
         split.selects_votes |= cards
 
 
+def _select_votes(frame: Frame, node: Node, ballot: Value, lane: Value) -> None:
+    if lane.role is Role.GROUP_LANE and (split := frame.facts.split_behind(lane)):
+        split.selects_votes |= frame.where(node)[1] & ~ballot.narrow
+
+
 def _half(frame: Frame, node: Node, ballot: Value, mask: Value) -> Value | None:
     """The lower half of a ballot, if that is what the mask keeps."""
     site, cards = frame.where(node)
@@ -203,11 +209,12 @@ def _compare(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -
         is_full = only(other.numbers, LANES[64]) == _ALL_32
         if ballot.role is _BALLOT and is_full and not ballot.narrow:
             frame.facts.add(MaskUse(*frame.where(node), "a comparison with a ballot", other))
-    if (
-        left.role is Role.GROUP_LANE
-        and symbol == "=="
-        and (split := frame.facts.split_behind(left))
-    ):
+        if ballot.role is _BALLOT and only(other.numbers, LANES[32] & AMD) in (-1, _ALL_64):
+            site, cards = frame.where(node)
+            frame.facts.add(FixedWidth(site, cards & AMD & ~ballot.narrow, "all", 64, other))
+        if ballot.role is Role.VOTER:
+            _select_votes(frame, node, ballot, other)
+    if left.role in _LANES and symbol == "==" and (split := frame.facts.split_behind(left)):
         split.picks_leader = True
     if left.role is Role.LANE and symbol == "==":
         site, cards = frame.where(node)
@@ -234,6 +241,7 @@ def _shift(frame: Frame, node: Node, symbol: str, left: Value, right: Value, pla
     if left.role is _BALLOT:
         if symbol == ">>" and not left.narrow:
             frame.facts.add(HalvesTaken(*frame.where(node), left.name))
+            _select_votes(frame, node, left, right)
         return Value(narrow=left.narrow)
     if right.role is Role.STEP and only(left.numbers, CARDS) in (1, right.lanes // 2):
         return Value(everywhere(right.lanes), role=Role.LADDER, at=right.at)

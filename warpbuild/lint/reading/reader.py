@@ -54,6 +54,20 @@ class Reader:
                 self._context.program.notes.append(skipped(at, "this definition nests too deeply"))
         return self._facts[item]
 
+    def called_on(self, function: Definition | None) -> int:
+        """The cards that come to it, of all that has been read. With no caller, any may."""
+        found, best, pending = 0, {function: CARDS}, [function]
+        while pending and found != CARDS:
+            current = pending.pop()
+            callers = self._context.callers.get(current, {}) if current else {}
+            if callers.keys() <= {current}:
+                found |= best[current]
+            for caller, cards in callers.items():
+                if (cards := cards & best[current]) & ~best.get(caller, 0):
+                    best[caller] = best.get(caller, 0) | cards
+                    pending.append(caller)
+        return found or CARDS
+
     def read_widths(self, source: Source) -> None:
         """Looks up all that is named as a width, since its users may be in other files."""
         program = self._context.program

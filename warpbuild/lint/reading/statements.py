@@ -15,7 +15,7 @@ from ..values import NOTHING, Kind, Role, Value
 from ..widths import Alternative
 from .declarations import bind
 from .frame import Frame, Side
-from .operators import branches
+from .operators import branches, lanes_in
 from .sides import side_of_lambda
 from .types import convert
 
@@ -28,6 +28,7 @@ _DOUBLES = re.compile(
 _LEAVES = re.compile(r"\{?[^{}]*\b(return|continue|break)\b[^;{}]*;\s*\}?")
 _ENDS_CASE = re.compile(r"[:;{}]\s*(?:break|continue|return)\b[^;]*;\s*\}?$")
 _FIVE_OR_SIX = re.compile(r"(\w+)\s*<\s*([56])")
+_READS_LANE = re.compile(r"shfl|SHFL|shuffle|readlane")
 _ASSIGNED = re.compile(r"(\w+)(?:\.x)?\s*=")
 _NESTING = ("for_statement", "if_statement", "while_statement")
 _TWO = everywhere(2)
@@ -158,9 +159,22 @@ def _for(frame: Frame, node: Node) -> Value:
     rounds = _FIVE_OR_SIX.fullmatch(frame.code.of(test))
     if rounds and (counter := frame.variables.get(rounds[1])):
         counter.value = Value(role=Role.STEP, lanes=1 << int(rounds[2]), at=frame.code.site(node))
+    elif test and _READS_LANE.search(frame.code.text, node.start_byte, node.end_byte):
+        _start_lane_count(frame, node, test)
     frame.evaluate(field("body"))
     frame.variables, frame.block, frame.passes, frame.is_bounded = outer
     return NOTHING
+
+
+def _start_lane_count(frame: Frame, loop: Node, test: Node) -> None:
+    """Marks a variable that goes through the numbers below 32, or below 64."""
+    field = test.child_by_field_name
+    counter = frame.variables.get(frame.code.of(field("left")))
+    is_upward = "++" in frame.code.of(loop.child_by_field_name("update"))
+    if counter and is_upward and frame.code.of(field("operator")) == "<":
+        bound, (site, cards) = frame.evaluate(field("right")), frame.where(test)
+        if lanes := lanes_in(bound, cards):
+            counter.value = Value(origin=bound.origin, role=Role.EACH_LANE, lanes=lanes, at=site)
 
 
 def _while(frame: Frame, node: Node) -> Value:

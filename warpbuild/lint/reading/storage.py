@@ -63,14 +63,17 @@ def _field(frame: Frame, node: Node) -> Value:
         return NOTHING
     if name == "warpSize":
         return _properties(frame, node, owner)
-    variable = frame.variables.get(owner_name)
+    variable, value = frame.variables.get(owner_name), NOTHING
     if owner_name == "this":
         return read_name(frame, node, (name,))
     if variable is None:
         frame.evaluate(owner)
     elif variable.type_name and name in frame.context.program.relevant:
-        return read_name(frame, node, (variable.type_name, name))
-    return NOTHING
+        value = read_name(frame, node, (variable.type_name, name))
+    is_named = names_width(name) or (frame.side is Side.HOST and names_width(f"{name}_size"))
+    if is_named and value.numbers is UNKNOWN and not value.origin:
+        return frame.context.widths.hardware(Kind.PARAMETER, name)  # a handle's copy of a query
+    return value
 
 
 def _subscript(frame: Frame, node: Node) -> Value:

@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 
 from ..facts import Cached, DeviceZero, Facts, HostUse, Launch, SharedIndex, Shuffle, Split, Stride
 from ..findings import Finding
+from ..grammar import WORD
+from ..macros import Macros
 from ..numbers import only
 from ..outline import Definition
-from ..passes import AMD_CARDS, CARDS, LANES, WAVEFRONT_MACROS
+from ..passes import AMD_CARDS, AMD_HOST, CARDS, EVERY, LANES, WAVEFRONT_MACROS
 from ..reading.operators import lanes_in
+from ..source import Site, Source
 from ..values import Kind, Role
-from .base import NARROW_CARDS, finding, source_of, trace
+from ..vocabulary import LIBRARY_WIDTHS
+from .base import NARROW_CARDS, WIDE_CARDS, finding, source_of, trace
+from .lanes import crosses_halves
 
-__all__ = ["cached_widths", "cards_that_break", "host_constants", "launches"]
+__all__ = [
+    "cached_widths",
+    "cards_that_break",
+    "host_constants",
+    "launches",
+    "launches_in_conditions",
+]
 
+_LAUNCH = re.compile("<<<|LaunchKernel")
 _ASK = (
     "Ask the device at run time: hipDeviceAttributeWarpSize, cudaDevAttrWarpSize, or "
     "at::cuda::warp_size() in PyTorch."
@@ -22,7 +35,8 @@ _ASK = (
 
 
 def host_constants(facts: Facts) -> Iterator[Finding]:
-    for use in facts.of(HostUse):
+    # A macro's use comes after that of what it stands for, and says more.
+    for use in sorted(facts.of(HostUse), key=lambda use: use.origin.site is None):
         origin = use.origin
         if origin.is_width and not origin.is_only_a_group and use.name not in WAVEFRONT_MACROS:
             if (
@@ -71,6 +85,8 @@ def launches(facts: Facts, facts_of: Callable[[Definition], Facts]) -> Iterator[
                 f"`{kernel.name}` takes its block to be one warp wide, but it is {lanes} wide",
                 _ASK, source_of(block, f"the number {lanes}"),
             )  # fmt: skip
+        if block.origin and block.origin.kind >= Kind.QUERY and lanes_in(block, launch.cards) == 0:
+            yield from _for_32_lanes(launch, inside)
         counts_warps = [s for s in inside.of(Split) if not s.lanes and not s.is_lane]
         counts_warps = [s for s in counts_warps if s.width.origin and s.width.origin.is_hardware]
         for value, adapts in ((launch.grid, "gridDim"), (block, "blockDim")):
@@ -95,6 +111,48 @@ def launches(facts: Facts, facts_of: Callable[[Definition], Facts]) -> Iterator[
                 "it by the hardware's", "Divide by 32, or by the device's warp size.",
                 source_of(launch.shared, "the number 64"),
             )  # fmt: skip
+
+
+def _for_32_lanes(launch: Launch, kernel: Facts) -> Iterator[Finding]:
+    """The block is one hardware warp wide, so a kernel that never splits it must cover it all."""
+    if any(kernel.of(Split)) or "__shared__" in launch.kernels[0].words:
+        return
+    shuffles = kernel.of(Shuffle)
+    spans = [
+        (one.operand, one.cards & ~crosses_halves(shuffles))
+        for one in shuffles
+        if one.direction and one.operand.role is Role.LADDER
+    ]
+    spans += [(one.step, one.cards) for one in kernel.of(Stride) if one.start.role is Role.THREAD]
+    for span, cards in spans:
+        if lanes_in(span, cards) == 32:
+            yield finding(
+                "mixed-width", launch.site, launch.cards & cards & WIDE_CARDS,
+                f"the block is one whole warp wide, but `{launch.kernels[0].name}` works with 32",
+                "Use `warpSize` in the kernel, or launch 32 threads.",
+                source_of(span, "the kernel has the number 32"),
+            )  # fmt: skip
+
+
+def launches_in_conditions(source: Source, macros: Macros) -> Iterator[Finding]:
+    """An #if on a device's width chooses a launch, but only the host pass keeps launches."""
+    for group in source.groups:
+        if not _LAUNCH.search(source.code, group[0].start, group[-1].end):
+            continue
+        for arm in group:
+            at, outer = Site(source, arm.line), arm.parent.passes if arm.parent else EVERY
+            cards = AMD_CARDS & (~arm.passes if arm.passes & AMD_HOST else arm.passes) & outer
+            for word in WORD.findall(arm.condition) if cards and outer & AMD_HOST else ():
+                lanes = macros.condition(word, at)
+                follows = (only(lanes, NARROW_CARDS), only(lanes, WIDE_CARDS)) == (32, 64)
+                defined = next((macro.site for macro, _ in macros.visible(word, at)), None)
+                is_library = word in LIBRARY_WIDTHS and word not in WAVEFRONT_MACROS
+                if follows and (is_library or (defined and only(lanes, AMD_HOST))):
+                    yield finding(
+                        "host-warp-constant", at, cards,
+                        f"`{word}` chooses a launch, but host code is compiled once for cards of "
+                        "both warp sizes", _ASK, (f"`{word}` is 64 or 32 by processor", defined),
+                    )  # fmt: skip
 
 
 def cached_widths(facts: Facts) -> Iterator[Finding]:

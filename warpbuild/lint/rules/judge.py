@@ -17,7 +17,7 @@ from ..reading import Reader
 from ..source import Site, Source
 from .base import finding
 from .constants import gather_evidence, in_conditions, in_constants, in_definitions
-from .host import cached_widths, cards_that_break, host_constants, launches
+from .host import cached_widths, cards_that_break, host_constants, launches, launches_in_conditions
 from .lanes import mixed_widths
 from .masks import narrow_ballots, narrow_masks
 from .shared import shared_sizes
@@ -55,16 +55,19 @@ def judge(
         elif own := launched.get((*item.scope, item.name)):
             threads[item] = own.block[0]
             found += _launch_rule(item, facts, own)
-        in_warps = [
-            *narrow_ballots(facts), *narrow_masks(facts), *mixed_widths(facts),
-            *shared_sizes(facts, threads.get(item)),
-        ]  # fmt: skip
+        in_warps = [*narrow_masks(facts)]  # these may not even compile
+        if when_run := [
+            *narrow_ballots(facts), *mixed_widths(facts), *shared_sizes(facts, threads.get(item))
+        ]:  # fmt: skip
+            cards = reader.called_on(item)
+            in_warps += (replace(one, cards=one.cards & cards) for one in when_run)
         cards = runs_on(item) if in_warps else CARDS
         yield from (*found, *(replace(one, cards=one.cards & cards) for one in in_warps))
     for source in sources:
         reader.read_widths(source)
         yield from wavefront_macro(source, program.macros)
         yield from in_conditions(source, program.macros)
+        yield from launches_in_conditions(source, program.macros)
     yield from in_definitions(reader.origins, set(sources))
 
 

@@ -6,10 +6,10 @@ to the hardware's width.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..facts import Facts, FixedWidth, Shuffle, Split, Stride
-from ..findings import Finding
+from ..findings import Finding, line_in
 from ..numbers import only
 from ..passes import CARDS, LANES, NVIDIA_CARDS
 from ..reading.operators import lanes_in
@@ -18,7 +18,7 @@ from ..values import Kind, Role, Value
 from ..vocabulary import names_lane_or_warp
 from .base import NARROW_CARDS, WIDE_CARDS, finding, source_of
 
-__all__ = ["mixed_widths"]
+__all__ = ["crosses_halves", "mixed_widths"]
 
 _USE_WARP_SIZE = (
     "Use `warpSize` throughout; or keep to groups of 32, and give each shuffle that width."
@@ -28,6 +28,11 @@ _USE_WARP_SIZE = (
 def _report(site: Site, cards: int, lanes: int, value: Value, message: str) -> Iterator[Finding]:
     if value.origin and value.origin.kind is Kind.VENDOR:  # reported where it is defined
         return
+    if value.origin and value.origin.is_argument and value.origin.site:
+        if site.source is not value.origin.site.source or site.line != value.origin.site.line:
+            where = line_in(site.source.path, site.line, value.origin.site.source.path)
+            message = f"the 64 here is a width for {where}: {message}"
+        site, value = value.origin.site, Value()
     for_amd_only = not site.source.passes_at(site.line) & NVIDIA_CARDS
     is_vendors = lanes == 64 and for_amd_only and not value.origin
     yield finding(
@@ -57,6 +62,8 @@ def mixed_widths(facts: Facts) -> Iterator[Finding]:
         return
     ladders = [one for one in shuffles if one.operand.role is Role.LADDER and _is_whole(one)]
     yield from _fixed_ladders(facts, shuffles, ladders, splits)
+    yield from _grouped_ladders(shuffles, splits)
+    yield from _lane_loops(facts, shuffles, splits)
     yield from _fixed_splits(facts, shuffles, ladders, splits)
     yield from _wide_shuffles(shuffles)
     yield from _strides(facts)
@@ -75,6 +82,7 @@ def _fixed_numbers(facts: Facts, shuffles: list[Shuffle], splits: list[Split]) -
     spans = (one for one in shuffles if one.operand.role is Role.LADDER)
     cards = {
         "start": CARDS,
+        "all": CARDS,
         "count": _cards([one for one in splits if not one.is_lane]),
         "last": _cards([one for one in spans if _follows_hardware(one.operand, one.cards)]),
     }
@@ -82,6 +90,7 @@ def _fixed_numbers(facts: Facts, shuffles: list[Shuffle], splits: list[Split]) -
         cards["last"] = 0
     messages = {
         "start": "each warp gets {} places, but its lanes are the hardware's",
+        "all": "a ballot is compared with {} lanes' votes, which some warps never cast",
         "count": "warps are counted for {} lanes, but numbered by the hardware's",
         "last": "this takes the last lane of {} for the last of a whole warp",
     }
@@ -94,6 +103,47 @@ def _fixed_numbers(facts: Facts, shuffles: list[Shuffle], splits: list[Split]) -
         )
 
 
+def crosses_halves(shuffles: Sequence[Shuffle]) -> int:
+    """The cards on which some step may complete a reduction over 32 lanes."""
+    cards = 0
+    for one in shuffles:
+        steps = one.operand.numbers
+        if one.direction and one.operand.role is Role.LADDER:
+            cards |= one.cards & (steps.get(64, 0) | steps.get(None, 0))
+        elif only(steps, one.cards & WIDE_CARDS) == 32:
+            cards |= one.cards
+    return cards
+
+
+def _grouped_ladders(shuffles: list[Shuffle], splits: list[Split]) -> Iterator[Finding]:
+    """Shuffles that are given a width of 32, where the result is to be the whole warp's."""
+    leaders = _cards([one for one in splits if not one.lanes and one.picks_leader])
+    leaders &= ~_cards([one for one in splits if one.lanes]) & ~crosses_halves(shuffles)
+    for one in (one for one in shuffles if one.operand.role is Role.LADDER and one.direction):
+        if one.width and lanes_in(one.width, one.cards) == 32:
+            span = lanes_in(one.operand, one.cards)
+            if span == 0:
+                message = "these shuffles go through a whole warp, but are given a width of 32"
+                yield from _report(one.site, one.cards, 32, one.width, message)
+            elif span == 32:
+                message = "these shuffles span 32 lanes, but one lane speaks for a whole warp"
+                yield from _report(one.site, one.cards & leaders, 32, one.width, message)
+
+
+def _lane_loops(facts: Facts, shuffles: list[Shuffle], splits: list[Split]) -> Iterator[Finding]:
+    """Loops that read each lane in turn, up to a fixed width."""
+    for one in shuffles:
+        lane = one.operand
+        if lane.role is Role.EACH_LANE and lane.at and not one.direction and _is_whole(one):
+            if lane.lanes == 32:  # with no other sign, the block may have only 32 threads
+                cards = CARDS if facts.has_ballot else _cards(splits)
+            else:  # a ballot can tell it which lanes there are
+                cards = 0 if facts.has_ballot else NARROW_CARDS
+            message = f"this loop reads {lane.lanes} lanes, but the shuffle spans a whole warp"
+            if not one.mask_is_narrow:
+                yield from _report(lane.at, one.cards & cards, lane.lanes, lane, message)
+
+
 def _fixed_ladders(
     facts: Facts, shuffles: list[Shuffle], ladders: list[Shuffle], splits: list[Split]
 ) -> Iterator[Finding]:
@@ -101,12 +151,7 @@ def _fixed_ladders(
     strides = [one for one in facts.of(Stride) if _follows_hardware(one.step, one.cards)]
     cards = _cards([one for one in splits if not one.lanes]) | _cards(strides)
     cards &= ~_cards([one for one in splits if one.lanes == 32 and names_lane_or_warp(one.name)])
-    for one in shuffles:  # a step across the halves completes it
-        steps = one.operand.numbers
-        if one.direction and one.operand.role is Role.LADDER:
-            cards &= ~(one.cards & (steps.get(64, 0) | steps.get(None, 0)))
-        elif only(steps, one.cards & WIDE_CARDS) == 32:
-            cards &= ~one.cards
+    cards &= ~crosses_halves(shuffles)
     message = "these shuffles span 32 lanes, but the code around them works with whole warps"
     for ladder in ladders:
         span = ladder.operand
@@ -137,7 +182,11 @@ def _fixed_splits(
             continue  # it numbers a group, or something else
         is_named = names_lane_or_warp(split.name)
         cards = whole | named if is_named else whole if split.picks_leader else 0
-        if is_named and split.lanes == 64 and (facts.has_ballot or reads_lanes):
+        if (
+            is_named
+            and split.lanes == 64
+            and (facts.has_ballot or facts.joins_lanes or reads_lanes)
+        ):
             cards |= NARROW_CARDS
         what = "lanes" if split.is_lane else "warps"
         message = (
