@@ -45,10 +45,10 @@ class Lines:
 
     def __init__(self, text: str, first: int = 1) -> None:
         self.starts = [0, *map(re.Match.end, _NEWLINE.finditer(text))]
-        self._first = first
+        self.above = first - 1  # lines, before the text begins
 
     def at(self, offset: int) -> int:
-        return bisect_right(self.starts, offset) - 1 + self._first
+        return bisect_right(self.starts, offset) + self.above
 
 
 @functools.cache

@@ -114,5 +114,8 @@ def only(numbers: Numbers, within: int) -> int | None:
     """The value, if it is known and the same in all of these passes."""
     if numbers is UNKNOWN:
         return None
-    found = [number for number, passes in numbers.items() if passes & within]
-    return found[0] if len(found) == 1 else None
+    found, count = None, 0
+    for number, passes in numbers.items():
+        if passes & within:
+            found, count = number, count + 1
+    return found if count == 1 else None

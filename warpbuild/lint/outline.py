@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .grammar import Lines, Node, parse, parts, split_words
+from .lazy import Lazy
 from .macros import Macros
 from .source import Site, Source
 from .views import views
@@ -41,12 +43,16 @@ class Code:
         return "" if node is None else self.text[node.start_byte : node.end_byte]
 
     def site(self, node: Node) -> Site:
-        return Site(self.source, self.lines.at(node.start_byte))
+        lines = self.lines  # as Lines.at, but without a call: nothing is asked more often
+        return Site(self.source, bisect_right(lines.starts, node.start_byte) + lines.above)
 
     def head(self, start: int, end: int) -> str:
         """What stands between the last statement or brace before `start`, and `end`."""
         nearest = max(0, start - 400)
-        opening = max(self.text.rfind(mark, nearest, start) for mark in ";{}")
+        find = self.text.rfind
+        opening = max(
+            find(";", nearest, start), find("{", nearest, start), find("}", nearest, start)
+        )
         return self.qualified[max(opening + 1, nearest) : end]
 
 
@@ -62,25 +68,25 @@ class Definition:
     template: Node | None = None  # its parameters
     bases: tuple[str, ...] = ()
 
-    @functools.cached_property
+    @Lazy
     def head(self) -> str:
         """Of a function: all above its body, qualifiers included."""
         body = self.node.child_by_field_name("body") or self.node
         return self.code.head(self.node.start_byte, body.start_byte)
 
-    @functools.cached_property
+    @Lazy
     def words(self) -> frozenset[str]:
         if self.kind == "class":
             return frozenset()
         head = self.head if self.kind == "function" else self.code.of(self.template)
         return frozenset(split_words(f"{head} {self.code.of(self.node)}"))
 
-    @functools.cached_property
+    @Lazy
     def parameters(self) -> Node | None:
         _, around = declared(self.node.child_by_field_name("declarator"))
         return next(filter(None, (part.child_by_field_name("parameters") for part in around)), None)
 
-    @functools.cached_property
+    @Lazy
     def arity(self) -> range:
         """How many arguments a call may have."""
         is_void = self.code.of(self.parameters).replace(" ", "") == "(void)"
@@ -88,7 +94,7 @@ class Definition:
         most = _MOST_ARGUMENTS if "variadic_parameter_declaration" in kinds else len(kinds)
         return range(kinds.count("parameter_declaration"), most + 1)
 
-    @functools.cached_property
+    @Lazy
     def can_carry(self) -> bool:
         """Whether a width or a warp operation can reach other code through its name."""
         if self.kind != "function":
@@ -112,7 +118,9 @@ class Definition:
 @functools.lru_cache(16384)
 def path_of(name: str) -> tuple[str, ...]:
     """The parts of a qualified name, without template arguments."""
-    count = 1
+    if name.isidentifier():
+        return (name,)
+    count = int("<" in name)
     while count:
         name, count = _TEMPLATE_ARGUMENTS.subn("", name)
     words = (part.split() for part in name.split("::"))

@@ -185,16 +185,15 @@ class Program:
     def macros_named(self, name: str, at: Site) -> list[tuple[Macro, int]]:
         if name not in self.macros.by_name:
             return []
-        is_own = at.source.bit & self._definers(name)
-        key = name, at.source, at.line if is_own else 0
+        key = name, at.source, at.line if self.defines_macro(at.source, name) else 0
         if key not in self._macros_named:
             self._macros_named[key] = self._macros_seen(name, at)
         return self._macros_named[key]
 
-    def _definers(self, name: str) -> int:
+    def defines_macro(self, source: Source, name: str) -> bool:
         if name not in self._defined_in:
             self._defined_in[name] = sum({m.site.source.bit for m in self.macros.by_name[name]})
-        return self._defined_in[name]
+        return bool(source.bit & self._defined_in[name])
 
     def _macros_seen(self, name: str, at: Site) -> list[tuple[Macro, int]]:
         for source in self._contexts(at.source):

@@ -94,7 +94,9 @@ class Source:
         return self._branches[bisect_right(self._changes, line) - 1]
 
     def passes_at(self, line: int) -> int:
-        branch = self.branch_at(line) if self.groups else None
+        if not self.groups:
+            return EVERY
+        branch = self._branches[bisect_right(self._changes, line) - 1]
         return branch.passes if branch else EVERY
 
     def visibility(self, other: Source) -> int:

@@ -41,4 +41,8 @@ def check_sources(
         path: program.reach(sources[path]) for path in {one.path for one in found} & sources.keys()
     }
     cards = {path: passes & CARDS | run_from_host(passes) for path, passes in reach.items()}
-    return [replace(one, cards=one.cards & cards.get(one.path, 0)) for one in found]
+    return [_only_on(one, cards.get(one.path, 0)) for one in found]
+
+
+def _only_on(found: Finding, cards: int) -> Finding:
+    return replace(found, cards=found.cards & cards) if found.cards & ~cards else found

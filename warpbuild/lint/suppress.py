@@ -59,6 +59,8 @@ def _lines(path: Path) -> list[str]:
 def _ignored(path: Path, lines: list[str], notes: list[Problem]) -> set[tuple[int, str]]:
     ignored: set[tuple[int, str]] = set()
     statements: list[range] = []
+    if "warpbuild" not in "".join(lines).lower():
+        return ignored
     for number, line in enumerate(lines, 1):
         if "warpbuild" not in line.lower() or not (match := _COMMENT.search(line)):
             continue

@@ -122,14 +122,14 @@ def _follow(
     frame: Frame, node: Node, name: str, found: Found, given: _Given, constants: _Given
 ) -> Value:
     context, on_host = frame.context, frame.side is Side.HOST
-    sides = {side_of(function, context) for function, _ in found}
-    if {Side.HOST, Side.DEVICE} <= sides:  # overloaded by side
+    sides = {side_of(function, context) for function, _ in found} if len(found) > 1 else ()
+    if Side.HOST in sides and Side.DEVICE in sides:  # overloaded by side
         other = Side.DEVICE if on_host else Side.HOST
         found = [pair for pair in found if side_of(pair[0], context) is not other]
     if len(found) > 1 and any(value.role is Role.BALLOT for value, _ in given):
         found = [pair for pair in found if not _takes_narrow(pair[0], given)] or found
     alternatives, is_reported = [], False
-    constants = _traced(frame, constants)
+    constants = _traced(frame, constants) if constants else ()
     for function, _ in found:
         frame.note_call(node, function)
     for function, passes in _likeliest(found, len(constants)):
@@ -173,10 +173,9 @@ def _adopt(frame: Frame, node: Node, name: str, facts: Facts, side: Side) -> boo
 
 def _launch(frame: Frame, node: Node, kernel: Node, values: Sequence[Value]) -> Value:
     path = path_of(_WRAPPED_NAME.sub("", frame.code.of(kernel)).rstrip(") \n"))
-    listed = _template_list(_unwrapped(kernel))
-    constants = list(zip(template_arguments(frame, listed), parts(listed), strict=True))
+    constants = _constants(frame, _template_list(_unwrapped(kernel)))
     if len(values) >= 2 and path[-1] in frame.context.program.relevant:
-        kernels = [item for item, _ in find(frame, path, "function", node)]
+        kernels = [item for item, _ in find(frame, path, "function")]
         grid, block, shared = (*values, NOTHING)[:3]
         frame.facts.add(Launch(*frame.where(node), kernels, grid, block, shared))
         for item in kernels:
@@ -208,6 +207,12 @@ def _template_list(callee: Node) -> Node | None:
     return callee.child_by_field_name("arguments") if callee.type == "template_function" else None
 
 
+def _constants(frame: Frame, listed: Node | None) -> _Given:
+    return (
+        list(zip(template_arguments(frame, listed), parts(listed), strict=True)) if listed else ()
+    )
+
+
 def _method(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
     owner, member = callee.child_by_field_name("argument"), callee.child_by_field_name("field")
     name, variable = path_of(frame.code.of(member))[-1], frame.variables.get(frame.code.of(owner))
@@ -215,7 +220,7 @@ def _method(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
     if member and member.type != "field_identifier":
         frame.evaluate(member)
     if name in frame.context.program.relevant and variable and variable.type_name:
-        found = find(frame, (variable.type_name, name), "function", node)
+        found = find(frame, (variable.type_name, name), "function")
         if found := [pair for pair in found if _can_follow(pair[0], len(given))]:
             return _follow(frame, node, name, found, given, ())
     if name == "thread_rank" and re.search("block|cta", frame.code.of(owner)):
@@ -231,13 +236,15 @@ def _can_follow(function: Definition, count: int) -> bool:
 def _call(frame: Frame, node: Node) -> Value:
     callee = node.child_by_field_name("function") or node.children[0]
     arguments = node.child_by_field_name("arguments")
-    given = [(frame.evaluate(argument), argument) for argument in parts(arguments)]
     kind = callee.type
     if node.named_child_count > 2:
         for child in parts(node):
             if child.type == "kernel_call_syntax":
+                if arguments and frame.may_matter(arguments):
+                    frame.evaluate(arguments)
                 values = [frame.evaluate(part) for part in parts(child)]
                 return _launch(frame, node, callee, values)
+    given = [(frame.evaluate(argument), argument) for argument in parts(arguments)]
     if kind == "field_expression":
         return _method(frame, node, callee, given)
     if kind in ("primitive_type", "sized_type_specifier"):
@@ -262,7 +269,7 @@ def _call_named(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
         return _convert(frame, node, next(parts(listed), None), given)
     if (scope := callee.child_by_field_name("scope")) and scope.type == "template_type":
         frame.evaluate(scope.child_by_field_name("arguments"))
-    constants = list(zip(template_arguments(frame, listed), parts(listed), strict=True))
+    constants = _constants(frame, listed)
     local = frame.variables.get(last)
     if local and callee.type == "template_function":
         return misread_comparison(local)
@@ -280,15 +287,14 @@ def _call_named(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
     if last in _LAUNCHERS and len(values) > _LAUNCHERS[last]:
         geometry = [*values[1:3], values[_LAUNCHERS[last]]]
         return _launch(frame, node, given[0][1], geometry)
-    is_told = any(value.origin or value.role in (Role.BALLOT, Role.LANE) for value in values)
-    is_told |= frame.side is Side.DEVICE and bool(_NUMBERS_THREADS.search(last))
-    is_told |= path[0] in ("wb", "rocprim", "hipcub") or "::".join(path[-2:]) in WIDTH_FUNCTIONS
-    if last not in program.relevant and not is_told and not _QUERIES.search(last):
+    if last not in program.relevant and not _is_told(frame, path, values):
         return call_unknown(frame, node, "::".join(path[-2:]), values) if values else NOTHING
     if len(context.active) > _DEEPEST:
         return NOTHING
     given = [(_passed(frame, value, argument), argument) for value, argument in given]
-    macros = [] if last in context.active else program.macros_named(last, frame.viewpoint(node))
+    if last in context.active or last not in program.macros.by_name:
+        return _call_function(frame, node, path, given, constants)
+    macros = program.macros_named(last, frame.viewpoint(node))
     covered, results = 0, []
     if (
         takes := [pair for pair in macros if pair[0].parameters is not None]
@@ -308,6 +314,17 @@ def _call_named(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
     return results[0] if results else NOTHING
 
 
+def _is_told(frame: Frame, path: tuple[str, ...], values: Sequence[Value]) -> bool:
+    """Whether a function that speaks of no warps is still worth following."""
+    return (
+        any(value.origin or value.role in (Role.BALLOT, Role.LANE) for value in values)
+        or (frame.side is Side.DEVICE and bool(_NUMBERS_THREADS.search(path[-1])))
+        or path[0] in ("wb", "rocprim", "hipcub")
+        or "::".join(path[-2:]) in WIDTH_FUNCTIONS
+        or bool(_QUERIES.search(path[-1]))
+    )
+
+
 def _passed(frame: Frame, value: Value, argument: Node) -> Value:
     """A mask that is written as an argument is blamed there, and not inside the callee."""
     is_mask = value.narrow and not value.origin and value.role is Role.NONE and not value.at
@@ -323,7 +340,7 @@ def _call_function(
 ) -> Value:
     name, values = "::".join(path[-2:]), [value for value, _ in given]
     is_reserved = name.startswith(("__", "wb::", "hipDev", "hipGet", "cu"))
-    own = [] if name.startswith("wb::") else find(frame, path, "function", node)
+    own = [] if name.startswith("wb::") else find(frame, path, "function")
     if (not own or (is_reserved and not name.startswith("__"))) and (
         value := call_intrinsic(frame, node, name, values)
     ):
@@ -340,7 +357,7 @@ def _call_function(
             return value
         if not any(one.origin for one in values):
             return value
-    elif len(given) == 1 and find(frame, path, "type", node):
+    elif len(given) == 1 and find(frame, path, "type"):
         return _convert(frame, node, node.child_by_field_name("function"), given)
     return call_unknown(frame, node, name, values)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -23,7 +24,11 @@ from .types import convert, narrowness
 
 __all__ = ["HANDLERS", "bind"]
 
-_PLAIN_PARAMETER = re.compile(r"(?:const )?(?:float|double|half|void|bool|[A-Z])\b[\s*&]+(\w+)")
+_PLAIN_PARAMETER = re.compile(
+    r"(?:const )?(?:float|double|half|void|bool|[A-Z]|class|typename|u?int64_t|size_t"
+    r"|(int|unsigned|u?int32_t))\b[\s*&]+(?!(?:int|long|short|char|const)$)(\w+)"
+)
+_NO_COUNT = re.compile(r"(?:const )?(?:(?:float|double)\b[\s*&]+|[A-Z]\s*\*\s*)(\w+)\s*=")
 _THREAD_NUMBER = re.compile(r"tidx?|thread_?[iI]dx?")
 _COLLECTIVE = re.compile(r"(?:cub::Warp(?:Reduce|Scan)|rocprim::warp_(?:reduce|scan|sort))\s*<")
 _NAMED_TYPES = ("type_identifier", "qualified_identifier", "template_type")
@@ -91,8 +96,12 @@ def _initial(frame: Frame, node: Node, declarator: Node) -> tuple[Node, Value] |
 
 
 def _declaration(frame: Frame, node: Node) -> Value:
-    code, specifier = frame.code, node.child_by_field_name("type")
-    declarators = node.children_by_field_name("declarator")
+    code, declarators = frame.code, node.children_by_field_name("declarator")
+    plain = _NO_COUNT.match(code.text, node.start_byte) if frame.block is not None else None
+    if plain and len(declarators) == 1 and not frame.may_matter(node):
+        frame.variables[plain[1]] = Variable(plain[1], NOTHING, narrow=0, block=frame.block)
+        return NOTHING
+    specifier = node.child_by_field_name("type")
     end = declarators[0].start_byte if declarators else node.end_byte
     words = code.qualified[node.start_byte : end]
     _read_type(frame, specifier)
@@ -100,7 +109,7 @@ def _declaration(frame: Frame, node: Node) -> Value:
     is_member = node.type == "field_declaration"
     for declarator in declarators:
         name, around = declared(declarator)
-        sizes = _sizes(frame, around)
+        sizes = _sizes(frame, around) if around else []
         variable = Variable(
             path_of(code.of(name))[-1], NOTHING, code.site(name or node), narrow, type_name,
             is_static="static" in words or "thread_local" in words,
@@ -151,7 +160,7 @@ def _initialise(
     earlier = frame.variables.get(name)
     if earlier and earlier.block is frame.block:  # in another arm of an #if
         variable.alternatives = earlier.alternatives
-    variable.alternatives.append(Alternative(value, passes, site))
+    variable.alternatives += (Alternative(value, passes, site),)
     if value is NOTHING and len(variable.alternatives) == 1:
         return
     if len(variable.alternatives) == 1 and value.numbers is UNKNOWN:
@@ -205,17 +214,34 @@ def _last_argument(frame: Frame, node: Node | None) -> Value:
     return NOTHING
 
 
+@functools.lru_cache(4096)
+def _plain_parameter(text: str) -> tuple[str, int] | None:
+    """The name and narrowness of one that needs no look-up, and whose name says nothing."""
+    found = _PLAIN_PARAMETER.fullmatch(text)
+    if not found or _THREAD_NUMBER.fullmatch(found[2]) or names_width(found[2]):
+        return None
+    return found[2], EVERY if found[1] else 0
+
+
+def _bind_plain(frame: Frame, parameter: Node, name: str, narrow: int) -> None:
+    site = frame.code.site(parameter) if narrow else None
+    value = Value(narrow=narrow, name=name, defined=site) if narrow else NOTHING
+    frame.variables[name] = Variable(name, value, site, narrow)
+
+
 def bind(
     frame: Frame, parameters: Node | None, given: Sequence[tuple[Value, Node]] | None,
     caller: Frame | None = None,
 ) -> None:  # fmt: skip
     """Declares parameters. With no caller, one that is named as a width may be either."""
-    is_template = parameters is not None and parameters.type == "template_parameter_list"
+    if parameters is None:
+        return
+    is_template = parameters.type == "template_parameter_list"
     for index, parameter in enumerate(parts(parameters)):
-        field = parameter.child_by_field_name
-        if given is None and (plain := _PLAIN_PARAMETER.fullmatch(frame.code.of(parameter))):
-            frame.variables[plain[1]] = Variable(plain[1], NOTHING, narrow=0)
+        if given is None and (plain := _plain_parameter(frame.code.of(parameter))):
+            _bind_plain(frame, parameter, *plain)
             continue
+        field = parameter.child_by_field_name
         node, around = declared(field("declarator") or field("name"))
         if parameter.type == "type_parameter_declaration":
             node = next(parts(parameter), None)

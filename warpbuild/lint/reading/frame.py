@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import enum
-import functools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+
+import msgspec
 
 from ..facts import ConstantNeeded, Facts, HostUse
 from ..grammar import Node, split_words
@@ -14,13 +15,16 @@ from ..numbers import UNKNOWN
 from ..outline import Code, Definition
 from ..passes import CARDS, EVERY, run_from_host
 from ..program import Program
-from ..source import Macro, Site
+from ..source import Macro, Site, Source
 from ..values import NOTHING, Kind, Role, Value
 from ..widths import Alternative, Widths
 
 __all__ = ["Context", "Frame", "Handler", "Side", "Variable"]
 
 _COMMON = (Role.NONE, Role.THREAD, Role.BLOCK)
+_THREAD_WORDS = ("threadIdx", "blockDim", "hipThreadIdx_x")
+_MATTERS = re.compile(r"(?i:lane|warp|wave|tid)|DeviceProp|(?<!__sync)thread_?[a-z]")
+_RETURNS_VALUE = re.compile(r"\breturn\b(?!\s*;)")
 _SPLITS = re.compile(r"[%/&]|>>")
 
 Handler = Callable[["Frame", Node], Value]
@@ -34,8 +38,7 @@ class Side(enum.Enum):
     __hash__ = object.__hash__  # Enum's own is slow
 
 
-@dataclass(eq=False, slots=True)
-class Variable:
+class Variable(msgspec.Struct, eq=False):
     name: str
     value: Value
     site: Site | None = None
@@ -47,7 +50,7 @@ class Variable:
     is_width_source: bool = False  # its own definitions make it a width
     holds_device_zero: bool = False  # the properties of device 0
     is_array: bool = False
-    alternatives: list[Alternative] = field(default_factory=list)
+    alternatives: tuple[Alternative, ...] = ()
     block: object = None
 
 
@@ -62,23 +65,24 @@ class Context:
     variables: dict[tuple[Definition, bool], Variable | None] = field(default_factory=dict)
     calls: dict[object, tuple[list[Alternative], Facts]] = field(default_factory=dict)
     constants: dict[object, Value] = field(default_factory=dict)
+    numbers: dict[tuple[str, Source, Side], Value] = field(default_factory=dict)  # headers' macros
     sides: dict[Definition, Side] = field(default_factory=dict)
     bodies: dict[Macro, tuple[Code, Node]] = field(default_factory=dict)
     # Of each function: those that call or launch it, and on which cards they do.
     callers: dict[Definition, dict[Definition | None, int]] = field(default_factory=dict)
+    idle_words: set[str] = field(default_factory=set)  # that bear on no rule, unless declared
     active: set[object] = field(default_factory=set)  # what is being followed
     budget: int = 0  # of calls and macros that this function may still follow
 
 
-@dataclass(eq=False, slots=True)
-class Frame:
+class Frame(msgspec.Struct, eq=False):
     context: Context
     code: Code
     scope: tuple[str, ...]
     side: Side
     facts: Facts
     passes: int = EVERY
-    variables: dict[str, Variable] = field(default_factory=dict)
+    variables: dict[str, Variable] = msgspec.field(default_factory=dict)
     block: object = None  # none outside functions
     function: Definition | None = None
     expanded_at: Site | None = None  # of a macro: where its names are looked up
@@ -86,7 +90,7 @@ class Frame:
     is_bounded: bool = False  # only the lower threads come here
     in_bound: bool = False  # of an array
     last_builtin: Node | None = None  # the name through which `warpSize` last came
-    returns: list[Alternative] = field(default_factory=list)
+    returns: list[Alternative] = msgspec.field(default_factory=list)
     returns_narrow: int = 0
 
     def evaluate(self, node: Node | None) -> Value:
@@ -101,19 +105,28 @@ class Frame:
     def may_matter(self, node: Node) -> bool:
         """False for code that has no width, lane, mask or warp operation, and returns nothing."""
         text, program = self.code.text[node.start_byte : node.end_byte], self.context.program
-        has_thread = False
+        has_thread, variables, idle = False, self.variables, self.context.idle_words
         for word in split_words(text):
-            if variable := self.variables.get(word):
-                value = variable.value
+            if word in variables:
+                variable = variables[word]
+                if (value := variable.value) is NOTHING and not variable.is_static:
+                    continue
                 if value.origin or value.array or value.role not in _COMMON or variable.is_static:
                     return True
                 if value.numbers is not UNKNOWN and not variable.is_constant:  # it may change here
                     return True
                 has_thread |= value.role is not Role.NONE
-            elif word in program.relevant or word in program.macros.by_name or _matters(word):
-                return True
-            else:
-                has_thread |= word in ("threadIdx", "blockDim", "hipThreadIdx_x")
+            elif word not in idle:
+                if word in program.relevant or word in program.macros.by_name:
+                    return True
+                if word in _THREAD_WORDS:
+                    has_thread = True
+                elif _MATTERS.search(word):
+                    return True
+                else:
+                    idle.add(word)
+        if "return" in text and (has_thread or _RETURNS_VALUE.search(text)):
+            return True
         return has_thread and bool(_SPLITS.search(text))
 
     def where(self, node: Node) -> tuple[Site, int]:
@@ -124,6 +137,11 @@ class Frame:
 
     def viewpoint(self, node: Node) -> Site:
         return self.expanded_at or self.code.site(node)
+
+    @property
+    def source(self) -> Source:
+        """The file from which names are looked up."""
+        return (self.expanded_at or self.code).source
 
     def note_call(self, node: Node, function: Definition) -> None:
         callers = self.context.callers.setdefault(function, {})
@@ -154,8 +172,3 @@ class Frame:
             last = self.last_builtin  # in an expression of several lines
             node = last if last and node.start_byte <= last.start_byte < node.end_byte else node
             self.facts.add(ConstantNeeded(*self.where(node), place, value))
-
-
-@functools.lru_cache(16384)
-def _matters(word: str) -> bool:
-    return bool(re.search(r"^return$|(?i:lane|warp|wave|tid)|DeviceProp|thread_?[a-z]", word))

@@ -13,7 +13,7 @@ from ..grammar import Lines, Node, parse, parts
 from ..outline import Code, Definition, path_of
 from ..passes import EVERY, NVIDIA_CARDS, WAVEFRONT_MACROS, names_amd, predefined
 from ..scopes import Found, look_up
-from ..source import Macro, Site
+from ..source import Macro, Site, Source
 from ..values import NOTHING, Kind, Role, Value
 from ..vocabulary import LIBRARY_WIDTHS
 from ..widths import Alternative
@@ -41,9 +41,9 @@ def _through_alias(frame: Frame, path: tuple[str, ...]) -> tuple[str, ...]:
     return (alias.type_name, path[-1]) if alias and alias.type_name else path
 
 
-def find(frame: Frame, path: tuple[str, ...], kind: str, node: Node) -> Found:
-    source = frame.viewpoint(node).source
-    return look_up(frame.context.program, _through_alias(frame, path), kind, frame.scope, source)
+def find(frame: Frame, path: tuple[str, ...], kind: str) -> Found:
+    path = _through_alias(frame, path) if len(path) > 1 else path
+    return look_up(frame.context.program, path, kind, frame.scope, frame.source)
 
 
 def global_variable(frame: Frame, item: Definition) -> Variable | None:
@@ -66,7 +66,7 @@ def variable_named(frame: Frame, node: Node | None) -> Variable | None:
     name = frame.code.of(node)
     if name in frame.variables:
         return frame.variables[name]
-    found = find(frame, path_of(name), "value", node)
+    found = find(frame, path_of(name), "value")
     return global_variable(frame, found[0][0]) if found else None
 
 
@@ -110,14 +110,19 @@ def expand(
     return context.widths.merge(name, alternatives, frame.side is Side.HOST)
 
 
-def _macro_constant(frame: Frame, node: Node, found: list[tuple[Macro, int]]) -> Value:
+def _macro_constant(
+    frame: Frame, node: Node, found: list[tuple[Macro, int]], source: Source
+) -> Value:
     """One that is only a number is read once. Others may name whatever is in scope."""
     if any(macro.words for macro, _ in found):
         return frame.context.widths.renamed(expand(frame, node, found))
     key = (frame.side is Side.HOST, *found)
     if key not in frame.context.constants:
         frame.context.constants[key] = expand(frame, node, found)
-    return frame.context.constants[key]
+    value, name = frame.context.constants[key], found[0][0].name
+    if frame.source is source and not frame.context.program.defines_macro(source, name):
+        frame.context.numbers[name, source, frame.side] = value  # the same at each of its lines
+    return value
 
 
 def _constant(frame: Frame, name: str, found: Found) -> Value:
@@ -175,7 +180,7 @@ def _outside(frame: Frame, node: Node, path: tuple[str, ...], at: Site) -> Value
     if name not in context.active and context.budget > 0:
         macros = context.program.macros_named(name, at)
         if macros := [pair for pair in macros if pair[0].parameters is None]:
-            return _macro_constant(frame, node, macros)
+            return _macro_constant(frame, node, macros, at.source)
     if found := look_up(context.program, path, "value", frame.scope, at.source):
         return _constant(frame, name, found)
     return _built_in(frame, path)
@@ -183,12 +188,13 @@ def _outside(frame: Frame, node: Node, path: tuple[str, ...], at: Site) -> Value
 
 def read_name(frame: Frame, node: Node, path: tuple[str, ...]) -> Value:
     """Of a name that no local variable has."""
-    at, program = frame.viewpoint(node), frame.context.program
-    value = _outside(frame, node, path, at)
+    program = frame.context.program
+    value = frame.context.numbers.get((path[-1], frame.source, frame.side))
+    value = value or _outside(frame, node, path, frame.viewpoint(node))
     if value is None and (header := program.sole_definer(path[-1])):
         value = _outside(frame, node, path, Site(header, len(header.lines.starts)))
     if value is None and path[-1] == "value" and len(path) > 1:  # std::integral_constant
-        aliases = find(frame, path[:-1], "type", node)
+        aliases = find(frame, path[:-1], "type")
         value = _constant(frame, path[-2], aliases) if aliases else None
     if value is None:
         return NOTHING

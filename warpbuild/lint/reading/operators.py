@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
 from msgspec.structs import replace
@@ -32,6 +33,7 @@ __all__ = ["HANDLERS", "branches", "first_of", "lanes_in"]
 _NONE, _THREAD, _BALLOT = Role.NONE, Role.THREAD, Role.BALLOT
 _NUMBERS_THREADS = (Role.THREAD, Role.LANE, Role.GROUP_LANE)
 _LANES = (Role.LANE, Role.GROUP_LANE)
+_VOTES = (Role.BALLOT, Role.VOTER)
 _COUNTS = (Role.BLOCK, Role.WARP, Role.WARP_START)
 _COMPARISONS = frozenset(("==", "!=", "<", "<=", ">", ">="))
 _LOGICAL = frozenset(("&&", "||", "and", "or"))
@@ -49,22 +51,29 @@ def lanes_in(value: Value, cards: int, form: tuple[int, int] = (32, 64)) -> int 
     kind = value.origin.kind if value.origin else None
     if kind is Kind.PARAMETER or value.numbers is UNKNOWN:
         return None
-    found = {number for number, passes in value.numbers.items() if passes & cards}
-    if not found or not found <= set(form):
-        return None
-    if len(found) == 2:
-        return 0 if kind else None
-    lanes = 32 if form[0] in found else 64
+    lanes = 0
+    for number, passes in value.numbers.items():
+        if passes & cards:
+            if number not in form:
+                return None
+            lanes += 32 if number == form[0] else 64
+    if lanes not in (32, 64):  # both, or neither
+        return 0 if lanes and kind else None
     is_hardware = kind is not None and kind >= Kind.TARGET
     return 0 if is_hardware or not cards & ~LANES[lanes] else lanes
 
 
 def _number(frame: Frame, node: Node) -> Value:
-    number, is_narrow = literal(frame.code.text[node.start_byte : node.end_byte])
-    if number is None:
-        return NOTHING
-    at = frame.code.site(node) if number in (32, 64) and frame.side is Side.HOST else None
-    return Value({number: EVERY}, narrow=EVERY if is_narrow else 0, at=at)
+    value = _literal(frame.code.text[node.start_byte : node.end_byte])
+    if frame.side is Side.HOST and (32 in value.numbers or 64 in value.numbers):
+        return replace(value, at=frame.code.site(node))
+    return value
+
+
+@functools.lru_cache(4096)
+def _literal(text: str) -> Value:
+    number, is_narrow = literal(text)
+    return NOTHING if number is None else Value({number: EVERY}, narrow=EVERY if is_narrow else 0)
 
 
 def _last(frame: Frame, node: Node) -> Value:
@@ -144,7 +153,7 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
     divisor = left.divisor or right.divisor
     if symbol == "/" and not (right.origin and right.origin.is_hardware):
         divisor = 64 if only(right.numbers, LANES[32] & AMD) == 64 else divisor
-    at = next((one.at for one in (left, right) if one.origin and one.origin is origin), None)
+    at = (left if left.origin is origin else right).at if origin else None
     return Value(numbers, origin, narrow=narrow, divisor=divisor, at=at)
 
 
@@ -205,7 +214,8 @@ def _half(frame: Frame, node: Node, ballot: Value, mask: Value) -> Value | None:
 
 
 def _compare(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> Role:
-    for ballot, other in ((left, right), (right, left)):
+    is_vote = left.role in _VOTES or right.role in _VOTES
+    for ballot, other in ((left, right), (right, left)) if is_vote else ():
         is_full = only(other.numbers, LANES[64]) == _ALL_32
         if ballot.role is _BALLOT and is_full and not ballot.narrow:
             frame.facts.add(MaskUse(*frame.where(node), "a comparison with a ballot", other))

@@ -47,7 +47,8 @@ def _side(function: Definition, program: Program) -> Side:
         code.head(function.node.start_byte, declarator.start_byte) if declarator else function.head
     )
     words = qualifiers(head, function.site, program)
-    words |= _DEVICE.intersection(split_words(function.head))
+    if not _DEVICE.isdisjoint(function.words):
+        words |= _DEVICE.intersection(split_words(function.head))
     if words.isdisjoint(_DEVICE) and "__host__" not in words:
         for other, _ in program.named(function.name, function.site.source) if function.name else ():
             if other.kind == "value" and other.scope == function.scope:  # its declaration

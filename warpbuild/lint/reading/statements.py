@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 
 from msgspec.structs import replace
@@ -212,9 +211,7 @@ def _lambda(frame: Frame, node: Node) -> Value:
     head = " ".join([*filter(str.isidentifier, before), re.sub(r"\[[^\]]*\]|\([^()]*\)", " ", own)])
     at, program = frame.viewpoint(node), frame.context.program
     side = side_of_lambda(head, frame.code.of(body), at, frame.side, program)
-    inner = dataclasses.replace(
-        frame, side=side, variables=dict(frame.variables), returns=[], returns_narrow=0
-    )
+    inner = replace(frame, side=side, variables=dict(frame.variables), returns=[], returns_narrow=0)
     bind(inner, declarator.child_by_field_name("parameters") if declarator else None, None)
     inner.evaluate(body)
     return frame.context.widths.merge("", inner.returns, side is Side.HOST)
@@ -224,7 +221,7 @@ def _local_function(frame: Frame, node: Node) -> Value:
     """A method of a local class, or a macro that stands before a block."""
     head = frame.code.head(node.start_byte, node.start_byte + 1)
     side = Side.DEVICE if "__device__" in head else frame.side
-    inner = dataclasses.replace(frame, side=side, returns=[], returns_narrow=0)
+    inner = replace(frame, side=side, returns=[], returns_narrow=0)
     return inner.evaluate(node.child_by_field_name("body"))
 
 

@@ -45,10 +45,12 @@ def narrowness(frame: Frame, node: Node | None) -> int | None:
     if "conditional_t" in path or "conditional" in path:
         return _chosen(frame, node)
     narrow = wide = 0
-    for macro, passes in frame.context.program.macros_named(text, frame.viewpoint(node)):
+    program = frame.context.program
+    is_macro = text in program.macros.by_name
+    for macro, passes in program.macros_named(text, frame.viewpoint(node)) if is_macro else ():
         is_narrow = NARROW_TYPES.fullmatch(" ".join((macro.body or "").split()))
         narrow, wide = (narrow | passes, wide) if is_narrow else (narrow, wide | passes)
-    for item, passes in find(frame, path, "type", node):
+    for item, passes in find(frame, path, "type"):
         alias = global_variable(frame, item)
         own = (alias.narrow or 0) if alias else 0
         narrow, wide = narrow | passes & own, wide | passes & ~own
@@ -104,7 +106,7 @@ def _is_comparison(frame: Frame, listed: Node) -> bool:
         return False
     if not before[1] and before[3] in frame.variables:
         return True
-    known = frame.context.program.named(path_of(before[3])[-1], frame.viewpoint(listed).source)
+    known = frame.context.program.named(path_of(before[3])[-1], frame.source)
     if any(item.template for item, _ in known):
         return False
     return any(item.kind == "value" for item, _ in known) or any(

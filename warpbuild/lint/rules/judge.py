@@ -56,9 +56,9 @@ def judge(
             threads[item] = own.block[0]
             found += _launch_rule(item, facts, own)
         in_warps = [*narrow_masks(facts)]  # these may not even compile
-        if when_run := [
-            *narrow_ballots(facts), *mixed_widths(facts), *shared_sizes(facts, threads.get(item))
-        ]:  # fmt: skip
+        when_run = [*narrow_ballots(facts), *mixed_widths(facts)]
+        when_run += shared_sizes(facts, threads.get(item))
+        if when_run:
             cards = reader.called_on(item)
             in_warps += (replace(one, cards=one.cards & cards) for one in when_run)
         cards = runs_on(item) if in_warps else CARDS

@@ -56,10 +56,21 @@ def _cards(facts: list[Shuffle] | list[Split] | list[Stride]) -> int:
     return cards
 
 
+def _has_fixed_number(facts: Facts) -> bool:
+    """False for code that counts lanes only by the hardware, as most does."""
+    if FixedWidth in facts.by_kind or Stride in facts.by_kind:
+        return True
+    return any(one.lanes for one in facts.of(Split)) or not all(
+        one.operand.role is Role.LADDER and _follows_hardware(one.operand, one.cards)
+        and _is_whole(one)
+        for one in facts.of(Shuffle)
+    )  # fmt: skip
+
+
 def mixed_widths(facts: Facts) -> Iterator[Finding]:
-    shuffles, splits = list(facts.of(Shuffle)), list(facts.of(Split))
-    if facts.by_kind.keys().isdisjoint((Shuffle, Split, Stride, FixedWidth)):
+    if not _has_fixed_number(facts):
         return
+    shuffles, splits = list(facts.of(Shuffle)), list(facts.of(Split))
     ladders = [one for one in shuffles if one.operand.role is Role.LADDER and _is_whole(one)]
     yield from _fixed_ladders(facts, shuffles, ladders, splits)
     yield from _grouped_ladders(shuffles, splits)
