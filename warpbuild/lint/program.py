@@ -162,6 +162,17 @@ class Program:
             return []
         return [item for item in self.definitions(source) if not words.isdisjoint(item.words)]
 
+    def users_of(self, item: Definition) -> Iterator[Definition]:
+        """The other functions that have its name, whether or not they see its definition."""
+        for source in self._with_word.get(item.name, ()):
+            for other in self.definitions(source):
+                if (
+                    other.kind == "function"
+                    and other.name != item.name
+                    and item.name in other.words
+                ):
+                    yield other
+
     def reach(self, source: Source) -> int:
         """The passes that compile a file: for a header, those in which any file includes it."""
         found, best, pending = 0, {source: EVERY}, [source]

@@ -37,6 +37,7 @@ _LAUNCHERS = {  # where each has the size of shared memory, after a kernel, a gr
     "hipLaunchKernelGGL": 3, "hipLaunchKernel": 4, "cudaLaunchKernel": 4,
     "hipLaunchCooperativeKernel": 4, "cudaLaunchCooperativeKernel": 4,
 }  # fmt: skip
+_WRAPS_LAUNCH = re.compile(r"[A-Z_]*LAUNCH_?KERNEL[A-Z_]*")  # a project's macro around it
 _WRAPPED_NAME = re.compile(r"^(?:[\s(&]|HIP_KERNEL_NAME|(?:const )?void\s*\*\s*\))*")
 _WRAPPERS = ("parenthesized_expression", "call_expression", "argument_list")
 _WIDE_TYPES = re.compile(r"u?int64_t|size_t|long|[ui]64|lane_mask")
@@ -171,8 +172,17 @@ def _adopt(frame: Frame, node: Node, name: str, facts: Facts, side: Side) -> boo
     return False
 
 
+def _kernel_path(frame: Frame, kernel: Node) -> tuple[str, ...]:
+    return path_of(_WRAPPED_NAME.sub("", frame.code.of(kernel)).rstrip(") \n"))
+
+
+def _names_kernel(frame: Frame, argument: Node) -> bool:
+    found = find(frame, _kernel_path(frame, argument), "function")
+    return any(side_of(item, frame.context) is Side.DEVICE for item, _ in found)
+
+
 def _launch(frame: Frame, node: Node, kernel: Node, values: Sequence[Value]) -> Value:
-    path = path_of(_WRAPPED_NAME.sub("", frame.code.of(kernel)).rstrip(") \n"))
+    path = _kernel_path(frame, kernel)
     constants = _constants(frame, _template_list(_unwrapped(kernel)))
     if len(values) >= 2 and path[-1] in frame.context.program.relevant:
         kernels = [item for item, _ in find(frame, path, "function")]
@@ -284,8 +294,9 @@ def _call_named(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
         return note_tile(frame, node, constants[0][0])
     if last == "dim3":
         return first_of(values)
-    if last in _LAUNCHERS and len(values) > _LAUNCHERS[last]:
-        geometry = [*values[1:3], values[_LAUNCHERS[last]]]
+    shared = _LAUNCHERS.get("hipLaunchKernelGGL" if _WRAPS_LAUNCH.fullmatch(last) else last)
+    if shared and len(values) > shared + 1 and _names_kernel(frame, given[0][1]):
+        geometry = [*values[1:3], values[shared]]
         return _launch(frame, node, given[0][1], geometry)
     if last not in program.relevant and not _is_told(frame, path, values):
         return call_unknown(frame, node, "::".join(path[-2:]), values) if values else NOTHING

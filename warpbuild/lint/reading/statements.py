@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ..facts import Stride
 from ..grammar import Node, parts
 from ..numbers import UNKNOWN, combine, everywhere
-from ..passes import EVERY
+from ..passes import EVERY, LANES
 from ..values import NOTHING, Kind, Role, Value
 from ..widths import Alternative
 from .declarations import bind
@@ -28,6 +28,8 @@ _LEAVES = re.compile(r"\{?[^{}]*\b(return|continue|break)\b[^;{}]*;\s*\}?")
 _ENDS_CASE = re.compile(r"[:;{}]\s*(?:break|continue|return)\b[^;]*;\s*\}?$")
 _FIVE_OR_SIX = re.compile(r"(\w+)\s*<\s*([56])")
 _READS_LANE = re.compile(r"shfl|SHFL|shuffle|readlane")
+_GFX9 = re.compile("gfx9", re.IGNORECASE)
+_NEGATES = re.compile(r"!(?!=\s*[\w:]*npos)|==\s*[\w:]*npos")
 _ASSIGNED = re.compile(r"(\w+)(?:\.x)?\s*=")
 _NESTING = ("for_statement", "if_statement", "while_statement")
 _TWO = everywhere(2)
@@ -56,6 +58,16 @@ def _expression(frame: Frame, node: Node) -> Value:
     return NOTHING
 
 
+def _asks_for_gfx9(frame: Frame, test: Node) -> bool:
+    """Of a run-time test of the processor's name, which may be in a string."""
+    code = frame.code
+    text = code.source.raw if code.lines is code.source.lines else code.text
+    if not _GFX9.search(text, test.start_byte, test.end_byte):
+        return False
+    arms = text[test.start_byte : test.end_byte].split("||")
+    return all(_GFX9.search(arm) and not _NEGATES.search(arm) for arm in arms)
+
+
 def _if(frame: Frame, node: Node) -> Value:
     field = node.child_by_field_name
     test, body = field("condition"), field("consequence")
@@ -68,6 +80,8 @@ def _if(frame: Frame, node: Node) -> Value:
         frame.need_constant(test, condition, "an `if constexpr`")
     passes, is_bounded = frame.passes, frame.is_bounded
     holds, fails = branches(condition)
+    if test and frame.side is Side.HOST and _asks_for_gfx9(frame, test):
+        holds &= ~LANES[32]
     frame.is_bounded |= condition.role is Role.BOUND
     for branch, taken in ((body, holds), (field("alternative"), fails)):
         frame.passes = passes & taken

@@ -121,7 +121,7 @@ def _for_32_lanes(launch: Launch, kernel: Facts) -> Iterator[Finding]:
     spans = [
         (one.operand, one.cards & ~crosses_halves(shuffles))
         for one in shuffles
-        if one.direction and one.operand.role is Role.LADDER
+        if one.direction and one.operand.role is Role.LADDER and one.width is None
     ]
     spans += [(one.step, one.cards) for one in kernel.of(Stride) if one.start.role is Role.THREAD]
     for span, cards in spans:
@@ -130,7 +130,7 @@ def _for_32_lanes(launch: Launch, kernel: Facts) -> Iterator[Finding]:
                 "mixed-width", launch.site, launch.cards & cards & WIDE_CARDS,
                 f"the block is one whole warp wide, but `{launch.kernels[0].name}` works with 32",
                 "Use `warpSize` in the kernel, or launch 32 threads.",
-                source_of(span, "the kernel has the number 32"),
+                trace(span.origin) if span.origin else ("the kernel has the number 32", span.at),
             )  # fmt: skip
 
 

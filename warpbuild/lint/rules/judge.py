@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from ..portability import runs_on
 from ..program import Program
 from ..reading import Reader
 from ..source import Site, Source
+from ..vocabulary import names_width
 from .base import finding
 from .constants import gather_evidence, in_conditions, in_constants, in_definitions
 from .host import cached_widths, cards_that_break, host_constants, launches, launches_in_conditions
@@ -24,6 +26,8 @@ from .shared import shared_sizes
 from .wavefront import wavefront_macro
 
 __all__ = ["Launched", "judge"]
+
+_TESTED = re.compile(r"\b(\w+)(?:\(\))?\s*[=!]=\s*(?:32|64)\b")
 
 
 class Launched(NamedTuple):
@@ -58,7 +62,7 @@ def judge(
         in_warps = [*narrow_masks(facts)]  # these may not even compile
         when_run = [*narrow_ballots(facts), *mixed_widths(facts)]
         when_run += shared_sizes(facts, threads.get(item))
-        if when_run:
+        if when_run and not (facts.of(Launch) and _may_be_guarded(program, item)):
             cards = reader.called_on(item)
             in_warps += (replace(one, cards=one.cards & cards) for one in when_run)
         cards = runs_on(item) if in_warps else CARDS
@@ -69,6 +73,12 @@ def judge(
         yield from in_conditions(source, program.macros)
         yield from launches_in_conditions(source, program.macros)
     yield from in_definitions(reader.origins, set(sources))
+
+
+def _may_be_guarded(program: Program, launcher: Definition) -> bool:
+    """Calls between host functions are not followed, so any test of the width may be a guard."""
+    tested = (_TESTED.findall(user.code.of(user.node)) for user in program.users_of(launcher))
+    return any(names_width(name) for names in tested for name in names)
 
 
 def _launch_rule(kernel: Definition, facts: Facts, launched: Launched) -> Iterator[Finding]:
