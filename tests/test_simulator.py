@@ -305,8 +305,8 @@ def test_threads_do_not_disturb_each_other(run, monkeypatch):
     monkeypatch.setenv("WARPBUILD_SIM_TIMEOUT", "0.3")
     with ThreadPoolExecutor(4) as pool:
         endless = pool.submit(fault_of, run, "endless")
-        for result in pool.map(lambda _: run("memory", 4096, 200), range(12)):
-            np.testing.assert_array_equal(result, expected_memory(200))
+        for result in pool.map(lambda _: run("memory", 4096, 50), range(48)):
+            np.testing.assert_array_equal(result, expected_memory(50))
         assert "time limit" in endless.result()
 
 
