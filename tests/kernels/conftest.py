@@ -20,12 +20,18 @@ def built(request, tmp_path_factory):
     """The package, and the folder that it was built in."""
     if GPU_BUILD:
         sys.path.insert(0, str(Path(GPU_BUILD, "python")))
-        return importlib.import_module("warpkernels"), Path(GPU_BUILD)
+        yield importlib.import_module("warpkernels"), Path(GPU_BUILD)
+        return
     from projects import REPOSITORY, build, load
 
     options = "--targets", "sim32,sim64", "--kernels", ",".join(request.module.KERNELS)
     out = build(REPOSITORY, *options, out=tmp_path_factory.mktemp("warpkernels"))
-    return load(out), out
+    package = load(out)
+    yield package, out
+    # The next module's build may have the same operators, and torch takes each name only once.
+    if operators := vars(package).get("torch_ops"):
+        torch.compiler.reset()
+        operators._library._destroy()
 
 
 @pytest.fixture(params=["gpu"] if GPU_BUILD else ["sim32", "sim64"])
