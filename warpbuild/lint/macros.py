@@ -24,6 +24,7 @@ from .vocabulary import LIBRARY_WIDTHS, names_bound, names_width
 __all__ = ["Macros"]
 
 _DEEPEST = 12
+_TWINS = {"CUDA": "HIP", "HIP": "CUDA"}
 _OPERATORS = {"and": "&&", "or": "||", "not": "!"}  # the grammar knows only the symbols in an #if
 _SPELLED = re.compile(r"\b(?:and|or|not)\b")
 
@@ -69,6 +70,9 @@ class Macros:
 
     def _predefined(self, name: str, source: Source) -> Predefined | None:
         """FOO_ENABLE_CUDA means NVIDIA alone in a project that has a FOO_ENABLE_HIP."""
+        prefix, _, vendor = name.rpartition("_")
+        if prefix and vendor in _TWINS and f"{prefix}_{_TWINS[vendor]}" in source.words:
+            return predefined(f"USE_{vendor}", True)  # FOO_CUDA beside FOO_HIP
         twins = [name.replace("CUDA", word) for word in ("HIP", "ROCM") if name[:1] != "_"]
         is_ported = source.amd_switches or not self.amd_switches.isdisjoint(twins)
         is_compilers = name in ("__CUDACC__", "__CUDA__")  # which a HIP compiler does not define

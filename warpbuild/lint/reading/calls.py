@@ -41,6 +41,7 @@ _WRAPS_LAUNCH = re.compile(r"[A-Z_]*LAUNCH_?KERNEL[A-Z_]*")  # a project's macro
 _WRAPPED_NAME = re.compile(r"^(?:[\s(&]|HIP_KERNEL_NAME|(?:const )?void\s*\*\s*\))*")
 _WRAPPERS = ("parenthesized_expression", "call_expression", "argument_list")
 _WIDE_TYPES = re.compile(r"u?int64_t|size_t|long|[ui]64|lane_mask")
+_ASSERTS_BOUND = re.compile(r"(?:assert|\w*ASSERT|\w*CHECK)\s*\([^();,]*\s[<>]=?\s")
 _QUERIES = re.compile("DeviceGetAttribute|[gG]etDeviceProperties")
 _NUMBERS_THREADS = re.compile(r"lane|warp|wave|tid|thread", re.IGNORECASE)
 _TELLING = {16, 32, 64, 0xFFFFFFFF}
@@ -254,6 +255,8 @@ def _call(frame: Frame, node: Node) -> Value:
                     frame.evaluate(arguments)
                 values = [frame.evaluate(part) for part in parts(child)]
                 return _launch(frame, node, callee, values)
+    if frame.side is Side.HOST and _ASSERTS_BOUND.match(frame.code.text, node.start_byte):
+        return _assertion(frame, arguments)
     given = [(frame.evaluate(argument), argument) for argument in parts(arguments)]
     if kind == "field_expression":
         return _method(frame, node, callee, given)
@@ -262,6 +265,16 @@ def _call(frame: Frame, node: Node) -> Value:
     if kind not in ("identifier", "qualified_identifier", "template_function"):
         return frame.evaluate(callee)  # a lambda that is called at once
     return _call_named(frame, node, callee, given)
+
+
+def _assertion(frame: Frame, arguments: Node | None) -> Value:
+    """A limit that is checked with a width changes no result, if it compiles."""
+    before = len(frame.facts.of(HostUse))
+    frame.evaluate(arguments)
+    for use in frame.facts.of(HostUse)[before:]:
+        if use.origin.kind is not Kind.BUILTIN:
+            frame.facts.remove(use)
+    return NOTHING
 
 
 def _convert(frame: Frame, node: Node, target: Node | None, given: _Given) -> Value:
@@ -337,13 +350,12 @@ def _is_told(frame: Frame, path: tuple[str, ...], values: Sequence[Value]) -> bo
 
 
 def _passed(frame: Frame, value: Value, argument: Node) -> Value:
-    """A mask that is written as an argument is blamed there, and not inside the callee."""
-    is_mask = value.narrow and not value.origin and value.role is Role.NONE and not value.at
-    return replace(value, at=frame.code.site(argument)) if is_mask and _is_full(value) else value
-
-
-def _is_full(value: Value) -> bool:
-    return 0xFFFFFFFF in value.numbers
+    """A mask or a step that is written as an argument is blamed there, and not in the callee."""
+    if not value.narrow or value.origin or value.role is not Role.NONE or value.at:
+        return value
+    is_step = argument.type == "number_literal" and (16 in value.numbers or 32 in value.numbers)
+    is_blamed = is_step or 0xFFFFFFFF in value.numbers
+    return replace(value, at=frame.code.site(argument)) if is_blamed else value
 
 
 def _call_function(

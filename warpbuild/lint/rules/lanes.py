@@ -163,6 +163,8 @@ def _fixed_ladders(
     cards = _cards([one for one in splits if not one.lanes]) | _cards(strides)
     cards &= ~_cards([one for one in splits if one.lanes == 32 and names_lane_or_warp(one.name)])
     cards &= ~crosses_halves(shuffles)
+    for origin in (one.width.origin for one in splits):  # reported where it is defined
+        cards &= ~origin.wrong if origin and origin.kind is Kind.TARGET else cards
     message = "these shuffles span 32 lanes, but the code around them works with whole warps"
     for ladder in ladders:
         span = ladder.operand
@@ -171,7 +173,8 @@ def _fixed_ladders(
     steps_taken = [one for one in shuffles if one.direction and one.operand.role is Role.NONE]
     by_step = {only(one.operand.numbers, one.cards): one for one in steps_taken if _is_whole(one)}
     if {16, 8, 4} <= by_step.keys() and not by_step[16].operand.origin:
-        yield from _report(by_step[16].site, by_step[16].cards & cards, 32, Value(), message)
+        step = by_step[16]
+        yield from _report(step.operand.at or step.site, step.cards & cards, 32, Value(), message)
 
 
 def _fixed_splits(
@@ -234,7 +237,7 @@ def _wide_shuffles(shuffles: list[Shuffle]) -> Iterator[Finding]:
         elif one.width and not one.direction and lanes_in(one.width, one.cards) == 64:
             yield from _report(one.site, cards, 64, one.width, message)
         elif one.direction and is_written_here and only(span.numbers, one.cards) == 32:
-            yield from _report(one.site, cards, 64, span, message)
+            yield from _report(span.at or one.site, cards, 64, span, message)
 
 
 def _strides(facts: Facts) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from ..findings import Finding, line_in
 from ..numbers import only
 from ..passes import LANES
 from ..values import Kind, Role
+from ..vocabulary import speaks_of_warps
 from .base import WIDE_CARDS, finding, source_of
 
 __all__ = ["shared_sizes"]
@@ -29,7 +30,8 @@ def shared_sizes(facts: Facts, launched_with: int | None) -> Iterator[Finding]:
             entries = only(size.numbers, cards)
             bound = facts.most_threads
             threads = launched_with or (only(bound.numbers, cards) if bound else None)
-            if entries and threads:
+            counts_others = size.name and size.divisor != 64 and not speaks_of_warps(size.name)
+            if entries and threads and not counts_others:
                 is_short = threads // 64 <= entries < threads // 32
             else:
                 is_short = size.divisor == 64
