@@ -293,7 +293,7 @@ def _call_named(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
     if (scope := callee.child_by_field_name("scope")) and scope.type == "template_type":
         frame.evaluate(scope.child_by_field_name("arguments"))
     constants = _constants(frame, listed)
-    local = frame.variables.get(last)
+    local = frame.variables.get(last) if len(path) == 1 else None
     if local and callee.type == "template_function":
         return misread_comparison(local)
     if path[-2:] == ("numeric_limits", "max"):
