@@ -52,32 +52,33 @@ WB_INLINE __nv_bfloat16 __hfma(__nv_bfloat16 a, __nv_bfloat16 b, __nv_bfloat16 c
   WB_INLINE T name(T a, T b) { return result; }     \
   WB_INLINE Pair pair_name(Pair a, Pair b) { return {name(a.x, b.x), name(a.y, b.y)}; }
 
-#define WB_FUNCTIONS(T, Pair)                                    \
-  WB_BINARY(T, Pair, __hadd, __hadd2, a + b)                     \
-  WB_BINARY(T, Pair, __hsub, __hsub2, a - b)                     \
-  WB_BINARY(T, Pair, __hmul, __hmul2, a *b)                      \
-  WB_BINARY(T, Pair, __hdiv, __h2div, a / b)                     \
-  WB_BINARY(T, Pair, __hmax, __hmax2, fmaxf(float(a), float(b))) \
-  WB_BINARY(T, Pair, __hmin, __hmin2, fminf(float(a), float(b))) \
-  WB_UNARY(T, Pair, __hneg, __hneg2, -a)                         \
-  WB_UNARY(T, Pair, __habs, __habs2, fabsf(float(a)))            \
-  WB_UNARY(T, Pair, hsqrt, h2sqrt, sqrtf(float(a)))              \
-  WB_UNARY(T, Pair, hrsqrt, h2rsqrt, rsqrtf(float(a)))           \
-  WB_UNARY(T, Pair, hrcp, h2rcp, 1 / float(a))                   \
-  WB_UNARY(T, Pair, hexp, h2exp, expf(float(a)))                 \
-  WB_UNARY(T, Pair, hexp2, h2exp2, exp2f(float(a)))              \
-  WB_UNARY(T, Pair, hlog, h2log, logf(float(a)))                 \
-  WB_UNARY(T, Pair, hlog2, h2log2, log2f(float(a)))              \
-  WB_INLINE Pair __hfma2(Pair a, Pair b, Pair c) {               \
-    return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};       \
-  }                                                              \
-  WB_INLINE bool __heq(T a, T b) { return a == b; }              \
-  WB_INLINE bool __hne(T a, T b) { return a < b || a > b; }      \
-  WB_INLINE bool __hlt(T a, T b) { return a < b; }               \
-  WB_INLINE bool __hle(T a, T b) { return a <= b; }              \
-  WB_INLINE bool __hgt(T a, T b) { return a > b; }               \
-  WB_INLINE bool __hge(T a, T b) { return a >= b; }              \
-  WB_INLINE bool __hisnan(T a) { return a != a; }                \
+// An infix operator on T has clang weigh every built-in one, which would slow each unit by 15 ms.
+#define WB_FUNCTIONS(T, Pair)                                                           \
+  WB_BINARY(T, Pair, __hadd, __hadd2, operator+(a, b))                                  \
+  WB_BINARY(T, Pair, __hsub, __hsub2, operator-(a, b))                                  \
+  WB_BINARY(T, Pair, __hmul, __hmul2, operator*(a, b))                                  \
+  WB_BINARY(T, Pair, __hdiv, __h2div, operator/(a, b))                                  \
+  WB_BINARY(T, Pair, __hmax, __hmax2, fmaxf(float(a), float(b)))                        \
+  WB_BINARY(T, Pair, __hmin, __hmin2, fminf(float(a), float(b)))                        \
+  WB_UNARY(T, Pair, __hneg, __hneg2, operator-(a))                                      \
+  WB_UNARY(T, Pair, __habs, __habs2, fabsf(float(a)))                                   \
+  WB_UNARY(T, Pair, hsqrt, h2sqrt, sqrtf(float(a)))                                     \
+  WB_UNARY(T, Pair, hrsqrt, h2rsqrt, rsqrtf(float(a)))                                  \
+  WB_UNARY(T, Pair, hrcp, h2rcp, 1 / float(a))                                          \
+  WB_UNARY(T, Pair, hexp, h2exp, expf(float(a)))                                        \
+  WB_UNARY(T, Pair, hexp2, h2exp2, exp2f(float(a)))                                     \
+  WB_UNARY(T, Pair, hlog, h2log, logf(float(a)))                                        \
+  WB_UNARY(T, Pair, hlog2, h2log2, log2f(float(a)))                                     \
+  WB_INLINE Pair __hfma2(Pair a, Pair b, Pair c) {                                      \
+    return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};                              \
+  }                                                                                     \
+  WB_INLINE bool __heq(T a, T b) { return float(a) == float(b); }                       \
+  WB_INLINE bool __hne(T a, T b) { return float(a) < float(b) || float(a) > float(b); } \
+  WB_INLINE bool __hlt(T a, T b) { return float(a) < float(b); }                        \
+  WB_INLINE bool __hle(T a, T b) { return float(a) <= float(b); }                       \
+  WB_INLINE bool __hgt(T a, T b) { return float(a) > float(b); }                        \
+  WB_INLINE bool __hge(T a, T b) { return float(a) >= float(b); }                       \
+  WB_INLINE bool __hisnan(T a) { return float(a) != float(a); }                         \
   WB_INLINE int __hisinf(T a) { return __builtin_isinf_sign(float(a)); }
 WB_FUNCTIONS(__half, __half2)
 WB_FUNCTIONS(__nv_bfloat16, __nv_bfloat162)
