@@ -1,6 +1,7 @@
 """How many jobs run at once."""
 
 import os
+import signal
 import sys
 import threading
 
@@ -10,6 +11,7 @@ from tools import run
 
 from warpbuild.engine.capacity import default_jobs
 from warpbuild.engine.workers import Workers
+from warpbuild.toolchains import ToolFailure, run_tool
 
 GIB = 2**30
 V1 = "4:memory:/box\n2:cpu,cpuacct:/box\n"
@@ -49,6 +51,26 @@ def most_at_once(expected):
 
     Workers(8).map("", job, range(3 * expected))
     return max(counts)
+
+
+def test_ctrl_c_is_heard_even_if_it_does_not_wake_the_main_thread(tmp_path):
+    stopped = []
+
+    def job(_):
+        threading.Event().wait(0.05)  # time for the main thread to go to sleep
+        signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+        try:
+            run_tool("waiting", ["sleep", "60"], tmp_path)
+        except ToolFailure:
+            stopped.append(True)
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            Workers(1).map("", job, [0])
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert stopped
 
 
 def test_jobs_take_tokens_from_a_fifo_and_give_the_same_ones_back(tmp_path, monkeypatch):

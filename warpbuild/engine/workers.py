@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -19,6 +19,8 @@ __all__ = ["Workers", "meanwhile", "progress"]
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
+# Python misses a signal that comes just before it waits, or to another thread, until it wakes.
+_WAKE_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -33,18 +35,26 @@ class Workers:
             return []
         make = Jobserver()
         count = self.jobs or default_jobs()
+        # An interrupted pool loses track of the thread that it was starting, so jobs hold back.
+        submitted: Future[None] = Future()
 
         def run_in_turn(job: _Job) -> _Result:
+            submitted.result()
             with make.slot():
                 return run(job)
 
         with closing(make), ThreadPoolExecutor(min(count, make.most_jobs or count)) as pool:
             try:
                 futures = [pool.submit(run_in_turn, job) for job in jobs]
+                submitted.set_result(None)
                 with progress(title, len(jobs)) as advance:
-                    for _ in as_completed(futures):
-                        advance()
+                    pending = set(futures)
+                    while pending:
+                        done, pending = wait(pending, _WAKE_SECONDS)
+                        for _ in done:
+                            advance()
             except BaseException:
+                submitted.cancel()
                 make.cancel()
                 with tools_stopped():
                     pool.shutdown(cancel_futures=True)
