@@ -7,6 +7,7 @@ an error, and never a stale object.
 
 from __future__ import annotations
 
+import filecmp
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,26 +16,37 @@ from pathlib import Path
 from ..errors import Location, fail
 from ..saved_text import as_plain_utf8
 
-__all__ = ["Headers", "refuse_header_flags"]
+__all__ = ["Headers", "flags_as_source"]
 
+_GAP = rb"(?:[ \t]|\\\r?\n|/\*[^*]*\*+(?:[^/*][^*]*\*+)*/)*"
+_DIRECTIVE = rb"#~(?:include(?:_next)?|import|embed)|__has_(?:include(?:_next)?|embed)~\("
+# A name may also be a macro's value, or the argument of a macro that quotes it.
 _INCLUDE = re.compile(
-    rb"(?:#[ \t]*include(?:_next)?|__has_include[ \t]*\(|#[ \t]*define[ \t]+\w+)"
-    rb'[ \t]*(["<])([^">\n]+)[">]'
+    (
+        rb'(?:%s|#~define\b~\w+)~(?P<quote>["<])(?P<name>[^">\n]+)[">]'
+        rb'|(?:%s)(?:~\w+\()+~"?(?P<argument>[^"()\s]+)' % (_DIRECTIVE, _DIRECTIVE)
+    ).replace(b"~", _GAP)
 )
 _HEADER_FLAG = re.compile(
     r"-I|--?(include|imacros|isystem|iquote|idirafter|pre-include|system-include)"
-    r"|@|--?(options-file|optf)|-D\w+=[\"<]/.*\.(h|hh|hpp|cuh|inc|inl)[\">]$"
+    r"|@|--?(options-file|optf)"
 )
 
 
-def refuse_header_flags(flags: Iterable[str]) -> None:
-    """What these make a compiler read would not be in the key."""
+def flags_as_source(flags: Iterable[str]) -> bytes:
+    """Directives for the files that these name, so that the scan finds them too."""
+    lines = []
     for flag in flags:
         if _HEADER_FLAG.match(flag):
             cause = f"the flag '{flag}' reads files whose changes the build would miss"
             raise fail(
                 cause, flag, "List folders under `include_dirs`, and files under `includes`."
             )
+        if match := re.fullmatch(r"""(?:-D)?\w+=(["<].*)""", flag):
+            lines.append(f"#include {match[1]}\n")
+        elif match := re.fullmatch(r"(?:--config=)?(.*\.cfg)|--config=(.*)", flag):
+            lines.append(f'#include "{match[1] or match[2]}"\n')
+    return os.fsencode("".join(lines))
 
 
 class Headers:
@@ -55,17 +67,24 @@ class Headers:
                 key = (path, tuple(include_dirs))
                 if key not in self._included:
                     text = self.contents[path]
-                    self._included[key] = list(self._direct(text, path.parent, include_dirs))
+                    self._included[key] = list(self._direct(text, path.parent, include_dirs, path))
                 pending += self._included[key]
         return sorted(found)
 
-    def _direct(self, text: bytes, folder: Path, include_dirs: Sequence[Path]) -> Iterator[Path]:
-        for quote, name in set(_INCLUDE.findall(text)):
-            for base in [folder, *include_dirs] if quote == b'"' else include_dirs:
-                path = Path(os.path.normpath(base / os.fsdecode(name)))
-                if self._read(path):
-                    self.absolute.update([path] if name.startswith(b"/") else [])
-                    yield path
+    def _direct(
+        self, text: bytes, folder: Path, include_dirs: Sequence[Path], file: Path | None = None
+    ) -> Iterator[Path]:
+        for match in {match[0]: match for match in _INCLUDE.finditer(text)}.values():
+            name = os.fsdecode(match["name"] or match["argument"])
+            bases = include_dirs if match["quote"] == b"<" else [folder, *include_dirs]
+            paths = (Path(os.path.normpath(base / name)) for base in bases)
+            found = list(filter(self._read, paths))
+            if found and ".." in name:
+                line = text.count(b"\n", 0, match.start()) + 1
+                at = Location(file, line) if file else None
+                _refuse_leaving_a_link(name, bases, found[0], at)
+            self.absolute.update(found if name.startswith("/") else [])
+            yield from found
 
     def _read(self, path: Path) -> bool:
         if path not in self.contents and path not in self.absent:
@@ -77,3 +96,13 @@ class Headers:
             except OSError as error:
                 raise fail(f"cannot read the header: {error.strerror}", Location(path)) from None
         return path in self.contents
+
+
+def _refuse_leaving_a_link(
+    name: str, bases: Sequence[Path], copied: Path, at: Location | None
+) -> None:
+    """From a linked folder `..` leads to the real one's parent, but the copy has no links."""
+    meant = next(filter(os.path.isfile, (base / name for base in bases)), copied)
+    if not filecmp.cmp(meant, copied, shallow=False):
+        cause = f"'{name}' leaves a linked folder, so it means either {meant.resolve()} or {copied}"
+        raise fail(cause, at, "Name the real folder in `include_dirs` or `includes`, not the link.")

@@ -16,7 +16,7 @@ from ..targets import Target
 from .cluster import compile_on_cluster
 from .compilers import compiler_for
 from .diagnostics import read_log
-from .headers import Headers, refuse_header_flags
+from .headers import Headers, flags_as_source
 from .job import Failure, Job, Output, encode
 from .reasons import History
 
@@ -97,8 +97,8 @@ def compile_sources(
 
 def _job(source: Source, root: Path, machine: str, headers: Headers) -> Job:
     kernel = source.unit.kernel
-    refuse_header_flags(kernel.flags[source.unit.target.vendor])
-    paths = headers.reachable(encode(source.text), root, kernel.include_dirs)
+    text = flags_as_source(kernel.flags[source.unit.target.vendor]) + encode(source.text)
+    paths = headers.reachable(text, root, kernel.include_dirs)
     return Job(
         source,
         compiler_for(source.unit, machine),
