@@ -193,6 +193,8 @@ def test_a_new_file_in_any_folder_that_matters_is_noticed(example):
         "python/data/first/a.txt": "",
         "elsewhere/linked.py": "",
     })  # fmt: skip
+    optional = '#if __has_include("../optional.h")\n#include "../optional.h"\n#endif\n#pragma once'
+    example.edit("kernels/templates/strided_sum.cuh", "#pragma once", optional)
     (kernels / "python/utils").symlink_to("../elsewhere")
     keys = (
         "kernels: [templates/*.j2, ops/*/*.j2]\ninclude_dirs: [templates, headers]\npython: python"
@@ -214,8 +216,20 @@ def test_a_new_file_in_any_folder_that_matters_is_noticed(example):
     shutil.rmtree(package)
     example.build()
     assert "two," in (package / "__init__.py").read_text()
-    write_files(kernels, {"templates/deep/sum.cuh": "#error this one hides the other"})
-    assert "hides the other" in example.build(ok=False)
+    for header in ("templates/deep/sum.cuh", "optional.h"):
+        write_files(kernels, {header: "#error this one hides the other"})
+        assert "hides the other" in example.build(ok=False)
+        (kernels / header).unlink()
+        example.build()
+
+
+def test_a_build_in_the_projects_own_folder_settles(example):
+    for path in (example.source / "kernels").iterdir():
+        path.rename(example.source / path.name)
+    example.edit("CMakeLists.txt", "PROJECT kernels", "TARGETS sim32")
+    example.configure("-G", "Ninja", "-B", example.source)
+    assert "Running warpbuild" in run("ninja", "-C", example.source)
+    assert "no work to do" in run("ninja", "-C", example.source)
 
 
 @pytest.mark.parametrize("generator", GENERATORS)

@@ -108,8 +108,10 @@ def _chosen_compilers(project: Project, manifest: Manifest) -> list[Path]:
 
 
 def _folders_of_the_build(project: Project, tree: Path) -> set[Path]:
-    """Those that a `**` in `kernels` has walked into. Every build changes them."""
-    if project.root.is_relative_to(tree) or not any("**" in text for text in project.keys.kernels):
+    """Every build changes them: the project's own, or those that a `**` in `kernels` reached."""
+    if project.root.is_relative_to(tree):
+        return {project.root}
+    if not any("**" in text for text in project.keys.kernels):
         return set()
     return {path for path in project.inputs if path.is_relative_to(tree) and path.is_dir()}
 

@@ -64,6 +64,6 @@ def timed_inputs(project: Project, sources: Sequence[Source], compiled: Compiled
     """For a build system that compares times: to it, a new file is a change of its folder."""
     read, looked_for = _read_and_looked_for(project, sources, compiled)
     nearest = {next(filter(os.path.isdir, path.parents)) for path in looked_for}
-    # The project's own folder and those above it change too often, and may hold the build.
-    folders = [folder for folder in nearest if not project.root.is_relative_to(folder)]
-    return [*read, *(path.parent for path in compiled.headers), *folders]
+    # Folders above the project, such as a home folder, change too often.
+    folders = nearest - {*project.root.parents}
+    return [*read, *(path.parent for path in compiled.headers), project.root, *folders]
