@@ -69,7 +69,7 @@ def _remembered(
 ) -> list[Finding]:
     kernel, text = source.unit.kernel, os.fsencode(source.text)
     read = {p: headers.contents[p] for p in headers.reachable(text, root, kernel.include_dirs)}
-    read |= {path: path.read_bytes() for path in (kernel.path, kernel.extended) if path}
+    read |= {path: path.read_bytes() for path in (kernel.path, *kernel.bases)}
     rules = folder_digest(PACKAGE_DIR / "lint", "**/*.py")
     key = digest("check", rules, text, cards, root, kernel.include_dirs, list(read.items()))
     if (packed := cache.get(key, bytes)) is not None:

@@ -113,10 +113,6 @@ class Kernel:
     logical_warp: int | None
 
     @property
-    def extended(self) -> Path | None:
-        return self.bases[0] if self.bases else None
-
-    @property
     def tensors(self) -> tuple[Tensor, ...]:
         return tuple(argument for argument in self.arguments if isinstance(argument, Tensor))
 
