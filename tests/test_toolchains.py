@@ -193,6 +193,7 @@ def test_a_wrong_option(tmp_path):
     project(tmp_path, "sim32")
     assert "nvidia=nvcc,amd=clang" in refusal(tmp_path, "--toolchain", "nvcc")
     assert "Did you mean 'host'?" in refusal(tmp_path, "--toolchain", "amd=zig,hots=cc")
+    assert "is a C++ compiler" in refusal(tmp_path, "--toolchain", f"host={program('g++')}")
 
 
 @pytest.mark.slow

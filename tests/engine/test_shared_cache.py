@@ -63,6 +63,18 @@ def test_a_folder_serves_another_machine(project, cache, warm_cache, tmp_path, m
     assert contents(tmp_path / "second") == contents(project / "build")
 
 
+def test_a_quoted_read_only_folder_that_is_missing_costs_a_warning(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("WARPBUILD_SHARED_CACHE", f'"{tmp_path}/shared"')
+    monkeypatch.setenv("WARPBUILD_SHARED_CACHE_READ_ONLY", '"1"')
+    edit(project / "templates/value.h", "10", "20")
+    result = warpbuild("build", project)
+    assert result.status == 0
+    assert "warning: cannot read the shared cache" in result.err
+    (tmp_path / "shared").mkdir()
+    edit(project / "templates/value.h", "20", "30")
+    assert warpbuild("build", project).err == ""
+
+
 def test_a_damaged_entry_is_ignored_and_replaced(project, server, cache, warm_cache):
     compiled(project)
     ((path, entry),) = server.entries.items()

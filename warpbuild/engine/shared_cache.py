@@ -19,12 +19,13 @@ _URL = "WARPBUILD_SHARED_CACHE"
 _READ_ONLY = "WARPBUILD_SHARED_CACHE_READ_ONLY"
 _SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True)
 _SWITCH |= dict.fromkeys(("", "0", "false", "no", "off"), False)
+_PADDING = " \t\r\n\"'"  # Docker's --env-file keeps quotes
 _PATIENCE_SECONDS = 15.0
 _READS_AT_ONCE = 16
 
 
 def open_shared_cache() -> SharedCache | None:
-    url, switch = (os.environ.get(name, "").strip() for name in (_URL, _READ_ONLY))
+    url, switch = (os.environ.get(name, "").strip(_PADDING) for name in (_URL, _READ_ONLY))
     if not url:
         return None
     if switch.lower() not in _SWITCH:
@@ -98,6 +99,8 @@ class SharedCache:
 
             try:
                 system, root = fsspec.url_to_fs(self._url)
+                if self._read_only and "file" in system.protocol:
+                    system.info(root)  # or a volume that is not mounted would pass for an empty one
                 outcomes.put(call(system, f"{root.rstrip('/')}/{key[:2]}/{key[2:]}"))
             except Exception as error:  # each back end has its own
                 outcomes.put(error)

@@ -109,6 +109,8 @@ def hip_identity(clang: SystemClang, chosen_by: str) -> list[str]:
 def find_host_compiler(name: str, machine: str) -> HostCompiler:
     remedy = "Give the name or path of a C compiler, or remove `host` to use zig."
     compiler = _program(name, os.get_exec_path(), "", ("zig", "cc", "gcc", "clang"), remedy)
+    if "++" in compiler.name:
+        raise fail(f"{compiler} is a C++ compiler, and the host code is C", name, remedy)
     triple = _ask(compiler, "-dumpmachine").strip()
     if not triple.startswith(f"{machine}-"):
         raise fail(f"{compiler} compiles for '{triple}', and not for {machine}", name, remedy)
