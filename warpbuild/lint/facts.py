@@ -26,10 +26,13 @@ __all__ = [
     "Launch",
     "MaskUse",
     "Narrowing",
+    "Oversized",
     "SharedIndex",
     "Shuffle",
     "Split",
     "Stride",
+    "Turn",
+    "VoteCount",
 ]
 
 
@@ -70,6 +73,18 @@ class HalvesTaken(Fact):
 
 
 @dataclass(eq=False, slots=True)
+class VoteCount(Fact):
+    """All the bits of a whole ballot are counted."""
+
+
+@dataclass(eq=False, slots=True)
+class Turn(Fact):
+    """The leader of a group of 32 threads signals, or waits. The site is the test for it."""
+
+    waits: bool
+
+
+@dataclass(eq=False, slots=True)
 class MaskUse(Fact):
     """A value stands for a set of lanes."""
 
@@ -106,6 +121,13 @@ class FixedWidth(Fact):
 
 
 @dataclass(eq=False, slots=True)
+class Oversized(Fact):
+    """A block has too many threads at 64 lanes."""
+
+    width: Value
+
+
+@dataclass(eq=False, slots=True)
 class Shuffle(Fact):
     direction: str  # up, down, xor, or nothing if it reads a given lane
     operand: Value
@@ -130,6 +152,7 @@ class SharedIndex(Fact):
     index: Value
     used: Site
     is_bounded: bool
+    is_written: bool
 
 
 @dataclass(eq=False, slots=True)

@@ -45,6 +45,7 @@ class Macros:
     def __init__(self) -> None:
         self.by_name: dict[str, list[Macro]] = {}
         self.amd_switches: set[str] = set()  # of every file opened so far
+        self.hip_guards: set[str] = set()  # that decide whether HIP's runtime is included
         self._known: dict[str, Numbers] = {}  # within one condition
 
     def add(self, macro: Macro) -> None:
@@ -70,6 +71,8 @@ class Macros:
 
     def _predefined(self, name: str, source: Source) -> Predefined | None:
         """FOO_ENABLE_CUDA means NVIDIA alone in a project that has a FOO_ENABLE_HIP."""
+        if name in self.hip_guards:
+            return predefined(name, True) or predefined("USE_HIP", True)
         prefix, _, vendor = name.rpartition("_")
         if prefix and vendor in _TWINS and f"{prefix}_{_TWINS[vendor]}" in source.words:
             return predefined(f"USE_{vendor}", True)  # FOO_CUDA beside FOO_HIP

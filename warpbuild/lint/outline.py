@@ -12,7 +12,7 @@ from .grammar import Lines, Node, parse, parts, split_words
 from .lazy import Lazy
 from .macros import Macros
 from .source import Site, Source
-from .views import views
+from .views import views, without_qualifiers
 
 __all__ = ["LONGEST_FOLLOWED", "Code", "Definition", "declared", "may_define", "outline", "path_of"]
 
@@ -27,6 +27,10 @@ _CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 _IN_WORD = re.compile(r"\w")
 _BEFORE_DEFINED = re.compile(r"[\w>*&}]")
 _AFTER_DEFINED = re.compile(r"\s*(?:[=({\[;<,]|:[^:]|final\b)")
+_DEFINES_FUNCTION = re.compile(
+    r"\s*(?!(?:do|if|for|while|switch|else|case|try)\b)\w+[\s<][^{};]*\)[\s\w]*\{"
+)
+_PASTE = re.compile(r"\s*##\s*|#(?=\s*\w)")
 _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 
 
@@ -67,6 +71,7 @@ class Definition:
     in_class: bool = False
     template: Node | None = None  # its parameters
     bases: tuple[str, ...] = ()
+    placeholders: tuple[str, ...] = ()  # the parameters of the macro that defines it
 
     @Lazy
     def head(self) -> str:
@@ -109,6 +114,10 @@ class Definition:
     @property
     def passes(self) -> int:
         return self.site.source.passes_at(self.site.line)
+
+    @property
+    def is_in_macro(self) -> bool:
+        return self.code.lines is not self.site.source.lines
 
     @property
     def size(self) -> int:
@@ -161,7 +170,20 @@ def outline(source: Source, macros: Macros) -> list[Definition]:
         source.has_errors |= root.has_error
         for item in _within(root, code, (), False):
             found.setdefault((item.name, item.node.start_byte, code.of(item.node)), item)
-    return list(found.values())
+    return [*found.values(), *_in_macros(source, macros)]
+
+
+def _in_macros(source: Source, macros: Macros) -> Iterator[Definition]:
+    """The functions that macros define. They get no name, so no call is followed into them."""
+    for macro in source.macros:
+        if macro.body and "{" in macro.body and _DEFINES_FUNCTION.match(macro.body):
+            body = _PASTE.sub(lambda match: "\n" * match[0].count("\n"), macro.body)
+            text = without_qualifiers(body, source, macros)
+            code = Code(source, text, body, Lines(text, macro.site.line))
+            for item in _within(parse(text), code, (), False):
+                if item.kind == "function" and item.name:
+                    item.name, item.placeholders = "", macro.parameters or ()
+                    yield item
 
 
 def _within(node: Node, code: Code, scope: tuple[str, ...], in_class: bool) -> Iterator[Definition]:

@@ -113,6 +113,7 @@ _EXACT = {
     **dict.fromkeys(("ROCM_VERSION_MAJOR", "HIP_VERSION_MAJOR"), Predefined(AMD, 7)),
     "ROCM_VERSION": Predefined(AMD, 70100),
     "HIP_VERSION": Predefined(AMD, 70100000),
+    **dict.fromkeys(("__NVCOMPILER", "__NVCOMPILER_CUDA__", "__PGI"), Predefined(0, None, NVIDIA)),
     "__NVPTX__": Predefined(NVIDIA_CARDS),
     "__cplusplus": Predefined(EVERY, None),
 }
@@ -131,6 +132,7 @@ def _switch_for(word: str) -> re.Pattern[str]:
 
 
 _AMD_SWITCH = _switch_for(_AMD_WORD)
+_AMD_FEATURE = re.compile(r"\w+_HIPCC|(?:\w+_)?HAS_HIP_(?:FP16|BF16)")  # that every AMD build has
 _NVIDIA_SWITCH = _switch_for(_NVIDIA_WORD)
 _OTHER_SWITCH = _switch_for(_OTHER_WORD)
 
@@ -156,6 +158,6 @@ def predefined(name: str, ported: bool) -> Predefined | None:
         return Predefined(NVIDIA, None)
     if name in ("__CUDACC__", "__CUDA__", "GOOGLE_CUDA") or _NVIDIA_SWITCH.fullmatch(name):
         return Predefined(NVIDIA, perhaps=0 if ported else AMD)
-    if names_amd(name):
+    if names_amd(name) or _AMD_FEATURE.fullmatch(name):
         return Predefined(AMD)
     return Predefined(0) if _OTHER_SWITCH.fullmatch(name) else None

@@ -23,7 +23,9 @@ _CUTLASS = re.compile(r"\b(?:cutlass::|cute::|CUTLASS_DEVICE|CUTE_DEVICE|namespa
 def runs_on(function: Definition) -> int:
     source, node, cards = function.site.source, function.node, CARDS
     text = source.raw[node.start_byte : node.end_byte]
-    if not any(part in text for part in ("mma", "mfma", "ldmatrix", "tcgen05")):
+    if function.is_in_macro or not any(
+        part in text for part in ("mma", "mfma", "ldmatrix", "tcgen05")
+    ):
         return cards
     for pattern, allowed in _MATRIX_INSTRUCTIONS:
         for match in pattern.finditer(source.raw, node.start_byte, node.end_byte):

@@ -22,6 +22,7 @@ __all__ = ["Finder", "Program"]
 Finder = Callable[[str, bool, Path], Path | None]
 
 _A_WIDTH = re.compile(r"\b(32|64)[uU]?\b")
+_LEADS = re.compile(r"threadIdx\.x\s*(?:%\s*32|&\s*31)\b")
 _MOST_ROUNDS = 12
 _MOST_OF_A_NAME = 100  # in one file
 
@@ -87,6 +88,7 @@ class Program:
             return None
         source = self.sources[path] = Source(path, text, 1 << len(self.sources))
         self.macros.amd_switches |= source.amd_switches
+        self.macros.hip_guards.update(source.hip_guards)
         self._in_order.append(source)
         source.sees[EVERY] |= self.prelude.bit if self.prelude else 0
         for word in source.words:
@@ -114,7 +116,7 @@ class Program:
         everywhere = (1 << len(self.sources)) - 1
         fresh = dict.fromkeys(filter(is_seed, self._with_word), everywhere)
         for source in self.sources.values():
-            for name in self._chosen_by_target(source):
+            for name in (*self._chosen_by_target(source), *self._led_by_groups(source)):
                 fresh[name] = fresh.get(name, 0) | source.bit
         for _ in range(_MOST_ROUNDS):
             arrived: dict[Source, set[str]] = {}
@@ -152,6 +154,13 @@ class Program:
             if item.name and item.kind in ("value", "function"):
                 overlaps = ((max(start, a), min(end, b)) for a, b in spans if a < end and start < b)
                 if any(_A_WIDTH.search(source.code, *overlap) for overlap in overlaps):
+                    yield item.name
+
+    def _led_by_groups(self, source: Source) -> Iterator[str]:
+        """Functions that speak of no warp, but in which one thread of each 32 may wait."""
+        if "threadIdx" in source.words and "wait" in source.code and _LEADS.search(source.code):
+            for item in self.definitions(source):
+                if item.name and item.kind == "function" and _LEADS.search(item.code.of(item.node)):
                     yield item.name
 
     def relevant_in(self, source: Source) -> set[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,10 @@ from .grammar import WORD, Lines, split_words, without_comments
 from .passes import EVERY, names_amd
 
 __all__ = ["Branch", "Macro", "Site", "Source"]
+
+_GUARDS_HIP = re.compile(
+    r"#\s*if(?:def| defined)?[ (]+(\w*(?:HIP|ROCM)_*)[) ]*\s*#\s*include\s*.hip/hip_runtime"
+)
 
 
 class Site(msgspec.Struct, frozen=True, gc=False):
@@ -85,6 +90,7 @@ class Source:
         self.sees[EVERY] = self.bit
         self.is_hip = self.path.suffix == ".hip"
         self.amd_switches = frozenset(filter(names_amd, filter(str.isupper, self.words)))
+        self.hip_guards = _GUARDS_HIP.findall(self.raw) if "hip/hip_runtime" in self.raw else []
 
     def enter(self, line: int, branch: Branch | None) -> None:
         self._changes.append(line)

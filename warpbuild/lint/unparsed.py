@@ -29,6 +29,7 @@ def _lost(program: Program, source: Source) -> Iterator[int]:
     if not (words := program.relevant_in(source)):
         return
     items = [item for item in program.definitions(source) if item.kind != "class"]
+    items = [item for item in items if not item.is_in_macro]
     text = items[0].code.text if items else source.code
     is_read, heads = bytearray(len(text)), bytearray(len(text))
     for item in items:

@@ -31,12 +31,15 @@ class Role(enum.Enum):
     WARP = enum.auto()  # and divided by it
     GROUP_LANE = enum.auto()  # a thread's number modulo 32 or 64
     GROUP = enum.auto()  # and divided by it
+    GROUP_PLACE = enum.auto()  # worked out from a lane of a group of 32, and constants
+    LEADER = enum.auto()  # a test for one lane of each group of 32
     BLOCK = enum.auto()  # the threads in a block, or a little more
     WARP_START = enum.auto()  # the hardware's warp, times a fixed width
     BALLOT = enum.auto()  # has a bit for each lane
     BITS = enum.auto()  # made by shifting a bit, perhaps to a lane's place
     VOTER = enum.auto()  # the number of a lane, found among the bits of a whole ballot
-    EACH_LANE = enum.auto()  # counts up to a fixed width
+    EACH_LANE = enum.auto()  # counts up to a width
+    COUNTER = enum.auto()  # counts up from 0 to anything else
     STEP = enum.auto()  # counts a short loop's rounds; `lanes` is 2 to their number
     LADDER = enum.auto()  # halves or doubles in a loop; its numbers are the lanes that it spans
     DEVICE_ZERO = enum.auto()  # its properties, from a library that serves every device
@@ -93,6 +96,7 @@ class Value(msgspec.Struct, frozen=True, eq=False, gc=False):
     at: Site | None = None  # where that width, or a ladder's span, or a passed mask was written
     shifted: Site | None = None  # where its bit was
     array: SharedArray | None = None  # that it points to
+    is_masked: bool = False  # a ballot of which only some lanes are left
     name: str = ""  # of the constant or variable that it was read from
     defined: Site | None = None  # where that was
 

@@ -14,7 +14,7 @@ from .macros import Macros
 from .passes import AMD_CARDS
 from .source import Branch, Site, Source
 
-__all__ = ["views"]
+__all__ = ["views", "without_qualifiers"]
 
 _MOST_VIEWS = 4
 _QUALIFIERS = frozenset((
@@ -60,7 +60,7 @@ def views(source: Source, macros: Macros) -> Iterator[tuple[str, str]]:
             continue
         others = [arm for arms in choices for arm in arms if arm is not arms[index % len(arms)]]
         view = _without(code, others)
-        yield view, _without_qualifiers(view, source, macros)
+        yield view, without_qualifiers(view, source, macros)
 
 
 def _without(code: str, arms: list[Branch]) -> str:
@@ -94,7 +94,7 @@ def _is_qualifier(name: str, source: Source, macros: Macros, depth: int = 0) -> 
     return bool(found)
 
 
-def _without_qualifiers(code: str, source: Source, macros: Macros) -> str:
+def without_qualifiers(code: str, source: Source, macros: Macros) -> str:
     known: dict[str, bool] = {}
     pieces, position = [], 0
     for match in _CANDIDATE.finditer(code):

@@ -9,6 +9,7 @@ from .passes import WAVEFRONT_MACROS
 
 __all__ = [
     "BALLOTS",
+    "COUNTS_VOTES",
     "DATA_MOVES",
     "FINDS_LANE",
     "JOINS_LANES",
@@ -51,10 +52,12 @@ BALLOTS = frozenset((
 ))  # fmt: skip
 JOINS_LANES = frozenset((
     "__any", "__all", "__any_sync", "__all_sync", "__syncwarp", "__builtin_amdgcn_wave_barrier",
+    "__builtin_amdgcn_ds_bpermute", "__builtin_amdgcn_ds_permute",
 ))  # fmt: skip
 DATA_MOVES = {  # each with the place of its control word
     "__hip_move_dpp": 1, "__builtin_amdgcn_mov_dpp": 1, "__builtin_amdgcn_update_dpp": 2,
 }  # fmt: skip
+COUNTS_VOTES = frozenset(("__popcll", "__builtin_popcountll"))
 FINDS_LANE = frozenset(("__ffsll", "__builtin_ffsll", "__builtin_ctzll"))
 LANE_IDS = frozenset(("__lane_id", "wb::lane_id", "rocprim::lane_id", "hipcub::LaneId"))
 WARP_COLLECTIVES = {  # each with how many arguments come before its width

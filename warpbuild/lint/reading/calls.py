@@ -18,11 +18,12 @@ from ..scopes import Found
 from ..values import NOTHING, Kind, Role, Value
 from ..vocabulary import NARROW_TYPES, WIDTH_FUNCTIONS
 from ..widths import Alternative
+from .counts import note_block
 from .declarations import bind
 from .devices import works_with_another_device
-from .frame import Frame, Side
+from .frame import Frame, Side, Variable
 from .intrinsics import call_intrinsic, call_unknown, note_tile
-from .names import expand, find, misread_comparison
+from .names import expand, find, is_given_a_member, misread_comparison
 from .operators import first_of
 from .sides import side_of
 from .storage import queried
@@ -35,13 +36,14 @@ _Given = Sequence[tuple[Value, Node]]
 _CASTS = ("static_cast", "reinterpret_cast", "const_cast")
 _LAUNCHERS = {  # where each has the size of shared memory, after a kernel, a grid and a block
     "hipLaunchKernelGGL": 3, "hipLaunchKernel": 4, "cudaLaunchKernel": 4,
-    "hipLaunchCooperativeKernel": 4, "cudaLaunchCooperativeKernel": 4,
+    "hipLaunchCooperativeKernel": 4, "cudaLaunchCooperativeKernel": 4, "gpuLaunchKernel": 4,
 }  # fmt: skip
 _WRAPS_LAUNCH = re.compile(r"[A-Z_]*LAUNCH_?KERNEL[A-Z_]*")  # a project's macro around it
 _WRAPPED_NAME = re.compile(r"^(?:[\s(&]|HIP_KERNEL_NAME|(?:const )?void\s*\*\s*\))*")
 _WRAPPERS = ("parenthesized_expression", "call_expression", "argument_list")
 _WIDE_TYPES = re.compile(r"u?int64_t|size_t|long|[ui]64|lane_mask")
 _ASSERTS_BOUND = re.compile(r"(?:assert|\w*ASSERT|\w*CHECK)\s*\([^();,]*\s[<>]=?\s")
+_ONLY_FOUR_BYTES = re.compile(r"sizeof\s*\(\w+\)\s*(?:[=<]=\s*4|<\s*8)\b(?!\s*\|\|)")
 _QUERIES = re.compile("DeviceGetAttribute|[gG]etDeviceProperties")
 _NUMBERS_THREADS = re.compile(r"lane|warp|wave|tid|thread", re.IGNORECASE)
 _TELLING = {16, 32, 64, 0xFFFFFFFF}
@@ -57,6 +59,7 @@ def read_function(
     """Reads it in a new frame, and returns what it may return."""
     node = function.node
     frame.function, frame.block = function, object()
+    frame.variables |= {name: Variable(name, NOTHING) for name in function.placeholders}
     bind(frame, function.template, constants)
     bind(frame, function.parameters, given, caller)
     returned = node.child_by_field_name("type")
@@ -69,7 +72,7 @@ def read_function(
 
 
 def _takes_narrow(function: Definition, given: _Given) -> bool:
-    return any(
+    return bool(_ONLY_FOUR_BYTES.search(function.code.of(function.template))) or any(
         NARROW_TYPES.fullmatch(function.code.of(parameter.child_by_field_name("type")))
         for parameter, (value, _) in zip(parts(function.parameters), given, strict=False)
         if value.role is Role.BALLOT
@@ -174,7 +177,12 @@ def _adopt(frame: Frame, node: Node, name: str, facts: Facts, side: Side) -> boo
 
 
 def _kernel_path(frame: Frame, kernel: Node) -> tuple[str, ...]:
-    return path_of(_WRAPPED_NAME.sub("", frame.code.of(kernel)).rstrip(") \n"))
+    name = _WRAPPED_NAME.sub("", frame.code.of(kernel)).rstrip(") \n")
+    if name in frame.variables and frame.function and frame.function.code is frame.code:
+        # A pointer, as it was last set above the launch.
+        above = frame.code.text[frame.function.node.start_byte : kernel.start_byte]
+        name = [name, *re.findall(rf"\b{re.escape(name)}\s*=[\s&]*([\w:]+)\s*[<;]", above)][-1]
+    return path_of(name)
 
 
 def _names_kernel(frame: Frame, argument: Node) -> bool:
@@ -189,6 +197,7 @@ def _launch(frame: Frame, node: Node, kernel: Node, values: Sequence[Value]) -> 
         kernels = [item for item, _ in find(frame, path, "function")]
         grid, block, shared = (*values, NOTHING)[:3]
         frame.facts.add(Launch(*frame.where(node), kernels, grid, block, shared))
+        note_block(frame, node, [block])
         for item in kernels:
             frame.note_call(node, item)
         if len(kernels) == 1 and any(64 in value.numbers for value, _ in constants):
@@ -256,7 +265,10 @@ def _call(frame: Frame, node: Node) -> Value:
                 values = [frame.evaluate(part) for part in parts(child)]
                 return _launch(frame, node, callee, values)
     if frame.side is Side.HOST and _ASSERTS_BOUND.match(frame.code.text, node.start_byte):
-        return _assertion(frame, arguments)
+        frame.evaluate_limit(arguments)
+        return NOTHING
+    if frame.side is Side.HOST and is_given_a_member(frame, callee, arguments):
+        return NOTHING
     given = [(frame.evaluate(argument), argument) for argument in parts(arguments)]
     if kind == "field_expression":
         return _method(frame, node, callee, given)
@@ -265,16 +277,6 @@ def _call(frame: Frame, node: Node) -> Value:
     if kind not in ("identifier", "qualified_identifier", "template_function"):
         return frame.evaluate(callee)  # a lambda that is called at once
     return _call_named(frame, node, callee, given)
-
-
-def _assertion(frame: Frame, arguments: Node | None) -> Value:
-    """A limit that is checked with a width changes no result, if it compiles."""
-    before = len(frame.facts.of(HostUse))
-    frame.evaluate(arguments)
-    for use in frame.facts.of(HostUse)[before:]:
-        if use.origin.kind is not Kind.BUILTIN:
-            frame.facts.remove(use)
-    return NOTHING
 
 
 def _convert(frame: Frame, node: Node, target: Node | None, given: _Given) -> Value:
@@ -306,6 +308,7 @@ def _call_named(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
     if last == "tiled_partition" and constants and path[0] != last:
         return note_tile(frame, node, constants[0][0])
     if last == "dim3":
+        note_block(frame, node, values)
         return first_of(values)
     shared = _LAUNCHERS.get("hipLaunchKernelGGL" if _WRAPS_LAUNCH.fullmatch(last) else last)
     if shared and len(values) > shared + 1 and _names_kernel(frame, given[0][1]):

@@ -16,9 +16,11 @@ from ..passes import CARDS, EVERY
 from ..values import NOTHING, Kind, Origin, Role, SharedArray, Value
 from ..vocabulary import names_width
 from ..widths import Alternative
+from .counts import counted_on_host, names_warp_count, note_block
 from .frame import Frame, Side, Variable
 from .intrinsics import note_collective
 from .names import read_name
+from .operators import first_of
 from .storage import name_split
 from .types import convert, narrowness
 
@@ -31,6 +33,7 @@ _PLAIN_PARAMETER = re.compile(
 _NO_COUNT = re.compile(r"(?:const )?(?:(?:float|double)\b[\s*&]+|[A-Z]\s*\*\s*)(\w+)\s*=")
 _THREAD_NUMBER = re.compile(r"tidx?|thread_?[iI]dx?")
 _COLLECTIVE = re.compile(r"(?:cub::Warp(?:Reduce|Scan)|rocprim::warp_(?:reduce|scan|sort))\s*<")
+_LISTS = ("argument_list", "initializer_list")
 _NAMED_TYPES = ("type_identifier", "qualified_identifier", "template_type")
 
 
@@ -75,6 +78,9 @@ def _initial(frame: Frame, node: Node, declarator: Node) -> tuple[Node, Value] |
         is_no_count = is_real or frame.code.text[declarator.start_byte] == "*"
         if is_no_count and not frame.may_matter(given):
             return None
+        if frame.code.of(node.child_by_field_name("type")) == "dim3" and given.type in _LISTS:
+            note_block(frame, given, extents := [frame.evaluate(part) for part in parts(given)])
+            return given, first_of(extents)
         return given, frame.evaluate(given)
     if declarator.type != "function_declarator" or frame.block is None:
         return None
@@ -140,6 +146,9 @@ def _initialise(
         value = replace(value, role=Role.BOUND if value.role is Role.BOUND else Role.NONE)
     value = convert(frame, node, value, variable.narrow, f"`{type_} {name}`")
     site = frame.code.site(node)
+    if value.divisor and not origin and frame.side is Side.HOST and names_warp_count(name):
+        value = counted_on_host(frame, node, value, value.divisor)
+        origin = value.origin
     if origin and origin.kind is Kind.BUILTIN and (is_constexpr or variable.is_static):
         frame.need_constant(node, value, "a constant's value")
         value = replace(value, origin=widths.copy_of(origin))

@@ -125,6 +125,8 @@ class Frame(msgspec.Struct, eq=False):
                     return True
                 else:
                     idle.add(word)
+        if self.side is Side.HOST and ("<<<" in text or "LaunchKernel" in text):
+            return True  # its kernel may be behind a pointer
         if "return" in text and (has_thread or _RETURNS_VALUE.search(text)):
             return True
         return has_thread and bool(_SPLITS.search(text))
@@ -166,6 +168,15 @@ class Frame(msgspec.Struct, eq=False):
             site, cards = self.where(node)
             site, name = self.blamed or (site, name)
             self.facts.add(HostUse(site, cards, name, origin))
+
+    def evaluate_limit(self, node: Node | None) -> Value:
+        """A limit that is checked with a width changes no result, if it compiles."""
+        before = len(self.facts.of(HostUse))
+        value = self.evaluate(node)
+        for use in self.facts.of(HostUse)[before:]:
+            if use.origin.kind is not Kind.BUILTIN:
+                self.facts.remove(use)
+        return value
 
     def need_constant(self, node: Node, value: Value, place: str) -> None:
         if value.origin and value.origin.kind is Kind.BUILTIN:

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ..facts import DeviceZero, MaskUse, Narrowing, Shuffle, Split
+from ..facts import DeviceZero, MaskUse, Narrowing, Shuffle, Split, VoteCount
 from ..grammar import Node, parts
 from ..numbers import UNKNOWN, combine, everywhere, only
 from ..passes import CARDS, EVERY
 from ..values import NOTHING, Kind, Role, Value, stronger
 from ..vocabulary import (
     BALLOTS,
+    COUNTS_VOTES,
     DATA_MOVES,
     FINDS_LANE,
     JOINS_LANES,
@@ -73,6 +74,10 @@ def call_intrinsic(frame: Frame, node: Node, name: str, values: Sequence[Value])
         if values[0].role is Role.BALLOT:
             frame.facts.add(Narrowing(*frame.where(node), f"`{name}`", values[0]))
         return Value(narrow=EVERY)
+    if name in COUNTS_VOTES and values and values[0].role is Role.BALLOT:
+        site, cards = frame.where(node)
+        if not values[0].is_masked:
+            frame.facts.add(VoteCount(site, cards & ~values[0].narrow))
     if name in FINDS_LANE and values and values[0].role is Role.BALLOT:
         return Value(role=Role.VOTER, narrow=values[0].narrow)
     if name in LANE_IDS or name == "wb::warp_id":

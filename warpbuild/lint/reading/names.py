@@ -24,6 +24,7 @@ __all__ = [
     "expand",
     "find",
     "global_variable",
+    "is_given_a_member",
     "misread_comparison",
     "read_name",
     "variable_named",
@@ -33,6 +34,7 @@ _OPENING = "void f(){"
 _DECLARES_WARP_SIZE = re.compile(
     r"\b(?:(?:int|unsigned|auto|long|\w+_t)[\s&]+|auto(?:\s+const)?[\s&]*\[[\w\s,]*)\bwarpSize\b"
 )
+_MEMBER = re.compile(r"(?:\.|->|::)\s*(\w+)")
 _THREAD = Value(role=Role.THREAD, narrow=EVERY)
 
 
@@ -108,6 +110,21 @@ def expand(
     context.active.discard(name)
     context.budget -= 1
     return context.widths.merge(name, alternatives, frame.side is Side.HOST)
+
+
+def is_given_a_member(frame: Frame, callee: Node, arguments: Node | None) -> bool:
+    """Of `SHOW(warpSize)`, where the macro, or one that it calls, writes `properties.name`."""
+    if frame.code.of(arguments).strip("() ") != "warpSize":
+        return False
+    program, at = frame.context.program, frame.viewpoint(callee)
+    macros = [macro for macro, _ in program.macros_named(frame.code.of(callee), at)]
+    macros += [one for m in macros for word in m.words for one, _ in program.macros_named(word, at)]
+    return any(
+        name in macro.parameters
+        for macro in macros
+        if macro.parameters
+        for name in _MEMBER.findall(macro.body or "")
+    )
 
 
 def _macro_constant(

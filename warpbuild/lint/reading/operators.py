@@ -25,6 +25,7 @@ from ..numbers import (
 from ..passes import AMD, CARDS, EVERY, LANES, NVIDIA
 from ..values import NOTHING, Kind, Origin, Role, Value, stronger
 from ..vocabulary import words_of
+from .counts import counted_on_host, names_warp_count, note_warp_count
 from .frame import Frame, Side
 from .types import convert, narrowness
 
@@ -33,6 +34,7 @@ __all__ = ["HANDLERS", "branches", "first_of", "lanes_in"]
 _NONE, _THREAD, _BALLOT = Role.NONE, Role.THREAD, Role.BALLOT
 _NUMBERS_THREADS = (Role.THREAD, Role.LANE, Role.GROUP_LANE)
 _LANES = (Role.LANE, Role.GROUP_LANE)
+_PLAIN = (Role.NONE, Role.GROUP_PLACE, Role.COUNTER, Role.EACH_LANE, Role.LADDER)
 _VOTES = (Role.BALLOT, Role.VOTER)
 _COUNTS = (Role.BLOCK, Role.WARP, Role.WARP_START)
 _COMPARISONS = frozenset(("==", "!=", "<", "<=", ">", ">="))
@@ -42,6 +44,7 @@ _SPLITS = {"%": (32, 64), "/": (32, 64), "&": (31, 63), ">>": (5, 6)}
 # Tests of a group's size, whose branch is for the caller to keep from narrow warps.
 _ONLY_IF_WIDE = (("==", 64), (">=", 64), (">", 32))
 _SHORT_FOR_WIDTH = re.compile(r"k?(?:w|ws|wsz|wf|wfs|width)", re.IGNORECASE)
+_CHOOSES = re.compile(r"[\s)]*\?")
 _ALL_32, _ALL_64 = (1 << 32) - 1, (1 << 64) - 1
 
 
@@ -107,6 +110,8 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
     numbers = combine(symbol, left.numbers, right.numbers)
     if symbol in _LOGICAL:
         is_bound = Role.BOUND in (left.role, right.role)
+        if not is_bound and symbol == "&&" and Role.LEADER in (left.role, right.role):
+            return Value(numbers, origin, Role.LEADER)
         return Value(numbers, origin, Role.BOUND if is_bound else _NONE)
     if symbol in _COMPARISONS:
         is_open = left.numbers is UNKNOWN and left.role is _NONE and frame.side is not Side.HOST
@@ -125,18 +130,22 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
         return _count(frame, node, symbol, left, right) or Value(
             role=_sum_role(symbol, left, right)
         )
+    if _keeps_to_group(left, right, symbol) or (not is_shift and _keeps_to_group(right, left, "")):
+        return Value(role=Role.GROUP_PLACE, narrow=narrow)
     if is_shift:
         return _shift(frame, node, symbol, left, right, Value(numbers, origin, narrow=narrow))
     if _BALLOT in (left.role, right.role):
         other = right if left.role is _BALLOT else left
         if other.role is Role.BITS and symbol == "&":
             _select_lanes(frame, node, left if other is right else right, other)
+        elif symbol == "&" and other.role is _NONE and other.numbers is UNKNOWN:
+            _mask_by_name(frame, node, left if other is right else right, other)
         if symbol == "&" and (half := _half(frame, node, left if other is right else right, other)):
             return half
         picks_bits = symbol == "&" and other.narrow and other.numbers is not UNKNOWN
         if symbol not in "&|^-" or (picks_bits and only(other.numbers, CARDS) != _ALL_32):
             return NOTHING
-        return replace(left if left.role is _BALLOT else right, numbers=UNKNOWN)
+        return replace(left if left.role is _BALLOT else right, numbers=UNKNOWN, is_masked=True)
     role = _NONE
     if symbol == "+" and _THREAD in (left.role, right.role):
         role = _THREAD
@@ -152,9 +161,22 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
         return Value(narrow=narrow, divisor=left.divisor) if narrow or left.divisor else NOTHING
     divisor = left.divisor or right.divisor
     if symbol == "/" and not (right.origin and right.origin.is_hardware):
-        divisor = 64 if only(right.numbers, LANES[32] & AMD) == 64 else divisor
+        lanes = only(right.numbers, LANES[32] & AMD)
+        divisor = 64 if lanes == 64 else divisor or (32 if lanes_in(right, CARDS) == 32 else 0)
     at = (left if left.origin is origin else right).at if origin else None
-    return Value(numbers, origin, narrow=narrow, divisor=divisor, at=at)
+    value = Value(numbers, origin, narrow=narrow, divisor=divisor, at=at)
+    if symbol == "*" and not origin and frame.side is Side.HOST and frame.block is not None:
+        for count, width in ((left, right), (right, left)):
+            lanes = None if width.name else lanes_in(width, CARDS)
+            if lanes and names_warp_count(count.name):
+                return counted_on_host(frame, node, value, lanes)
+    return value
+
+
+def _keeps_to_group(lane: Value, other: Value, symbol: str) -> bool:
+    if lane.role is Role.GROUP_PLACE or (lane.role is Role.GROUP_LANE and lane.lanes == 32):
+        return other.role is _NONE and only(other.numbers, CARDS) in range(32 + (symbol == "%"))
+    return False
 
 
 def _is_width_parameter(frame: Frame, comparison: Node) -> bool:
@@ -197,6 +219,13 @@ def _select_lanes(frame: Frame, node: Node, ballot: Value, bits: Value) -> None:
         split.selects_votes |= cards
 
 
+def _mask_by_name(frame: Frame, node: Node, ballot: Value, mask: Value) -> None:
+    if mask.narrow and "mask" in mask.name.lower() and not mask.name.isupper():
+        site, cards = frame.where(node)
+        lost = cards & mask.narrow & ~ballot.narrow
+        frame.facts.add(Narrowing(site, lost, f"`{mask.name}`", ballot, is_explicit=True))
+
+
 def _select_votes(frame: Frame, node: Node, ballot: Value, lane: Value) -> None:
     if lane.role is Role.GROUP_LANE and (split := frame.facts.split_behind(lane)):
         split.selects_votes |= frame.where(node)[1] & ~ballot.narrow
@@ -228,10 +257,16 @@ def _compare(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -
         split.picks_leader = True
     if left.role is Role.LANE and symbol == "==":
         site, cards = frame.where(node)
-        if lanes := lanes_in(right, cards, _SPLITS["&"]):
+        lanes = lanes_in(right, cards, _SPLITS["&"])
+        is_special_case = lanes == 64 and _CHOOSES.match(frame.code.text, node.end_byte)
+        if lanes and not is_special_case:
             frame.facts.add(FixedWidth(site, cards, "last", lanes, right))
+    if left.role is Role.GROUP_LANE and left.lanes == 32 and symbol == "==":
+        return Role.LEADER if right.numbers is not UNKNOWN else _NONE
+    if left.role is Role.LANE and symbol == "<" and right.divisor:
+        note_warp_count(frame, node, right)
     lower, upper = (left, right) if symbol[0] == "<" else (right, left)
-    if symbol[0] in "<>" and _NONE in (lower.role, upper.role):
+    if symbol[0] in "<>" and (lower.role in _PLAIN or upper.role in _PLAIN):
         compares_thread = lower.role in _NUMBERS_THREADS or upper.role in _NUMBERS_THREADS
         return Role.BOUND if compares_thread else _NONE
     return _NONE
@@ -261,7 +296,11 @@ def _shift(frame: Frame, node: Node, symbol: str, left: Value, right: Value, pla
         is_width = right.origin and right.origin.is_hardware and lanes_in(right, cards) == 0
         if is_mask and (right.role is Role.LANE or is_width):
             frame.facts.add(LaneShift(site, cards & left.narrow, right))
-    if symbol == "<<" and right.numbers is UNKNOWN and only(left.numbers, CARDS) == 1:
+    is_bit = symbol == "<<" and only(left.numbers, CARDS) == 1
+    if is_bit and left.narrow and right.role is Role.EACH_LANE:
+        site, cards = frame.where(node)
+        frame.facts.add(LaneShift(site, cards & left.narrow, right))
+    if is_bit and right.numbers is UNKNOWN:
         shifted = None if frame.is_bounded else frame.code.site(node)
         return Value(
             role=Role.BITS, narrow=left.narrow, lanes=right.lanes, at=right.at, shifted=shifted

@@ -18,6 +18,7 @@ from ..values import Origin
 from ..vocabulary import names_width
 from . import calls, declarations, names, operators, statements, storage, types
 from .calls import read_function
+from .counts import note_block
 from .frame import Context, Frame, Handler, Side
 from .sides import side_of
 
@@ -123,10 +124,12 @@ class Reader:
             if not (is_bound or match[1] == "__launch_bounds__"):
                 continue
             listed = head[match.end() - 1 : closing(head, match.end() - 1)]
-            at = Site(source, source.lines.at(start))
+            at = Site(source, function.code.lines.at(start))
             inner, arguments = self._snippet(listed, at, frame.scope, frame.facts)
             inner.variables, inner.passes = frame.variables, frame.passes
             for argument in arguments:
                 value = inner.evaluate(argument)
                 inner.need_constant(argument, value, "`__launch_bounds__`")
+                if argument == arguments[0]:
+                    note_block(inner, argument, [value])
                 frame.facts.most_threads = frame.facts.most_threads or value

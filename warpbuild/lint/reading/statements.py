@@ -6,12 +6,13 @@ import re
 
 from msgspec.structs import replace
 
-from ..facts import Stride
+from ..facts import Stride, Turn
 from ..grammar import Node, parts
 from ..numbers import UNKNOWN, combine, everywhere
 from ..passes import EVERY, LANES
 from ..values import NOTHING, Kind, Role, Value
 from ..widths import Alternative
+from .counts import note_warp_count
 from .declarations import bind
 from .frame import Frame, Side
 from .operators import branches, lanes_in
@@ -25,9 +26,15 @@ _DOUBLES = re.compile(
     r"(\w+)\s*(?:(?:<<=\s*1|\*=\s*2|=\s*\(?\1\s*(?:<<\s*1|\*\s*2))[uU]?|\+=\s*\1)\b"
 )
 _LEAVES = re.compile(r"\{?[^{}]*\b(return|continue|break)\b[^;{}]*;\s*\}?")
+_REFUSES = re.compile(r"\{?[^{}]*\b(?:throw\b|(?:exit|\w*[aA]bort)\s*\()[^;{}]*;\s*\}?")
 _ENDS_CASE = re.compile(r"[:;{}]\s*(?:break|continue|return)\b[^;]*;\s*\}?$")
 _FIVE_OR_SIX = re.compile(r"(\w+)\s*<\s*([56])")
+_FROM_ZERO = re.compile(r"^[^,]*=\s*0\s*;?$")
 _READS_LANE = re.compile(r"shfl|SHFL|shuffle|readlane")
+_WAITS = re.compile(
+    r"(?:\b|_)(?:wait|poll|spin)(?![a-z])\w*\s*\(|\bwhile\s*\([^;{}]*\)\s*(?:;|\{\s*\})"
+)
+_SIGNALS = re.compile(r"(?i:signal|notify)\w*\s*\(|\batomicExch\s*\(")
 _GFX9 = re.compile("gfx9", re.IGNORECASE)
 _NEGATES = re.compile(r"!(?!=\s*[\w:]*npos)|==\s*[\w:]*npos")
 _ASSIGNED = re.compile(r"(\w+)(?:\.x)?\s*=")
@@ -68,10 +75,18 @@ def _asks_for_gfx9(frame: Frame, test: Node) -> bool:
     return all(_GFX9.search(arm) and not _NEGATES.search(arm) for arm in arms)
 
 
+def _note_turns(frame: Frame, test: Node, body: str) -> None:
+    for waits, pattern in ((True, _WAITS), (False, _SIGNALS)):
+        if pattern.search(body):
+            frame.facts.add(Turn(*frame.where(test), waits))
+
+
 def _if(frame: Frame, node: Node) -> Value:
     field = node.child_by_field_name
     test, body = field("condition"), field("consequence")
-    condition = frame.evaluate(test)
+    is_alone = frame.side is Side.HOST and not field("alternative")
+    is_limit = is_alone and _REFUSES.fullmatch(frame.code.of(body))
+    condition = frame.evaluate_limit(test) if is_limit else frame.evaluate(test)
     if (
         test
         and condition.origin
@@ -82,6 +97,8 @@ def _if(frame: Frame, node: Node) -> Value:
     holds, fails = branches(condition)
     if test and frame.side is Side.HOST and _asks_for_gfx9(frame, test):
         holds &= ~LANES[32]
+    if test and condition.role is Role.LEADER:
+        _note_turns(frame, test, frame.code.of(body))
     frame.is_bounded |= condition.role is Role.BOUND
     for branch, taken in ((body, holds), (field("alternative"), fails)):
         frame.passes = passes & taken
@@ -165,6 +182,8 @@ def _for(frame: Frame, node: Node) -> Value:
         start = counter.value if counter else NOTHING
         step = frame.evaluate(update)
         is_stride = frame.code.of(update.child_by_field_name("operator")) == "+="
+        if is_stride and start.role is Role.WARP:
+            note_warp_count(frame, update, step)
         if is_stride and start.role in (Role.THREAD, Role.LANE, Role.GROUP_LANE):
             is_plain = "+" not in frame.code.of(field("initializer"))
             if step.numbers is not UNKNOWN and is_plain:
@@ -180,14 +199,16 @@ def _for(frame: Frame, node: Node) -> Value:
 
 
 def _start_lane_count(frame: Frame, loop: Node, test: Node) -> None:
-    """Marks a variable that goes through the numbers below 32, or below 64."""
+    """Marks a variable that goes through the numbers below a width."""
     field = test.child_by_field_name
     counter = frame.variables.get(frame.code.of(field("left")))
     is_upward = "++" in frame.code.of(loop.child_by_field_name("update"))
     if counter and is_upward and frame.code.of(field("operator")) == "<":
         bound, (site, cards) = frame.evaluate(field("right")), frame.where(test)
-        if lanes := lanes_in(bound, cards):
+        if (lanes := lanes_in(bound, cards)) is not None:
             counter.value = Value(origin=bound.origin, role=Role.EACH_LANE, lanes=lanes, at=site)
+        elif _FROM_ZERO.search(frame.code.of(loop.child_by_field_name("initializer"))):
+            counter.value = Value(role=Role.COUNTER, narrow=counter.value.narrow)
 
 
 def _while(frame: Frame, node: Node) -> Value:

@@ -21,6 +21,7 @@ from .types import convert
 __all__ = ["HANDLERS", "assign", "name_split", "queried"]
 
 _BLOCK = Value(role=Role.BLOCK)
+_IS_SET = re.compile(r"\s*[-+*|&]?=(?!=)")
 _NAMES_DEVICE = re.compile(r"\b(dev|device|gpu|ordinal)\b")
 
 
@@ -92,8 +93,9 @@ def _subscript(frame: Frame, node: Node) -> Value:
         used, cards = frame.where(node)
         for axis, index in enumerate(indices[::-1][: len(shared.sizes)]):
             if index.role in (Role.LANE, Role.WARP):
-                fact = SharedIndex(shared.site, cards, shared, axis, index, used, frame.is_bounded)
-                frame.facts.add(fact)
+                is_written = bool(_IS_SET.match(frame.code.text, node.end_byte))
+                access = shared, axis, index, used, frame.is_bounded, is_written
+                frame.facts.add(SharedIndex(shared.site, cards, *access))
     return Value(narrow=variable.narrow) if variable.narrow else NOTHING
 
 
@@ -159,7 +161,7 @@ def _assignment(frame: Frame, node: Node) -> Value:
     elif variable.value.role is not Role.LADDER and variable.value is not NOTHING:
         keeps_role = variable.value.role is Role.BALLOT and symbol != ">>="
         role = Role.BALLOT if keeps_role else Role.NONE
-        variable.value = replace(variable.value, numbers=UNKNOWN, role=role)
+        variable.value = replace(variable.value, numbers=UNKNOWN, role=role, is_masked=True)
     return value
 
 

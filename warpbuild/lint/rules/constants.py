@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
-from ..facts import ConstantNeeded, Facts, HostUse, Shuffle, Split, Stride
+from ..facts import ConstantNeeded, Facts, HostUse, SharedIndex, Shuffle, Split, Stride
 from ..findings import Finding
 from ..grammar import WORD
 from ..macros import Macros
@@ -29,6 +29,9 @@ _CONSTANT_FIX = f"Size for the worst case, or define a constant for device code:
 
 def gather_evidence(facts: Facts, words: frozenset[str]) -> None:
     """Whatever its name, a constant is a width if lanes are counted with it."""
+    for access in (one for one in facts.of(SharedIndex) if one.index.role is Role.WARP):
+        if (size := access.array.sizes[access.dimension]) and size.origin and size.divisor == 64:
+            size.origin.has_other_uses = size.origin.meets_warps = True  # so it is no upper bound
     if facts.by_kind.keys().isdisjoint((Shuffle, Split, Stride)):
         return
     shuffles = [one for one in facts.of(Shuffle) if one.width is None or one.width.origin]

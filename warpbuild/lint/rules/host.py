@@ -5,7 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from ..facts import Cached, DeviceZero, Facts, HostUse, Launch, SharedIndex, Shuffle, Split, Stride
+from ..facts import (
+    Cached,
+    DeviceZero,
+    Facts,
+    HalvesTaken,
+    HostUse,
+    Launch,
+    SharedIndex,
+    Shuffle,
+    Split,
+    Stride,
+    VoteCount,
+)
 from ..findings import Finding
 from ..grammar import WORD
 from ..macros import Macros
@@ -28,6 +40,7 @@ __all__ = [
 ]
 
 _LAUNCH = re.compile("<<<|LaunchKernel")
+_GEOMETRY = re.compile(r"<<<|launch|dim3|grid|block|thread|warps|waves|smem|shared", re.IGNORECASE)
 _ASK = (
     "Ask the device at run time: hipDeviceAttributeWarpSize, cudaDevAttrWarpSize, or "
     "at::cuda::warp_size() in PyTorch."
@@ -39,15 +52,22 @@ def host_constants(facts: Facts) -> Iterator[Finding]:
     for use in sorted(facts.of(HostUse), key=lambda use: use.origin.site is None):
         origin = use.origin
         if origin.is_width and not origin.is_only_a_group and use.name not in WAVEFRONT_MACROS:
-            if (
-                origin.kind is Kind.VENDOR and origin.is_local
-            ):  # its definition, in this function, is the finding
-                continue
+            if origin.kind is Kind.VENDOR and (origin.is_local or not _shapes_launch(use)):
+                continue  # its definition is the finding
             yield finding(
                 "host-warp-constant", use.site, use.cards & origin.wrong_on_host,
                 f"host code uses `{use.name}`, but is compiled once for cards of both warp sizes",
                 _ASK, trace(origin),
             )  # fmt: skip
+
+
+def _shapes_launch(use: HostUse) -> bool:
+    """Host and device agree on a vendor's 64, so a buffer or an index made with it still fits."""
+    source = use.site.source
+    start = source.lines.starts[use.site.line - 1]
+    above = re.split("[;{}]", source.code[max(0, start - 400) : start])[-1]
+    statement = above + source.raw[start : start + 400].partition("\n")[0].partition("//")[0]
+    return bool(_GEOMETRY.search(statement.replace(use.name.removesuffix("()"), "")))
 
 
 def cards_that_break(kernel: Definition, facts: Facts, block: int | None) -> int:
@@ -68,7 +88,20 @@ def cards_that_break(kernel: Definition, facts: Facts, block: int | None) -> int
             is_ladder = span.role is Role.LADDER and span.origin and span.origin.is_hardware
             if is_ladder and lanes_in(span, shuffle.cards) == 0:
                 cards |= shuffle.cards
+        if block == 64 or "threadIdx.y" in kernel.code.of(kernel.node):  # else it is half a warp
+            cards |= _spans_warp(facts)
     return cards & ~LANES[block]
+
+
+def _spans_warp(facts: Facts) -> int:
+    """The cards on which a kernel counts a whole warp's votes, or reads its first lane."""
+    cards = 0
+    for count in () if facts.of(HalvesTaken) else facts.of(VoteCount):
+        cards |= count.cards
+    for one in facts.of(Shuffle):
+        if not (one.direction or one.width or one.mask_is_narrow) and 0 in one.operand.numbers:
+            cards |= one.cards
+    return cards
 
 
 def launches(facts: Facts, facts_of: Callable[[Definition], Facts]) -> Iterator[Finding]:

@@ -6,9 +6,20 @@ to the hardware's width.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from ..facts import Facts, FixedWidth, Shuffle, Split, Stride
+from ..facts import (
+    Fact,
+    Facts,
+    FixedWidth,
+    HalvesTaken,
+    Oversized,
+    Shuffle,
+    Split,
+    Stride,
+    Turn,
+    VoteCount,
+)
 from ..findings import Finding, line_in
 from ..numbers import only
 from ..passes import CARDS, LANES, NVIDIA_CARDS
@@ -25,7 +36,9 @@ _USE_WARP_SIZE = (
 )
 
 
-def _report(site: Site, cards: int, lanes: int, value: Value, message: str) -> Iterator[Finding]:
+def _report(
+    site: Site, cards: int, lanes: int, value: Value, message: str, fix: str = _USE_WARP_SIZE
+) -> Iterator[Finding]:
     if value.origin and value.origin.kind is Kind.VENDOR:  # reported where it is defined
         return
     if value.origin and value.origin.is_argument and value.origin.site:
@@ -37,7 +50,7 @@ def _report(site: Site, cards: int, lanes: int, value: Value, message: str) -> I
     is_vendors = lanes == 64 and for_amd_only and not value.origin
     yield finding(
         "vendor-implies-width" if is_vendors else "mixed-width", site, cards & ~LANES[lanes],
-        message, _USE_WARP_SIZE, source_of(value, f"a width of {lanes} is written here"),
+        message, fix, source_of(value, f"a width of {lanes} is written here"),
     )  # fmt: skip
 
 
@@ -49,7 +62,7 @@ def _follows_hardware(value: Value, cards: int) -> bool:
     return lanes_in(value, cards) == 0
 
 
-def _cards(facts: list[Shuffle] | list[Split] | list[Stride]) -> int:
+def _cards(facts: Iterable[Fact]) -> int:
     cards = 0
     for fact in facts:
         cards |= fact.cards
@@ -68,6 +81,13 @@ def _has_fixed_number(facts: Facts) -> bool:
 
 
 def mixed_widths(facts: Facts) -> Iterator[Finding]:
+    for block in facts.of(Oversized):
+        yield finding(
+            "mixed-width", block.site, block.cards & WIDE_CARDS,
+            "this block has more than 1024 threads where a warp has 64 lanes",
+            "Choose the number of threads, and divide it by the warp size.",
+            source_of(block.width, ""),
+        )  # fmt: skip
     if not _has_fixed_number(facts):
         return
     shuffles, splits = list(facts.of(Shuffle)), list(facts.of(Split))
@@ -78,6 +98,7 @@ def mixed_widths(facts: Facts) -> Iterator[Finding]:
     yield from _fixed_splits(facts, shuffles, ladders, splits)
     yield from _wide_shuffles(shuffles)
     yield from _strides(facts)
+    yield from _turns(facts, splits)
     yield from _fixed_numbers(facts, shuffles, splits)
 
 
@@ -97,8 +118,11 @@ def _fixed_numbers(facts: Facts, shuffles: list[Shuffle], splits: list[Split]) -
         "count": _cards([one for one in splits if not one.is_lane]),
         "last": _cards([one for one in spans if _follows_hardware(one.operand, one.cards)]),
     }
-    if len({one.lanes for one in uses if one.use == "last"}) > 1:  # it allows for both
+    last_lanes = {one.lanes for one in uses if one.use == "last"}
+    if len(last_lanes) > 1:  # it allows for both
         cards["last"] = 0
+    elif last_lanes == {64} and splits:
+        cards["last"] = CARDS
     messages = {
         "start": "each warp gets {} places, but its lanes are the hardware's",
         "all": "a ballot is compared with {} lanes' votes, which some warps never cast",
@@ -146,6 +170,8 @@ def _lane_loops(facts: Facts, shuffles: list[Shuffle], splits: list[Split]) -> I
     for one in shuffles:
         lane = one.operand
         if lane.role is Role.EACH_LANE and lane.at and not one.direction and _is_whole(one):
+            if not lane.lanes:
+                continue
             if lane.lanes == 32:  # with no other sign, the block may have only 32 threads
                 cards = CARDS if facts.has_ballot else _cards(splits)
             else:  # a ballot can tell it which lanes there are
@@ -182,26 +208,31 @@ def _fixed_splits(
 ) -> Iterator[Finding]:
     """Lanes and warps that are numbered by a fixed width, around whole-warp operations."""
     whole = _cards([one for one in ladders if _follows_hardware(one.operand, one.cards)])
-    reads_lanes = any(_is_whole(one) and not one.direction for one in shuffles)
+    needs_warp = facts.has_ballot or facts.joins_lanes
+    needs_warp |= any(_is_whole(one) and not one.direction for one in shuffles)
+    counted = 0 if facts.of(HalvesTaken) else _cards(facts.of(VoteCount))
     own = [one for one in splits if not one.lanes]
     grouped = [one for one in shuffles if one.width or one.operand.role is Role.LADDER]
     group_sizes = {lanes_in(one.width or one.operand, one.cards) for one in grouped}
+    too_wide = _cards(one for one in grouped if lanes_in(one.width or one.operand, one.cards) == 64)
     numbered = {one.is_lane for one in own}
     named = _cards([one for one in own if names_lane_or_warp(one.name)])
     for split in (one for one in splits if one.lanes):
         if split.selects_votes:
             message = f"lanes are numbered for {split.lanes} lanes, but pick from a whole ballot"
             yield from _report(split.site, split.selects_votes, split.lanes, split.width, message)
-        if split.lanes in group_sizes or split.is_lane in numbered:
-            continue  # it numbers a group, or something else
         is_named = names_lane_or_warp(split.name)
-        cards = whole | named if is_named else whole if split.picks_leader else 0
-        if (
-            is_named
-            and split.lanes == 64
-            and (facts.has_ballot or facts.joins_lanes or reads_lanes)
-        ):
-            cards |= NARROW_CARDS
+        is_literal = not (split.width.name or split.width.origin)
+        if split.is_lane in numbered:
+            continue  # it numbers something else
+        if split.lanes in group_sizes:  # a group, which must fit in a warp
+            is_relied_on = split.picks_leader if split.is_lane else is_named
+            cards = too_wide if split.lanes == 64 and is_relied_on and is_literal else 0
+        else:
+            cards = whole if is_named or split.picks_leader or (is_literal and not own) else 0
+            cards |= named if is_named else 0
+            cards |= counted if split.picks_leader and not own else 0
+            cards |= NARROW_CARDS if is_named and split.lanes == 64 and needs_warp else 0
         what = "lanes" if split.is_lane else "warps"
         message = (
             f"{what} are numbered for {split.lanes} lanes, but the code works with whole warps"
@@ -215,16 +246,41 @@ def _reads_across_groups(shuffles: list[Shuffle], splits: list[Split]) -> Iterat
     """With no width, a lane's number counts from the start of the warp, and not of its group."""
     reads = [one for one in shuffles if not one.direction and one.width is None]
     cards = CARDS
-    wrong = [
-        one for one in reads if one.operand.role is Role.GROUP_LANE and one.operand.lanes == 32
-    ]
+    groups = [one for one in splits if one.lanes == 32]
+    wrong = [one for one in reads if _is_in_group(one.operand)]
     if not wrong:
-        wrong = [one for one in reads if only(one.operand.numbers, one.cards) in (0, 31)]
-        cards = _cards([one for one in splits if one.lanes == 32 and names_lane_or_warp(one.name)])
+        wrong = [one for one in reads if _is_low(one)]
+        cards = _cards(one for one in groups if one.picks_leader or names_lane_or_warp(one.name))
+    width = next((one.width for one in groups if one.width.origin), Value())
     message = "the code works in groups of 32, but this reads a lane of the warp's first group"
     for one in wrong:
         if not one.mask_is_narrow:
-            yield from _report(one.site, one.cards & cards, 32, Value(), message)
+            yield from _report(one.site, one.cards & cards, 32, width, message)
+
+
+def _is_low(read: Shuffle) -> bool:
+    return read.operand.role is Role.COUNTER or only(read.operand.numbers, read.cards) in range(32)
+
+
+def _is_in_group(lane: Value) -> bool:
+    return lane.role is Role.GROUP_PLACE or (lane.role is Role.GROUP_LANE and lane.lanes == 32)
+
+
+def _turns(facts: Facts, splits: list[Split]) -> Iterator[Finding]:
+    """Two groups of 32 share a wide warp, so one cannot go on while the other waits."""
+    turns = facts.of(Turn)
+    cards = _cards(one for one in turns if one.waits) & _cards(t for t in turns if not t.waits)
+    message = "groups of 32 signal and wait as if each were a warp, so two in one warp can hang"
+    for split in (one for one in splits if cards and one.lanes == 32):
+        if split.picks_leader or names_lane_or_warp(split.name):
+            yield from _report(
+                split.site,
+                split.cards & cards,
+                32,
+                split.width,
+                message,
+                "Give each group a whole warp.",
+            )
 
 
 def _wide_shuffles(shuffles: list[Shuffle]) -> Iterator[Finding]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..facts import Facts, HalvesTaken, LaneShift, MaskUse, Narrowing
+from ..facts import Facts, HalvesTaken, LaneShift, MaskUse, Narrowing, Shuffle
 from ..findings import Finding
-from ..values import Role
+from ..values import Role, Value
 from ..vocabulary import NARROW_BIT_FUNCTIONS
 from .base import WIDE_CARDS, finding, source_of
 
@@ -28,6 +28,11 @@ def narrow_ballots(facts: Facts) -> Iterator[Finding]:
         )  # fmt: skip
 
 
+def _reads_whole_warp(facts: Facts, counter: Value) -> bool:
+    reads = (one for one in facts.of(Shuffle) if one.width is None and not one.mask_is_narrow)
+    return facts.has_ballot and any(one.operand.at == counter.at for one in reads)
+
+
 def narrow_masks(facts: Facts) -> Iterator[Finding]:
     for use in facts.of(MaskUse):
         mask = use.mask
@@ -41,6 +46,9 @@ def narrow_masks(facts: Facts) -> Iterator[Finding]:
             source_of(mask, "the mask is written here"),
         )  # fmt: skip
     for shift in facts.of(LaneShift):
+        is_group = shift.amount.role is Role.EACH_LANE and shift.amount.lanes == 32
+        if is_group and not _reads_whole_warp(facts, shift.amount):
+            continue
         yield finding(
             "narrow-lane-mask", shift.site, shift.cards & WIDE_CARDS,
             "a 32-bit value is shifted by a count of lanes, which may be 32 or more",
