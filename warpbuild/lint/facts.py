@@ -113,9 +113,9 @@ class Split(Fact):
 
 @dataclass(eq=False, slots=True)
 class FixedWidth(Fact):
-    """A number stands for the width: the last lane, a warp's start, a count, or a full ballot."""
+    """A number stands for the width: the last lane, a warp's start, a count, and the like."""
 
-    use: str  # last, start, count or all
+    use: str  # last, start, count, all or lockstep
     lanes: int
     value: Value
 

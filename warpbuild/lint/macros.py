@@ -17,7 +17,7 @@ from .numbers import (
     literal,
     negate,
 )
-from .passes import EVERY, Predefined, predefined
+from .passes import EVERY, Predefined, by_family, predefined
 from .source import Macro, Site, Source
 from .vocabulary import LIBRARY_WIDTHS, names_bound, names_width
 
@@ -71,6 +71,8 @@ class Macros:
 
     def _predefined(self, name: str, source: Source) -> Predefined | None:
         """FOO_ENABLE_CUDA means NVIDIA alone in a project that has a FOO_ENABLE_HIP."""
+        if name not in self.by_name and (family := by_family(name)):
+            return family
         if name in self.hip_guards:
             return predefined(name, True) or predefined("USE_HIP", True)
         prefix, _, vendor = name.rpartition("_")

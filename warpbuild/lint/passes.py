@@ -27,6 +27,7 @@ __all__ = [
     "OLD_AMD",
     "WAVEFRONT_MACROS",
     "Predefined",
+    "by_family",
     "cards_of",
     "describe",
     "names_amd",
@@ -141,6 +142,15 @@ def names_amd(name: str) -> bool:
     if "HIP" not in name and "ROCM" not in name and "AMD" not in name and "HCC" not in name:
         return False
     return name in ("__HIP__", "__HIP_DEVICE_COMPILE__") or bool(_AMD_SWITCH.fullmatch(name))
+
+
+@functools.cache
+def by_family(name: str) -> Predefined | None:
+    """Of a build's switch for one width, such as FOO_RDNA, which is taken to be set rightly."""
+    for lanes, words in ((32, "RDNA|NAVI|WAVE32"), (64, "CDNA|WAVE64")):
+        if re.fullmatch(rf"(?!.*(?:NO|DISABLE)_)(?:\w+_)?(?:{words})", name):
+            return Predefined(LANES[lanes] & AMD_CARDS, perhaps=AMD_HOST | OLD_AMD)
+    return None
 
 
 @functools.cache

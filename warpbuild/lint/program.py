@@ -22,7 +22,10 @@ __all__ = ["Finder", "Program"]
 Finder = Callable[[str, bool, Path], Path | None]
 
 _A_WIDTH = re.compile(r"\b(32|64)[uU]?\b")
-_LEADS = re.compile(r"threadIdx\.x\s*(?:%\s*32|&\s*31)\b")
+_SIGNS = (  # a word in the file, and a pattern in the function
+    ("wait", re.compile(r"threadIdx\.x\s*(?:%\s*32|&\s*31)\b")),
+    ("volatile", re.compile(r"\+\s*64\s*\]")),
+)
 _MOST_ROUNDS = 12
 _MOST_OF_A_NAME = 100  # in one file
 
@@ -116,7 +119,7 @@ class Program:
         everywhere = (1 << len(self.sources)) - 1
         fresh = dict.fromkeys(filter(is_seed, self._with_word), everywhere)
         for source in self.sources.values():
-            for name in (*self._chosen_by_target(source), *self._led_by_groups(source)):
+            for name in (*self._chosen_by_target(source), *self._silent_on_warps(source)):
                 fresh[name] = fresh.get(name, 0) | source.bit
         for _ in range(_MOST_ROUNDS):
             arrived: dict[Source, set[str]] = {}
@@ -156,12 +159,12 @@ class Program:
                 if any(_A_WIDTH.search(source.code, *overlap) for overlap in overlaps):
                     yield item.name
 
-    def _led_by_groups(self, source: Source) -> Iterator[str]:
-        """Functions that speak of no warp, but in which one thread of each 32 may wait."""
-        if "threadIdx" in source.words and "wait" in source.code and _LEADS.search(source.code):
-            for item in self.definitions(source):
-                if item.name and item.kind == "function" and _LEADS.search(item.code.of(item.node)):
-                    yield item.name
+    def _silent_on_warps(self, source: Source) -> Iterator[str]:
+        """Functions that may rely on a width, and yet speak of no warp."""
+        for word, sign in _SIGNS:
+            if word in source.words and sign.search(source.code):
+                items = (one for one in self.definitions(source) if one.kind == "function")
+                yield from (i.name for i in items if i.name and sign.search(i.code.of(i.node)))
 
     def relevant_in(self, source: Source) -> set[str]:
         return self._relevant_in.get(source, set())

@@ -118,7 +118,7 @@ class Widths:
                 wrong_on_host={form[0]: at_64, form[1]: at_32}.get(host or 0, AMD_CARDS),
             )  # fmt: skip
             origin.account += "" if host is None else f", and {host} in the host pass"
-        elif wrong & at_64 and not numbers.get(form[1], 0) & NVIDIA_CARDS:
+        elif wrong & at_64 and at_64 & LANES[64] and not numbers.get(form[1], 0) & NVIDIA_CARDS:
             account = f"{form[1]} for every AMD card"
             origin = Origin(Kind.VENDOR, name, site, account, is_named, wrong, wrong)
         elif is_named and form == _FORMS[0]:

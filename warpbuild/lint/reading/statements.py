@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 
 from msgspec.structs import replace
 
-from ..facts import Stride, Turn
+from ..facts import FixedWidth, Stride, Turn
 from ..grammar import Node, parts
 from ..numbers import UNKNOWN, combine, everywhere
 from ..passes import EVERY, LANES
@@ -26,7 +27,11 @@ _DOUBLES = re.compile(
     r"(\w+)\s*(?:(?:<<=\s*1|\*=\s*2|=\s*\(?\1\s*(?:<<\s*1|\*\s*2))[uU]?|\+=\s*\1)\b"
 )
 _LEAVES = re.compile(r"\{?[^{}]*\b(return|continue|break)\b[^;{}]*;\s*\}?")
-_REFUSES = re.compile(r"\{?[^{}]*\b(?:throw\b|(?:exit|\w*[aA]bort)\s*\()[^;{}]*;\s*\}?")
+_REFUSES = re.compile(
+    r"\{?[^{}]*\b(?:throw\b|(?:exit|\w*[aA]bort)\s*\()[^;{}]*;\s*\}?"
+    r"|(?=\{?[^{}]*(?i:warn|error|invalid|printf|cerr|cout))\{?[^{}]*\breturn\b[^;{}]*;\s*\}?"
+)
+_ADDS = re.compile(r"(\w+)\s*\[\s*(\w+)\s*\]\s*\+?=[^;]*\b\1\s*\[\s*\2\s*\+\s*(32|64)\s*\]")
 _ENDS_CASE = re.compile(r"[:;{}]\s*(?:break|continue|return)\b[^;]*;\s*\}?$")
 _FIVE_OR_SIX = re.compile(r"(\w+)\s*<\s*([56])")
 _FROM_ZERO = re.compile(r"^[^,]*=\s*0\s*;?$")
@@ -39,6 +44,7 @@ _GFX9 = re.compile("gfx9", re.IGNORECASE)
 _NEGATES = re.compile(r"!(?!=\s*[\w:]*npos)|==\s*[\w:]*npos")
 _ASSIGNED = re.compile(r"(\w+)(?:\.x)?\s*=")
 _NESTING = ("for_statement", "if_statement", "while_statement")
+_LONGEST_REFUSAL = 600  # characters
 _TWO = everywhere(2)
 
 
@@ -46,6 +52,8 @@ def _block(frame: Frame, node: Node) -> Value:
     outer = frame.variables, frame.block, frame.passes, frame.is_bounded
     frame.variables, frame.block = dict(frame.variables), object()
     source, lines = frame.code.source, frame.code.lines
+    if frame.function and "volatile" in frame.function.words:
+        _note_lockstep(frame, node)
     for child in node.named_children:
         if child.type in _NESTING and not frame.may_matter(child):
             continue
@@ -56,6 +64,18 @@ def _block(frame: Frame, node: Node) -> Value:
         frame.passes |= elsewhere
     frame.variables, frame.block, frame.passes, frame.is_bounded = outer
     return NOTHING
+
+
+def _note_lockstep(frame: Frame, block: Node) -> None:
+    """With no barrier between its steps of 64 and 32, a sum in memory needs 64 lanes."""
+    for first, second in itertools.pairwise(block.named_children):
+        texts = frame.code.of(first), frame.code.of(second)
+        steps = [_ADDS.findall(text) for text in texts]
+        if [step[2] for found in steps for step in found] == ["64", "32"] and all(steps):
+            site, cards = frame.where(first)
+            if not re.search("sync|barrier", "".join(texts), re.IGNORECASE):
+                cards &= frame.where(second)[1]
+                frame.facts.add(FixedWidth(site, cards, "lockstep", 64, NOTHING))
 
 
 def _expression(frame: Frame, node: Node) -> Value:
@@ -75,6 +95,11 @@ def _asks_for_gfx9(frame: Frame, test: Node) -> bool:
     return all(_GFX9.search(arm) and not _NEGATES.search(arm) for arm in arms)
 
 
+def _refuses(body: str) -> bool:
+    is_short = len(body) < _LONGEST_REFUSAL and "<<<" not in body and "Launch" not in body
+    return is_short and bool(_REFUSES.fullmatch(body))
+
+
 def _note_turns(frame: Frame, test: Node, body: str) -> None:
     for waits, pattern in ((True, _WAITS), (False, _SIGNALS)):
         if pattern.search(body):
@@ -85,7 +110,7 @@ def _if(frame: Frame, node: Node) -> Value:
     field = node.child_by_field_name
     test, body = field("condition"), field("consequence")
     is_alone = frame.side is Side.HOST and not field("alternative")
-    is_limit = is_alone and _REFUSES.fullmatch(frame.code.of(body))
+    is_limit = is_alone and _refuses(frame.code.of(body))
     condition = frame.evaluate_limit(test) if is_limit else frame.evaluate(test)
     if (
         test
@@ -230,7 +255,8 @@ def _return(frame: Frame, node: Node) -> Value:
         value = frame.evaluate(given)
         value = convert(frame, given, value, frame.returns_narrow or None, "the return type")
         function, site = frame.function, frame.code.site(given)
-        is_builtin = value.origin and value.origin.kind is Kind.BUILTIN
+        # One that was only passed in is the caller's fault.
+        is_builtin = frame.last_builtin and value.origin and value.origin.kind is Kind.BUILTIN
         if value.origin and is_builtin and function and "constexpr" in function.head:
             frame.need_constant(given, value, "a constexpr function's result")
             value = replace(value, origin=frame.context.widths.copy_of(value.origin))

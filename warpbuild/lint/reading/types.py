@@ -79,7 +79,7 @@ def convert(
 ) -> Value:
     """The value once it has a type of this narrowness."""
     if narrow is None:
-        return value
+        return replace(value, narrow=0) if is_explicit and value.role is Role.NONE else value
     if value.role is Role.BALLOT and (lost := narrow & ~value.narrow):
         site, cards = frame.where(node)
         frame.facts.add(Narrowing(site, cards & lost, into, value, is_explicit))

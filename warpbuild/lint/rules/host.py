@@ -82,13 +82,15 @@ def cards_that_break(kernel: Definition, facts: Facts, block: int | None) -> int
             and stride.step.origin.is_hardware
         ):
             cards |= stride.cards if lanes_in(stride.step, stride.cards) == 0 else 0
-    if not any(facts.of(Split)) and "__shared__" not in kernel.words:
+    has_rows = "threadIdx.y" in kernel.code.of(kernel.node)
+    shares_warp = block == 32 and has_rows  # with the next row, whatever else the kernel does
+    if not any(facts.of(Split)) and (shares_warp or "__shared__" not in kernel.words):
         for shuffle in facts.of(Shuffle):
             span = shuffle.operand
             is_ladder = span.role is Role.LADDER and span.origin and span.origin.is_hardware
             if is_ladder and lanes_in(span, shuffle.cards) == 0:
                 cards |= shuffle.cards
-        if block == 64 or "threadIdx.y" in kernel.code.of(kernel.node):  # else it is half a warp
+        if block == 64 or has_rows:  # else it is half a warp
             cards |= _spans_warp(facts)
     return cards & ~LANES[block]
 

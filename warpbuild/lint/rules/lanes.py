@@ -115,6 +115,7 @@ def _fixed_numbers(facts: Facts, shuffles: list[Shuffle], splits: list[Split]) -
     cards = {
         "start": CARDS,
         "all": CARDS,
+        "lockstep": CARDS,
         "count": _cards([one for one in splits if not one.is_lane]),
         "last": _cards([one for one in spans if _follows_hardware(one.operand, one.cards)]),
     }
@@ -126,6 +127,7 @@ def _fixed_numbers(facts: Facts, shuffles: list[Shuffle], splits: list[Split]) -
     messages = {
         "start": "each warp gets {} places, but its lanes are the hardware's",
         "all": "a ballot is compared with {} lanes' votes, which some warps never cast",
+        "lockstep": "no barrier follows this step, so it takes {} threads to be one warp",
         "count": "warps are counted for {} lanes, but numbered by the hardware's",
         "last": "this takes the last lane of {} for the last of a whole warp",
     }
@@ -246,7 +248,7 @@ def _reads_across_groups(shuffles: list[Shuffle], splits: list[Split]) -> Iterat
     """With no width, a lane's number counts from the start of the warp, and not of its group."""
     reads = [one for one in shuffles if not one.direction and one.width is None]
     cards = CARDS
-    groups = [one for one in splits if one.lanes == 32]
+    groups = [one for one in splits if one.lanes == 32 and "half" not in one.name.lower()]
     wrong = [one for one in reads if _is_in_group(one.operand)]
     if not wrong:
         wrong = [one for one in reads if _is_low(one)]
