@@ -200,6 +200,7 @@ def test_calls_keep_no_reference_and_no_memory(lib):
     tracemalloc.start(16)
     calls()
     gc.collect()  # also empties the free lists
+    sys._clear_type_cache()  # it keeps up to 4,096 attribute names, chosen by their addresses
     snapshot = tracemalloc.take_snapshot()
     tracemalloc.stop()
     this_thread = tracemalloc.Filter(True, glob.escape(__file__), all_frames=True)
