@@ -224,7 +224,10 @@ def _instantiate(frame: Frame, kernel: Definition, constants: _Given) -> None:
 def _template_list(callee: Node) -> Node | None:
     while callee.type == "qualified_identifier" and (inner := callee.child_by_field_name("name")):
         callee = inner
-    return callee.child_by_field_name("arguments") if callee.type == "template_function" else None
+    if callee.type == "dependent_name":  # after the keyword `template`
+        callee = next(parts(callee), callee)
+    is_template = callee.type in ("template_function", "template_method")
+    return callee.child_by_field_name("arguments") if is_template else None
 
 
 def _constants(frame: Frame, listed: Node | None) -> _Given:
@@ -237,12 +240,11 @@ def _method(frame: Frame, node: Node, callee: Node, given: _Given) -> Value:
     owner, member = callee.child_by_field_name("argument"), callee.child_by_field_name("field")
     name, variable = path_of(frame.code.of(member))[-1], frame.variables.get(frame.code.of(owner))
     frame.evaluate(owner)
-    if member and member.type != "field_identifier":
-        frame.evaluate(member)
+    constants = _constants(frame, _template_list(member)) if member else ()
     if name in frame.context.program.relevant and variable and variable.type_name:
         found = find(frame, (variable.type_name, name), "function")
         if found := [pair for pair in found if _can_follow(pair[0], len(given))]:
-            return _follow(frame, node, name, found, given, ())
+            return _follow(frame, node, name, found, given, constants)
     if name == "thread_rank" and re.search("block|cta", frame.code.of(owner)):
         return Value(role=Role.THREAD)
     is_query = name in ("warp_size", "warpSize", "threads_per_warp") and frame.side is Side.HOST

@@ -40,6 +40,7 @@ _WAITS = re.compile(
     r"(?:\b|_)(?:wait|poll|spin)(?![a-z])\w*\s*\(|\bwhile\s*\([^;{}]*\)\s*(?:;|\{\s*\})"
 )
 _SIGNALS = re.compile(r"(?i:signal|notify)\w*\s*\(|\batomicExch\s*\(")
+_WAITS_OR_TESTS = re.compile("sync|barrier|warp|wave", re.IGNORECASE)
 _GFX9 = re.compile("gfx9", re.IGNORECASE)
 _NEGATES = re.compile(r"!(?!=\s*[\w:]*npos)|==\s*[\w:]*npos")
 _ASSIGNED = re.compile(r"(\w+)(?:\.x)?\s*=")
@@ -73,7 +74,7 @@ def _note_lockstep(frame: Frame, block: Node) -> None:
         steps = [_ADDS.findall(text) for text in texts]
         if [step[2] for found in steps for step in found] == ["64", "32"] and all(steps):
             site, cards = frame.where(first)
-            if not re.search("sync|barrier", "".join(texts), re.IGNORECASE):
+            if not _WAITS_OR_TESTS.search("".join(texts)):
                 cards &= frame.where(second)[1]
                 frame.facts.add(FixedWidth(site, cards, "lockstep", 64, NOTHING))
 

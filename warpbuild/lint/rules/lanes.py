@@ -171,9 +171,8 @@ def _lane_loops(facts: Facts, shuffles: list[Shuffle], splits: list[Split]) -> I
     """Loops that read each lane in turn, up to a fixed width."""
     for one in shuffles:
         lane = one.operand
-        if lane.role is Role.EACH_LANE and lane.at and not one.direction and _is_whole(one):
-            if not lane.lanes:
-                continue
+        is_fixed = lane.role is Role.EACH_LANE and lane.lanes
+        if is_fixed and lane.at and not one.direction and _is_whole(one):
             if lane.lanes == 32:  # with no other sign, the block may have only 32 threads
                 cards = CARDS if facts.has_ballot else _cards(splits)
             else:  # a ballot can tell it which lanes there are
@@ -273,16 +272,10 @@ def _turns(facts: Facts, splits: list[Split]) -> Iterator[Finding]:
     turns = facts.of(Turn)
     cards = _cards(one for one in turns if one.waits) & _cards(t for t in turns if not t.waits)
     message = "groups of 32 signal and wait as if each were a warp, so two in one warp can hang"
+    fix = "Give each group a whole warp: use `warpSize` here, and the device's in the launch."
     for split in (one for one in splits if cards and one.lanes == 32):
         if split.picks_leader or names_lane_or_warp(split.name):
-            yield from _report(
-                split.site,
-                split.cards & cards,
-                32,
-                split.width,
-                message,
-                "Give each group a whole warp.",
-            )
+            yield from _report(split.site, split.cards & cards, 32, split.width, message, fix)
 
 
 def _wide_shuffles(shuffles: list[Shuffle]) -> Iterator[Finding]:
