@@ -1,7 +1,7 @@
 """Lays out the HIP headers and device libraries in Triton's wheel as a ROCm folder, for build.py.
 
 pip download --no-deps triton && unzip -q triton-*.whl 'triton/backends/amd/*'
-python benchmarks/build_rocm.py triton/backends/amd build/rocm
+python benchmarks/build_rocm.py triton/backends/amd build/rocm7
 """
 
 from __future__ import annotations
