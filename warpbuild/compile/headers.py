@@ -34,7 +34,7 @@ _HEADER_FLAG = re.compile(
 
 
 def flags_as_source(flags: Iterable[str]) -> bytes:
-    """Directives for the files that these name, so that the scan finds them too."""
+    """Directives for the files that these name. Refuses flags that the scan cannot follow."""
     lines = []
     for flag in flags:
         if _HEADER_FLAG.match(flag):

@@ -46,6 +46,10 @@ class Code:
     def of(self, node: Node | None) -> str:
         return "" if node is None else self.text[node.start_byte : node.end_byte]
 
+    @property
+    def is_whole_file(self) -> bool:
+        return self.lines is self.source.lines
+
     def site(self, node: Node) -> Site:
         lines = self.lines  # as Lines.at, but without a call: nothing is asked more often
         return Site(self.source, bisect_right(lines.starts, node.start_byte) + lines.above)
@@ -117,7 +121,7 @@ class Definition:
 
     @property
     def is_in_macro(self) -> bool:
-        return self.code.lines is not self.site.source.lines
+        return not self.code.is_whole_file
 
     @property
     def size(self) -> int:

@@ -101,6 +101,11 @@ class Value(msgspec.Struct, frozen=True, eq=False, gc=False):
     defined: Site | None = None  # where that was
 
     @property
+    def is_in_group(self) -> bool:
+        """A lane's number within a group of 32."""
+        return self.role is Role.GROUP_PLACE or (self.role is Role.GROUP_LANE and self.lanes == 32)
+
+    @property
     def key(self) -> object:
         return tuple(self.numbers.items()), self.origin, self.role, self.narrow, self.at, self.array
 

@@ -44,7 +44,7 @@ def _through_alias(frame: Frame, path: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def find(frame: Frame, path: tuple[str, ...], kind: str) -> Found:
-    path = _through_alias(frame, path) if len(path) > 1 else path
+    path = _through_alias(frame, path)
     return look_up(frame.context.program, path, kind, frame.scope, frame.source)
 
 

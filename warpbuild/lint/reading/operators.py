@@ -174,7 +174,7 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
 
 
 def _keeps_to_group(lane: Value, other: Value, symbol: str) -> bool:
-    if lane.role is Role.GROUP_PLACE or (lane.role is Role.GROUP_LANE and lane.lanes == 32):
+    if lane.is_in_group:
         return other.role is _NONE and only(other.numbers, CARDS) in range(32 + (symbol == "%"))
     return False
 

@@ -89,7 +89,7 @@ def _expression(frame: Frame, node: Node) -> Value:
 def _asks_for_gfx9(frame: Frame, test: Node) -> bool:
     """Of a run-time test of the processor's name, which may be in a string."""
     code = frame.code
-    text = code.source.raw if code.lines is code.source.lines else code.text
+    text = code.source.raw if code.is_whole_file else code.text
     if not _GFX9.search(text, test.start_byte, test.end_byte):
         return False
     arms = text[test.start_byte : test.end_byte].split("||")

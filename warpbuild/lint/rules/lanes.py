@@ -248,7 +248,7 @@ def _reads_across_groups(shuffles: list[Shuffle], splits: list[Split]) -> Iterat
     reads = [one for one in shuffles if not one.direction and one.width is None]
     cards = CARDS
     groups = [one for one in splits if one.lanes == 32 and "half" not in one.name.lower()]
-    wrong = [one for one in reads if _is_in_group(one.operand)]
+    wrong = [one for one in reads if one.operand.is_in_group]
     if not wrong:
         wrong = [one for one in reads if _is_low(one)]
         cards = _cards(one for one in groups if one.picks_leader or names_lane_or_warp(one.name))
@@ -261,10 +261,6 @@ def _reads_across_groups(shuffles: list[Shuffle], splits: list[Split]) -> Iterat
 
 def _is_low(read: Shuffle) -> bool:
     return read.operand.role is Role.COUNTER or only(read.operand.numbers, read.cards) in range(32)
-
-
-def _is_in_group(lane: Value) -> bool:
-    return lane.role is Role.GROUP_PLACE or (lane.role is Role.GROUP_LANE and lane.lanes == 32)
 
 
 def _turns(facts: Facts, splits: list[Split]) -> Iterator[Finding]:
