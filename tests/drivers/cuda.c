@@ -89,6 +89,10 @@ int cuMemsetD8Async(void *pointer, unsigned char value, size_t bytes, void *stre
   return !depth ? INVALID_CONTEXT : value ? INVALID_VALUE : clear(pointer, bytes, stream);
 }
 
+int cuStreamSynchronize(void *stream) {
+  return depth ? wait_for(stream, device_of(current())) : INVALID_CONTEXT;
+}
+
 int cuLaunchKernel(function *launched, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                    unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
                    void *stream, void **params, void **extra) {

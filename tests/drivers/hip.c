@@ -82,6 +82,8 @@ int hipMemsetAsync(void *pointer, int value, size_t bytes, void *stream) {
   return result(value ? INVALID_VALUE : clear(pointer, bytes, stream));
 }
 
+int hipStreamSynchronize(void *stream) { return wait_for(stream, current); }
+
 int hipModuleLaunchKernel(function *launched, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                           unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
                           void *stream, void **params, void **extra) {

@@ -119,6 +119,11 @@ static int launch(const function *launched, const unsigned *grid, const unsigned
   return 0;
 }
 
+static int wait_for(void *stream, int ordinal) {
+  record("{\"event\": \"wait\", \"device\": %d, \"stream\": %zu}\n", ordinal, (size_t)stream);
+  return 0;
+}
+
 /* A stream's handle tells its owner. */
 static int is_default(void *stream) { return (uintptr_t)stream <= 2; }
 static int owner_of(void *stream) { return (int)((uintptr_t)stream - 0x1000); }

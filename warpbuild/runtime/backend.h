@@ -74,6 +74,7 @@ typedef struct wb_backend {
   wb_status (*zero)(void *pointer, size_t bytes, void *stream);
   wb_status (*launch)(const wb_device *device, wb_function *function, const wb_geometry *geometry,
                       void **params, void *stream);
+  wb_status (*wait)(void *stream); /* a simulator has none: its launches return when done */
   /* Optional, for a backend that must see the whole call: it runs `enqueue` on a stream of its own.
    */
   wb_status (*supervise)(const wb_kernel *kernel, const void *args, wb_call *call,

@@ -26,6 +26,7 @@ static struct {
   int (*CtxPushCurrent)(void *context);
   int (*CtxPopCurrent)(void **context);
   int (*StreamGetCtx)(void *stream, void **context);
+  int (*StreamSynchronize)(void *stream);
   int (*ModuleLoadData)(void **module, const void *image);
   int (*ModuleGetFunction)(void **function, void *module, const char *name);
   int (*FuncGetAttribute)(int *value, int attribute, void *function);
@@ -53,6 +54,7 @@ static const wb_symbol symbols[] = {
     SYMBOL(CtxPushCurrent, "_v2"),
     SYMBOL(CtxPopCurrent, "_v2"),
     SYMBOL(StreamGetCtx, ""),
+    SYMBOL(StreamSynchronize, ""),
     SYMBOL(ModuleLoadData, ""),
     SYMBOL(ModuleGetFunction, ""),
     SYMBOL(FuncGetAttribute, ""),
@@ -214,6 +216,11 @@ static wb_status launch(const wb_device *device, wb_function *function, const wb
   return WB_OK;
 }
 
+static wb_status wait_for(void *stream) {
+  CALL(StreamSynchronize, stream);
+  return WB_OK;
+}
+
 const wb_backend wb_cuda_backend = {
     .vendor = WB_VENDOR_NVIDIA,
     .vendor_name = "nvidia",
@@ -229,4 +236,5 @@ const wb_backend wb_cuda_backend = {
     .find_function = find_function,
     .zero = zero,
     .launch = launch,
+    .wait = wait_for,
 };

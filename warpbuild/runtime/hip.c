@@ -28,6 +28,7 @@ static struct {
   int (*GetDevicePropertiesR0600)(void *properties, int device);
   int (*DeviceGetAttribute)(int *value, int attribute, int device);
   int (*StreamGetDevice)(void *stream, int *device);
+  int (*StreamSynchronize)(void *stream);
   int (*ModuleLoadData)(void **module, const void *image);
   int (*ModuleGetFunction)(void **function, void *module, const char *name);
   int (*FuncGetAttribute)(int *value, int attribute, void *function);
@@ -48,7 +49,8 @@ static const wb_symbol symbols[] = {
     SYMBOL(DeviceGetAttribute, false), SYMBOL(StreamGetDevice, true),
     SYMBOL(ModuleLoadData, false),     SYMBOL(ModuleGetFunction, false),
     SYMBOL(FuncGetAttribute, false),   SYMBOL(MemsetAsync, false),
-    SYMBOL(ModuleLaunchKernel, false), {0},
+    SYMBOL(ModuleLaunchKernel, false), SYMBOL(StreamSynchronize, false),
+    {0},
 };
 
 WB_COLD static wb_status failed(const char *function, int error) {
@@ -209,6 +211,11 @@ static wb_status launch(const wb_device *device, wb_function *function, const wb
   return WB_OK;
 }
 
+static wb_status wait_for(void *stream) {
+  CALL(StreamSynchronize, stream);
+  return WB_OK;
+}
+
 const wb_backend wb_hip_backend = {
     .vendor = WB_VENDOR_AMD,
     .vendor_name = "amd",
@@ -225,4 +232,5 @@ const wb_backend wb_hip_backend = {
     .find_function = find_function,
     .zero = zero,
     .launch = launch,
+    .wait = wait_for,
 };
