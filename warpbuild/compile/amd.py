@@ -32,8 +32,8 @@ class AmdZig(Clang):
     def library_flags(self) -> list[str]:
         return ["-nogpulib"]
 
-    def least_driver(self, target: Target) -> str:
-        return "ROCm 6.4" if target.processor.members else "ROCm 5.7"
+    def least_driver(self, target: Target, code: bytes) -> str:
+        return f"ROCm {target.processor.first_rocm}"
 
     def make_object(self, workspace: Workspace) -> tuple[Path, str]:
         return self.compile(workspace, "clang", *_OBJECT_ONLY)

@@ -59,7 +59,7 @@ class Compiler(ABC):
         """The versions of everything that it runs or reads."""
 
     @abstractmethod
-    def least_driver(self, target: Target) -> str: ...
+    def least_driver(self, target: Target, code: bytes) -> str: ...
 
     @abstractmethod
     def run(self, workspace: Workspace) -> tuple[list[bytes], str]:

@@ -102,9 +102,7 @@ def _place_by_text(text: str, unit: Unit) -> tuple[Location | None, str, str]:
 
 
 def _remedy_for_target(target: Target) -> str:
-    needed = target.processor.compilers
-    if target.suffix == "f":
-        needed = needed.replace("12.8 to ", "").replace("12.8", "12.9")
+    needed = target.processor.compilers(target.suffix)
     choose = "Choose such a compiler under `toolchain`"
     if not needed.endswith("or later"):
         choose = "Set `toolchain: {nvidia: nvrtc12}`"

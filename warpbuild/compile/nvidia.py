@@ -8,11 +8,12 @@ from pathlib import Path
 from ..paths import INCLUDE_DIR
 from ..targets import Target
 from ..toolchains import Cuda, find_cuda, run_tool
-from ..toolchains.cuda import find_cuda12, least_driver
+from ..toolchains.cuda import find_cuda12
 from ..toolchains.process import ToolFailure
 from ..toolchains.system import Nvcc as Installation
 from ..toolchains.system import find_nvcc
 from .base import Compiler, Workspace, search_path
+from .ptx import least_driver
 
 __all__ = ["NVRTC_NAMES", "Nvcc", "Nvrtc"]
 
@@ -41,8 +42,8 @@ class Nvrtc(Compiler):
     def identity(self) -> list[str]:
         return self.cuda.identity
 
-    def least_driver(self, target: Target) -> str:
-        return least_driver(self.cuda.nvrtc.version, target.is_ptx)
+    def least_driver(self, target: Target, code: bytes) -> str:
+        return least_driver(target, code, self.cuda.nvrtc.version)
 
     def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
         cuda, source = self.cuda, workspace.source
@@ -66,8 +67,8 @@ class Nvcc(Compiler):
     def identity(self) -> list[str]:
         return self.nvcc.identity
 
-    def least_driver(self, target: Target) -> str:
-        return least_driver(self.nvcc.version, target.is_ptx)
+    def least_driver(self, target: Target, code: bytes) -> str:
+        return least_driver(target, code, self.nvcc.version)
 
     def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
         # nvcc passes its folder and every path through a shell, so it sees only plain names.

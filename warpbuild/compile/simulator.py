@@ -53,7 +53,7 @@ class SimulatorClang(Clang):
             return [*self._code_flags(), *_CHECK_FLAGS, *_LANGUAGE_FLAGS, *macros]
         return [*find_zig().host_flags(self.machine), *_LANGUAGE_FLAGS, *macros]
 
-    def least_driver(self, target: Target) -> str:
+    def least_driver(self, target: Target, code: bytes) -> str:
         return ""
 
     def run(self, workspace: Workspace) -> tuple[list[bytes], str]:

@@ -83,8 +83,8 @@ def compile_sources(
         unit, output = job.source.unit, outputs[key]
         warnings += read_log(output.log, unit, root)
         for target, code in zip(unit.target.outputs, output.codes, strict=True):
-            finished, least_driver = job.compiler.finish(code), job.compiler.least_driver(target)
-            objects.append(CodeObject(unit, target, finished, output.log, least_driver))
+            driver = job.compiler.least_driver(target, code)
+            objects.append(CodeObject(unit, target, job.compiler.finish(code), output.log, driver))
     reasons = [
         f"{job.source.unit.kernel.name} for {job.compiler.target.spelling}: {history.reason(job)}"
         for job in missing.values()

@@ -9,15 +9,27 @@ __all__ = ["PROCESSORS", "Processor"]
 _KIB = 1024
 
 # The exceptions: other processors are known to the oldest compilers that warpbuild can use.
-_TOOLKITS = {
-    **dict.fromkeys((50, 52, 53, 60, 61, 62, 70, 72), "12.0 to 12.9"),
-    88: "13.0 or later", 100: "12.8 or later", 101: "12.8 to 12.9", 103: "12.9 or later",
-    107: "13.4 or later", 110: "13.0 or later", 120: "12.8 or later", 121: "12.9 or later",
-}  # fmt: skip
+_FIRST_CUDA = {
+    **dict.fromkeys((100, 101, 120), (12, 8)),
+    **dict.fromkeys((103, 121), (12, 9)),
+    **dict.fromkeys((88, 110), (13, 0)),
+    107: (13, 4),
+}
+_DROPPED_BY_CUDA_13 = (50, 52, 53, 60, 61, 62, 70, 72, 101)
 _FIRST_CLANG = {
     "gfx950": 20, "gfx1152": 19, "gfx1153": 20, "gfx1250": 21, "gfx1251": 22,
     "gfx9-4-generic": 20, "gfx12-5-generic": 23,
 }  # fmt: skip
+# Up to 6.3, the first release whose HIP and HSA runtimes both list the processor. For later ones,
+# the first release that AMD built for it. Other processors need 5.7, and other generics 6.4.
+_FIRST_ROCM = {
+    **dict.fromkeys(("gfx1150", "gfx1151"), "6.1"),
+    **dict.fromkeys(("gfx1200", "gfx1201"), "6.2"),
+    "gfx1152": "6.4",
+    **dict.fromkeys(("gfx950", "gfx9-4-generic"), "7.0"),
+    "gfx1153": "7.12",
+    **dict.fromkeys(("gfx1250", "gfx1251", "gfx12-5-generic"), "7.14"),
+}
 
 
 @dataclass(frozen=True)
@@ -37,12 +49,22 @@ class Processor:
     features: tuple[str, ...] = ()  # AMD: what a target id may switch on or off
     generic: str = ""  # AMD: the generic processor whose code also runs here
 
+    def first_cuda(self, suffix: str) -> tuple[int, int]:
+        """The first CUDA that knows it, in the form with this suffix."""
+        return max(_FIRST_CUDA.get(self.capability, (12, 0)), (12, 9 if suffix == "f" else 0))
+
     @property
-    def compilers(self) -> str:
-        """Which versions of the vendor's compiler know it."""
+    def first_rocm(self) -> str:
+        return _FIRST_ROCM.get(self.name, "6.4" if self.members else "5.7")
+
+    def compilers(self, suffix: str) -> str:
+        """Which versions of the vendor's compiler know it, in the form with this suffix."""
         if self.vendor == "amd":
             return f"clang {_FIRST_CLANG.get(self.name, 19 if self.members else 18)} or later"
-        return f"CUDA {_TOOLKITS.get(self.capability, '12.0 or later')}"
+        first = "{}.{}".format(*self.first_cuda(suffix))
+        if self.capability not in _DROPPED_BY_CUDA_13:
+            return f"CUDA {first} or later"
+        return "CUDA 12.9" if first == "12.9" else f"CUDA {first} to 12.9"
 
     @property
     def members(self) -> tuple[Processor, ...]:

@@ -13,19 +13,10 @@ from ..errors import BuildError, fail
 from .packages import Installed, find_installed
 from .process import run_tool
 
-__all__ = ["Cuda", "find_cuda", "find_cuda12", "least_driver"]
+__all__ = ["Cuda", "find_cuda", "find_cuda12"]
 
-_FIRST_DRIVERS = {"12": " (525)", "13": " (580)"}
 # NVRTC allocates and frees many small blocks. Keeping more of them at hand saves 4% of its time.
 _MALLOC = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=1000:glibc.malloc.top_pad=16777216"}
-
-
-def least_driver(version: str, ptx: bool) -> str:
-    """Cubins load on any driver of their toolkit's major version. PTX needs the toolkit's own."""
-    major, minor = version.split(".")[:2]
-    if ptx and minor != "0":
-        return f"CUDA {major}.{minor}"
-    return f"CUDA {major}.0{_FIRST_DRIVERS.get(major, '')}"
 
 
 @dataclass(frozen=True)
