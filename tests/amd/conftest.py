@@ -1,12 +1,13 @@
 """`make test` covers a processor of each width, and `-m slow` the other three."""
 
+import contextlib
 import functools
 
 import pytest
 from projects import REPOSITORY, build
 from tools import cc, missing, program
 
-from .rig import HIP_LIBRARY, HIP_PREFIX, Device, Rig
+from .rig import HIP_LIBRARY, HIP_PREFIX, OLD_HIP_PREFIX, Device, Rig
 
 QUICK = ("gfx942", "gfx1100")
 SLOW = ("gfx90a", "gfx1030", "gfx1201")
@@ -25,15 +26,28 @@ def objdump():
 
 
 @pytest.fixture(scope="session")
-def rig(tmp_path_factory, objdump):
-    if not HIP_LIBRARY.exists():
-        missing("the HIP runtime that .ci/install-hip installs")
-    stub = tmp_path_factory.mktemp("hsa") / "stub_hsa.so"
-    source = REPOSITORY / "tests" / "amd" / "stub_hsa.c"
-    cc("-shared", "-fPIC", "-isystem", HIP_PREFIX / "include", source, "-o", stub)
-    rig = Rig([*QUICK, *SLOW], stub, objdump)
-    yield rig
-    rig.close()
+def start_rig(tmp_path_factory, objdump):
+    with contextlib.ExitStack() as rigs:
+
+        def start(prefix, processors):
+            if not (prefix / HIP_LIBRARY).exists():
+                missing("the HIP runtimes that .ci/install-hip installs")
+            stub = tmp_path_factory.mktemp("hsa") / "stub_hsa.so"
+            source = REPOSITORY / "tests" / "amd" / "stub_hsa.c"
+            cc("-shared", "-fPIC", "-isystem", HIP_PREFIX / "include", source, "-o", stub)
+            return rigs.enter_context(contextlib.closing(Rig(prefix, processors, stub, objdump)))
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def rig(start_rig):
+    return start_rig(HIP_PREFIX, [*QUICK, *SLOW])
+
+
+@pytest.fixture(scope="session")
+def old_rig(start_rig):
+    return start_rig(OLD_HIP_PREFIX, QUICK)
 
 
 @pytest.fixture(scope="session")

@@ -19,21 +19,23 @@ from .hip import DEVICES, Hip
 from .tensor import Tensor
 
 HIP_PREFIX = REPOSITORY / "build" / "hip"
-HIP_LIBRARY = HIP_PREFIX / "lib" / "libamdhip64.so.6"
+OLD_HIP_PREFIX = REPOSITORY / "build" / "hip-6.0"
+HIP_LIBRARY = "lib/libamdhip64.so.6"
 
 
 class Rig:
-    def __init__(self, processors, stub, objdump):
+    def __init__(self, prefix, processors, stub, objdump):
         self.processors = processors
         inherited = {k: v for k, v in os.environ.items() if not k.endswith("_VISIBLE_DEVICES")}
         environment = inherited | {
             # HIP needs a newer libstdc++ than the system's, which NumPy would load first.
-            "LD_PRELOAD": f"{stub}:{HIP_PREFIX / 'lib' / 'libstdc++.so.6'}",
+            "LD_PRELOAD": f"{stub}:{prefix / 'lib' / 'libstdc++.so.6'}",
             "WARPBUILD_HIP_RUNTIME": "",
             "OPENBLAS_NUM_THREADS": "1",
         }
+        arguments = prefix / HIP_LIBRARY, objdump, *processors
         self.child = subprocess.Popen(
-            [sys.executable, "-c", "import amd.rig; amd.rig.serve()", objdump, *processors],
+            [sys.executable, "-c", "import amd.rig; amd.rig.serve()", *arguments],
             cwd=Path(__file__).parent.parent,
             env=environment,
             stdin=subprocess.PIPE,
@@ -57,8 +59,8 @@ class Rig:
 def serve():
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # HIP's own messages must not mix with the replies
-    objdump, *processors = sys.argv[1:]
-    hip = Hip(str(HIP_LIBRARY), processors, objdump)
+    library, objdump, *processors = sys.argv[1:]
+    hip = Hip(library, processors, objdump)
     while sys.stdin.buffer.peek():
         function, arguments = pickle.load(sys.stdin.buffer)
         try:

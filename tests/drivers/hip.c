@@ -50,9 +50,9 @@ int hipGetDeviceProperties(char *properties, int ordinal) {
 int hipGetDevicePropertiesR0600(char *properties, int ordinal) {
   return fill_properties(properties, ordinal, 1472, 1160);
 }
+#endif
 
 int hipStreamGetDevice(void *stream, int *ordinal) { return *ordinal = owner_of(stream), 0; }
-#endif
 
 int hipDeviceGetAttribute(int *value, int attribute, int ordinal) {
   switch (attribute) {

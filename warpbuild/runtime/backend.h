@@ -24,6 +24,7 @@ typedef struct {
 typedef struct wb_function {
   _Atomic(void *) handle; /* stored last, once the rest is valid */
   int64_t static_shared_bytes;
+  int parameter_count;
   atomic_bool opted_in;
 } wb_function;
 
@@ -72,6 +73,7 @@ typedef struct wb_backend {
   wb_status (*find_function)(const wb_module *module, int entry, const char *symbol, void **handle,
                              int64_t *static_shared_bytes);
   wb_status (*zero)(void *pointer, size_t bytes, void *stream);
+  /* `params` has room for one more than the function's own. */
   wb_status (*launch)(const wb_device *device, wb_function *function, const wb_geometry *geometry,
                       void **params, void *stream);
   wb_status (*wait)(void *stream); /* a simulator has none: its launches return when done */

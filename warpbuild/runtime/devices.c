@@ -209,7 +209,8 @@ wb_status wb_find_module(wb_device *device, const wb_kernel *kernel, const char 
 
 wb_status wb_load_function(wb_device *device, wb_module *module, const wb_variant *variant,
                            int step) {
-  const char *name = module->kernel->cases[variant->case_index].steps[step];
+  const wb_case *its_case = &module->kernel->cases[variant->case_index];
+  const char *name = its_case->steps[step];
   char symbol[strlen(variant->symbol) + strlen(name) + sizeof "_kernel"];
   snprintf(symbol, sizeof symbol, "%s_%s", variant->symbol, *name ? name : "kernel");
   const int entry = variant->first_entry + step;
@@ -225,6 +226,7 @@ wb_status wb_load_function(wb_device *device, wb_module *module, const wb_varian
       status =
           backend->find_function(module, entry, symbol, &handle, &function->static_shared_bytes);
     if (previous != WB_NONE) backend->leave(previous);
+    function->parameter_count = its_case->parameter_count;
     if (!status) function->handle = handle;
   }
   unlock();

@@ -13,7 +13,7 @@
 #include "inflate.h"
 
 enum { MULTIPROCESSORS = 63, MAX_SHARED_PER_BLOCK = 74, WARP_SIZE = 87 };
-enum { STATIC_SHARED_BYTES = 1 };
+enum { STATIC_SHARED_BYTES = 1, LEGACY_STREAM = 1 };
 /* Where gcnArchName is in each version of hipDeviceProp_t. The product's name is at 0. */
 enum { ARCHITECTURE_IN_ROCM_5 = 396, ARCHITECTURE_IN_ROCM_6 = 1160, PROPERTIES_CAPACITY = 4096 };
 
@@ -46,7 +46,7 @@ static const wb_symbol symbols[] = {
     SYMBOL(RuntimeGetVersion, false),  SYMBOL(GetDeviceCount, false),
     SYMBOL(GetDevice, false),          SYMBOL(SetDevice, false),
     SYMBOL(GetDeviceProperties, true), SYMBOL(GetDevicePropertiesR0600, true),
-    SYMBOL(DeviceGetAttribute, false), SYMBOL(StreamGetDevice, true),
+    SYMBOL(DeviceGetAttribute, false), SYMBOL(StreamGetDevice, false),
     SYMBOL(ModuleLoadData, false),     SYMBOL(ModuleGetFunction, false),
     SYMBOL(FuncGetAttribute, false),   SYMBOL(MemsetAsync, false),
     SYMBOL(ModuleLaunchKernel, false), SYMBOL(StreamSynchronize, false),
@@ -126,8 +126,7 @@ static wb_status count_devices(int *count) {
 
 static wb_status locate(const wb_queue *queue, wb_place *place) {
   int ordinal = queue->device;
-  if (ordinal < 0 && hip.StreamGetDevice && !wb_is_default_stream(queue->stream))
-    CALL(StreamGetDevice, queue->stream, &ordinal);
+  if (!wb_is_default_stream(queue->stream)) CALL(StreamGetDevice, queue->stream, &ordinal);
   if (ordinal < 0) CALL(GetDevice, &ordinal);
   *place = (wb_place){.ordinal = ordinal, .identity = (uint64_t)ordinal};
   return WB_OK;
@@ -197,8 +196,11 @@ static wb_status find_function(const wb_module *module, int entry, const char *s
   return WB_OK;
 }
 
+/* hipStreamLegacy is another name for the null stream. Older HIPs take it for a pointer. */
+static void *portable(void *stream) { return (uintptr_t)stream == LEGACY_STREAM ? NULL : stream; }
+
 static wb_status zero(void *pointer, size_t bytes, void *stream) {
-  CALL(MemsetAsync, pointer, 0, bytes, stream);
+  CALL(MemsetAsync, pointer, 0, bytes, portable(stream));
   return WB_OK;
 }
 
@@ -206,8 +208,12 @@ static wb_status launch(const wb_device *device, wb_function *function, const wb
                         void **params, void *stream) {
   (void)device;
   const int64_t *grid = geometry->grid, *block = geometry->block;
+  /* A kernel with dynamic shared memory lists its size as a hidden argument. Before ROCm 6.1, HIP
+   * does not know that one, and reads it from here as if it were the kernel's last parameter. */
+  uint32_t shared_bytes = geometry->shared_bytes;
+  params[function->parameter_count] = &shared_bytes;
   CALL(ModuleLaunchKernel, function->handle, grid[0], grid[1], grid[2], block[0], block[1],
-       block[2], geometry->shared_bytes, stream, params, NULL);
+       block[2], shared_bytes, portable(stream), params, NULL);
   return WB_OK;
 }
 

@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 enum { WB_MAX_RANK = 8, WB_MAX_ITEMS = 64, WB_MAX_REPEATS = 65536, WB_NONE = -1 };
-/* Each argument with its strides and its dimensions, each let, and `repetition`. */
-enum { WB_MAX_PARAMETERS = WB_MAX_ITEMS * (3 + WB_MAX_RANK) + 1 };
+/* Each argument with its strides and its dimensions, each let, `repetition`, and a backend's own. */
+enum { WB_MAX_PARAMETERS = WB_MAX_ITEMS * (3 + WB_MAX_RANK) + 2 };
 
 /* These three enums and wb_queue mirror the public header's. */
 typedef enum {
