@@ -7,10 +7,11 @@ optimiser had copied them. In the IR, each instruction still has its whole chain
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+
+from .debug_info import DebugInfo, Frame, describe
 
 __all__ = ["instrument"]
 
@@ -29,9 +30,6 @@ _UNDEFINED_BEHAVIOUR = {
 }
 _SCALAR_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "ptr": 64}
 
-_NODE = re.compile(r"^!(\d+) = (?:distinct )?!DI\w+\((.*)\)$", re.MULTILINE)
-_FIELD = re.compile(r'(\w+): !?("[^"]*"|\d+)')
-_DEBUG = re.compile(r"!dbg !(\d+)")
 _DEFINITION = re.compile(r'define .*?@"?([\w.$]+)')
 _MEMORY = re.compile(
     r"  (?:%\S+ = )?(?P<op>load|store|atomicrmw \w+|cmpxchg)(?P<words>(?: atomic| weak| volatile)*)"
@@ -45,9 +43,6 @@ _OPERATION = re.compile(
 _HANDLER = re.compile(r"  .*call void @__ubsan_handle_(\w+?)_minimal")
 _LOCAL = re.compile(r"  (%\S+) = alloca ")
 _VALUE = re.compile(r"(?:getelementptr|inttoptr) .*|\S+$")
-_VARIANT = re.compile(r" \(\w+=[\w= -]+\)$")
-
-_Frame = tuple[str, int, int]  # file, line, column
 
 
 @dataclass(frozen=True)
@@ -72,7 +67,7 @@ def instrument(module: str, entries: Collection[str]) -> str:
 
 class _Writer:
     def __init__(self, module: str) -> None:
-        self._nodes = {number: dict(_FIELD.findall(text)) for number, text in _NODE.findall(module)}
+        self._frames = DebugInfo(module).frames
         self._names: dict[object, str] = {}
         self.constants: list[str] = []
 
@@ -95,20 +90,7 @@ class _Writer:
                 line = f"  call void @wb_sim_fail(ptr {self._string(why, why)})"
             yield line
 
-    def _frames(self, line: str) -> list[_Frame]:
-        """Where an instruction is written, and then each call that it was inlined through."""
-        frames = []
-        number = match[1] if (match := _DEBUG.search(line)) else None
-        while number:
-            node = self._nodes[number]
-            if "filename" not in (file := self._nodes[self._nodes[node["scope"]]["file"]]):
-                break
-            name = _unescape(file["filename"][1:-1])
-            frames.append((name, int(node.get("line", 0)), int(node.get("column", 0))))
-            number = node.get("inlinedAt")
-        return frames
-
-    def _nearest_frames(self, lines: Sequence[str], index: int) -> list[_Frame]:
+    def _nearest_frames(self, lines: Sequence[str], index: int) -> list[Frame]:
         """An instruction that was moved out of a loop has no line, but what uses it has."""
         if frames := self._frames(lines[index]):
             return frames
@@ -119,17 +101,9 @@ class _Writer:
                 return found
         return []
 
-    def _place(self, frames: Sequence[_Frame], is_entry: bool) -> str:
+    def _place(self, frames: Sequence[Frame], is_entry: bool) -> str:
         written = frames[:-1] if is_entry and len(frames) > 1 else frames
-        # Only the user's files have relative paths.
-        shown = [
-            f"{os.path.normpath(_VARIANT.sub('', file))}:{line}"
-            for file, line, _ in written
-            if line and not file.startswith(("/", "src/device/"))
-        ]
-        first, *callers = dict.fromkeys(shown or ["the device header"])
-        text = f"{first} (from {', '.join(callers)})" if callers else first
-        return self._string(tuple(frames), text)
+        return self._string(tuple(frames), describe(written))
 
     def _string(self, identity: object, text: str) -> str:
         if identity not in self._names:
@@ -138,11 +112,6 @@ class _Writer:
             escaped = "".join(f"\\{byte:02X}" for byte in data)
             self.constants.append(f'{name} = private constant [{len(data)} x i8] c"{escaped}"')
         return self._names[identity]
-
-
-def _unescape(text: str) -> str:
-    data = re.sub(rb"\\([0-9A-F]{2})", lambda match: bytes([int(match[1], 16)]), text.encode())
-    return data.decode("utf-8", "surrogateescape")
 
 
 def _accesses(line: str) -> Iterator[_Access]:
