@@ -265,7 +265,7 @@ def test_when_nothing_fits_the_error_says_everything(machine, monkeypatch):
         "  gfx942 is for another processor",
         "  gfx1100 is for another processor",
         "  gfx11-generic did not load: hipModuleLoadData failed: stand-in error (209); "
-        "generic targets need ROCm 6.4",
+        "it needs ROCm 6.4 or later",
         "  gfx9-4-generic is the generic of another family",
         f"The driver is HIP 6.1 ({m.hip.path}).",
         "Add it to targets.yaml and build again:",

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 import msgspec
 
 from .errors import Location, fail
 
-__all__ = ["CodeObjectRecord", "FunctionRecord", "Manifest", "read_manifest"]
+__all__ = ["CodeObjectRecord", "FunctionRecord", "Manifest", "least_drivers", "read_manifest"]
 
 FORMAT = 1
 
@@ -54,6 +55,16 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"
+
+
+def least_drivers(manifest: Manifest) -> dict[str, str]:
+    """By target, the newest that any kernel needs: kernels' PTX can differ in that."""
+
+    def version(record: CodeObjectRecord) -> list[int]:
+        return [int(number) for number in re.findall(r"\d+", record.least_driver or "")]
+
+    records = sorted(manifest.code_objects, key=version)
+    return {record.target: record.least_driver or "" for record in records}
 
 
 def read_manifest(folder: Path) -> Manifest:

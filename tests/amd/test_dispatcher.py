@@ -88,6 +88,6 @@ def last_error(hip):
 @pytest.mark.slow
 def test_a_refused_load_is_explained_and_cleared(rig, tmp_path):
     out = build(*CONTROLS, "--targets", "gfx11-generic", "--kernels", "lane_sum", out=tmp_path)
-    with pytest.raises(RuntimeError, match=r"generic targets need ROCm 6\.4"):
+    with pytest.raises(RuntimeError, match=r"it needs ROCm 6\.4 or later"):
         Device(rig, "gfx1100", out).call("lane_sum", X)
     assert rig.run(last_error) == 0

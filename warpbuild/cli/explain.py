@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator, Sequence
 
-from ..manifest import Manifest, read_manifest
+from ..manifest import Manifest, least_drivers, read_manifest
 from ..targets import Target, parse_target
+from ..targets.advice import family_of, portable_ptx
 from ..targets.processors import PROCESSORS
 from ..targets.selection import Device, match_target, parse_device, rank_targets
 
@@ -28,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _reasons(
     manifest: Manifest, device: Device, targets: Sequence[Target], ranked: Sequence[Target]
 ) -> Iterator[str]:
-    drivers = {record.target: record.least_driver for record in manifest.code_objects}
+    drivers = least_drivers(manifest)
     if ranked:
         yield f"On {device.name} these are tried in order, until the driver loads one:"
     for target in ranked:
@@ -42,10 +43,19 @@ def _reasons(
         yield f"  {target.name} {'has no variant of any kernel' if match.rank else match.reason}"
     if ranked:
         yield from _exceptions(manifest, device, ranked)
-    elif device.processor in PROCESSORS:
+    else:
+        yield from _advice(device, targets)
+
+
+def _advice(device: Device, targets: Sequence[Target]) -> Iterator[str]:
+    if device.processor in PROCESSORS:
         yield f"Add it to targets.yaml and build again:\n  targets: [..., {device.processor}]"
     else:
-        yield "Add +ptx to the newest NVIDIA target in targets.yaml, and build again."
+        older = (target for target in targets if target.processor.capability < device.capability)
+        ptx = portable_ptx(older).name
+        yield f"Add PTX to targets.yaml and build again:\n  targets: [..., {ptx}]"
+    if (family := family_of(device)) and family not in targets:
+        yield f"Or add {family.name}, which covers its whole family."
 
 
 def _exceptions(manifest: Manifest, device: Device, ranked: Sequence[Target]) -> Iterator[str]:

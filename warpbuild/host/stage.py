@@ -12,6 +12,7 @@ from ..generator import generate
 from ..pack import Packed
 from ..signatures import docstring, text_signature
 from ..spec import Project, Tensor
+from ..targets.advice import family_members
 from .c_rules import c_expression, c_value, lets_used_by
 from .tables import KernelTables
 
@@ -35,7 +36,7 @@ def generate_host(project: Project, packed: Sequence[Packed]) -> dict[str, str]:
 
     files = {
         f"include/{project.name}.h": render("header.h.j2"),
-        "src/host/library.c": render("library.c.j2"),
+        "src/host/library.c": render("library.c.j2", families=family_members()),
         "src/host/fatbins.S": render(
             "fatbins.S.j2", binaries=binaries.values(), sha256=hashlib.sha256
         ),

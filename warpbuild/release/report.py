@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ..manifest import CodeObjectRecord, Manifest
+from ..manifest import CodeObjectRecord, Manifest, least_drivers
 from ..targets import Target
 from ..targets.processors import PROCESSORS, Processor
 from ..targets.selection import parse_device
@@ -24,7 +24,7 @@ def make_report(title: str, gpus: str, manifest: Manifest, artifacts: Mapping[st
 
 
 def describe_gpus(targets: Sequence[Target], manifest: Manifest) -> str:
-    drivers = {record.target: record.least_driver or "" for record in manifest.code_objects}
+    drivers = least_drivers(manifest)
     rows: list[Sequence[_Cell]] = []
     missing = []
     for processor in PROCESSORS.values():

@@ -10,6 +10,7 @@ import msgspec
 from ..errors import BuildError, Location, Problem, location_of, merge
 from ..pipeline import Build, build
 from ..spec import Project
+from ..targets.advice import narrow_ptx_note
 from .checksums import CHECKSUMS, encode_checksums
 from .editions import Edition, read_editions, read_machines
 from .metadata import Metadata, read_metadata
@@ -39,6 +40,8 @@ def make_release(project: Project, jobs: int | None = None) -> Release:
             own[CHECKSUMS] = encode_checksums(own)
         files |= {edition.folder + name: data for name, data in own.items()}
         warnings += [warning for result in builds for warning in result.warnings]
+        if note := narrow_ptx_note(edition.project.targets):
+            warnings.append(Problem(note, Location(project.file), severity="note"))
         compiled_units += sum(result.compiled_units for result in builds)
     files[CHECKSUMS] = encode_checksums(files)
     return Release(files, tuple(merge(warnings)), compiled_units)

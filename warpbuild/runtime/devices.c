@@ -43,6 +43,18 @@ static void unlock(void) {
   if (wb_after_waiting) wb_after_waiting(token);
 }
 
+/* A driver that is too old may lack a function, or not show a GPU that it does not know. */
+static void append_least_drivers(wb_vendor vendor) {
+  const wb_library *library = &wb_this_library;
+  for (int i = 0; i < library->target_count; i++) {
+    const char *driver = NULL;
+    for (int k = 0; k < library->kernel_count && !driver; k++)
+      driver = library->kernels[k]->codes[i].least_driver;
+    if (driver && library->targets[i].vendor == vendor)
+      wb_append("\n  %s needs %s or later", library->targets[i].name, driver);
+  }
+}
+
 WB_COLD static wb_status open_once(const wb_backend *backend) {
   wb_status status = WB_OK;
   lock();
@@ -53,6 +65,8 @@ WB_COLD static wb_status open_once(const wb_backend *backend) {
                 "that. Start workers with the \"spawn\" method, or fork before the first call.");
   else if (states[backend->vendor] == CLOSED && (status = backend->open()) == WB_OK)
     states[backend->vendor] = OPEN;
+  else if (status)
+    append_least_drivers(backend->vendor);
   unlock();
   return status;
 }
@@ -130,6 +144,8 @@ static wb_status load_module(wb_device *device, const wb_kernel *kernel, int tar
   if (!status) status = device->backend->load(module);
   if (previous != WB_NONE) device->backend->leave(previous);
   if (status) {
+    if (status == WB_NO_CODE && code->least_driver)
+      wb_append("; it needs %s or later", code->least_driver);
     free(module);
     return status;
   }
@@ -143,6 +159,24 @@ static void append_overrides(void) {
   for (char **variable = environ; *variable; variable++)
     if (!strncmp(*variable, "HSA_OVERRIDE_GFX_VERSION", 24))
       wb_append("\n%s is in force, and decides which processor the device reports.", *variable);
+}
+
+static bool is_listed(const char *name, int length) {
+  for (int i = 0; i < wb_this_library.target_count; i++) {
+    const char *listed = wb_this_library.targets[i].name;
+    if (!strncmp(listed, name, length) && !listed[length]) return true;
+  }
+  return false;
+}
+
+static void append_advice(const wb_properties *device) {
+  const int length = (int)strcspn(device->architecture, ":");
+  if (is_listed(device->architecture, length)) return;
+  wb_append("\nAdd it to targets.yaml and build again:\n  targets: [..., %.*s]", length,
+            device->architecture);
+  const char *family = wb_family_of(device);
+  if (family && !is_listed(family, strlen(family)))
+    wb_append("\nOr add %s, which covers its whole family.", family);
 }
 
 static void explain_no_code(const wb_device *device, const char *forced, char *const *refusals) {
@@ -163,17 +197,10 @@ static void explain_no_code(const wb_device *device, const char *forced, char *c
       wb_append("\n  %s %s", target->name, reason ? reason : "is not the target that was forced");
   }
   if (device->backend->driver) wb_append("\nThe driver is %s.", device->backend->driver);
-  const int length = (int)strcspn(properties->architecture, ":");
-  bool listed = false;
-  for (int i = 0; i < library->target_count; i++) {
-    const char *name = library->targets[i].name;
-    listed |= !strncmp(name, properties->architecture, length) && !name[length];
-  }
   if (forced)
     wb_append("\nThe target '%s' was forced.", forced);
-  else if (!listed)
-    wb_append("\nAdd it to targets.yaml and build again:\n  targets: [..., %.*s]", length,
-              properties->architecture);
+  else
+    append_advice(properties);
   if (vendor == WB_VENDOR_AMD) append_overrides();
 }
 

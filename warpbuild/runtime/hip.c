@@ -179,7 +179,6 @@ static wb_status load(wb_module *module) {
   if (error) {
     free(image);
     failed("hipModuleLoadData", error);
-    if (module->target->generic) wb_append("; generic targets need ROCm 6.4");
     return wb_is_refusal(error) ? WB_NO_CODE : WB_DRIVER_ERROR;
   }
   module->image = image;
@@ -218,7 +217,7 @@ static wb_status launch(const wb_device *device, wb_function *function, const wb
 }
 
 static wb_status wait_for(void *stream) {
-  CALL(StreamSynchronize, stream);
+  CALL(StreamSynchronize, portable(stream));
   return WB_OK;
 }
 

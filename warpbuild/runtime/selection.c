@@ -64,6 +64,13 @@ wb_match wb_match_target(const wb_target *target, const wb_properties *device) {
   return match;
 }
 
+const char *wb_family_of(const wb_properties *device) {
+  const size_t length = strcspn(device->architecture, ":");
+  const wb_family *family = wb_this_library.families;
+  while (family->name && !has_word(family->processors, device->architecture, length)) family++;
+  return family->name;
+}
+
 int wb_rank_targets(wb_vendor vendor, const wb_properties *device, int *order) {
   const wb_target *targets = wb_this_library.targets;
   int count = 0;

@@ -69,6 +69,7 @@ typedef struct {
   const void *variants;
   const uint8_t *packed;
   size_t packed_size, size;
+  const char *least_driver; /* null for a simulator's code, and where there is none */
   void (*const *simulated)(void **params);
 } wb_code;
 
@@ -180,10 +181,17 @@ typedef struct {
   int workspace_offset; /* of the pointer, which its size follows; or WB_NONE */
 } wb_kernel;
 
+/* A target that covers several processors, as advice. */
+typedef struct {
+  const char *name;
+  const char *processors; /* between spaces */
+} wb_family;
+
 typedef struct {
   const char *name;
   int target_count, kernel_count;
   const wb_target *targets;
+  const wb_family *families; /* ends with a null name */
   const wb_kernel *const *kernels;
   const struct wb_backend *simulator;
 } wb_library;

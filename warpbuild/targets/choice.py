@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import BuildError, Problem, Text, fail
+from .advice import narrow_ptx_note
 from .spellings import split_targets
 from .target import Target, parse_targets
 
@@ -38,7 +39,7 @@ _CMAKE_KEYWORDS = {
 class TargetChoice:
     targets: tuple[Target, ...]
     origins: Mapping[str, str]  # by target name: a file, an option or a variable
-    notes: tuple[str, ...] = ()  # what was replaced or ignored
+    notes: tuple[str, ...] = ()  # what was replaced or ignored, or is likely to surprise
     native: bool = False  # the list depends on this machine's GPUs
 
     def describe(self) -> str:
@@ -83,6 +84,8 @@ def choose_targets(
     if not targets:
         remedy = "List at least one, as in `sm_90, gfx942, sim32, sim64`."
         raise fail(f"{origin} names no target", texts[0] if texts else None, remedy)
+    if note := narrow_ptx_note(targets):
+        notes.append(note)
     return TargetChoice(tuple(targets), origins, tuple(notes), machine.gpus is not None)
 
 
