@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from checking import assert_as_marked
+from checking import assert_as_marked, findings
 from projects import REPOSITORY
 
 from warpbuild.lint.findings import RULES
@@ -28,3 +28,10 @@ def test_each_rule_has_cases_of_both_kinds_and_an_entry(rule):
     assert any(f"//! {rule}" in text for text in own)
     assert any("//!" not in text for text in own)
     assert f"### {rule}\n" in (REPOSITORY / "docs/check.md").read_text()
+
+
+def test_a_misspelt_processor_is_among_the_wrong_cards(tmp_path):
+    (tmp_path / "case.cu").write_text(CASES["incomplete-arch-guard: a misspelt processor"])
+    (found,) = findings(tmp_path)
+    assert "gfx90a" in found["cards"]
+    assert "gfx942" not in found["cards"]

@@ -162,6 +162,8 @@ def predefined(name: str, ported: bool) -> Predefined | None:
         return Predefined(_BITS.get(match[1], 0))
     if match := re.fullmatch(r"__GFX(\d+)__", name):
         return Predefined(_union(bit for card, bit in _BITS.items() if card[3:-2] == match[1]))
+    if re.match(r"_+gfx\d", name, re.IGNORECASE):  # misspelt, so no compiler defines it
+        return Predefined(0)
     if name.startswith("__CUDA_ARCH"):
         return Predefined(NVIDIA_CARDS, None)
     if re.fullmatch(r"CUDA(RT)?_VERSION|__CUDACC_VER\w+|_*HIP_PLATFORM_(NVIDIA|NVCC)_*", name):
