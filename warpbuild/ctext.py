@@ -24,10 +24,13 @@ def c_comment(text: str) -> str:
 
 
 def c_number(value: int | float) -> str:
+    """By its value alone, whatever type its spelling had."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float) and not math.isfinite(value):
         return '__builtin_nan("")' if math.isnan(value) else f"{'-' * (value < 0)}__builtin_inf()"
     if isinstance(value, int) and value == -(1 << 63):
-        return f"({value + 1} - 1)"
-    return f"{value}u" if isinstance(value, int) and value >= 1 << 63 else repr(value)
+        return f"({value + 1:d} - 1)"
+    if isinstance(value, float):
+        return repr(float(value))
+    return f"{value:d}u" if value >= 1 << 63 else f"{value:d}"

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from .dtypes import DTYPES, DType
+from .dtypes import DTYPES
 from .errors import BuildError, Problem, fail
 from .expr import ArithmeticFault, Expression, Symbol, Value, evaluate
 from .spec import Case, Kernel, Project, Scalar, Step, Tensor
@@ -102,7 +102,9 @@ def parameters(kernel: Kernel, case: Case) -> list[Parameter]:
 
 def spell(value: Value) -> str:
     """A value as a template's header writes it."""
-    return str(value).lower() if isinstance(value, bool | DType) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:d}" if isinstance(value, int) else str(value)
 
 
 def _variants(kernel: Kernel, target: Target, problems: list[Problem]) -> Iterator[Variant]:

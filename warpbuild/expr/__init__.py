@@ -2,19 +2,25 @@
 
 from .arithmetic import FUNCTIONS, ArithmeticFault
 from .evaluate import evaluate
+from .numbers import Integer, device_number, read_number, untyped
 from .parse import BUILTIN_FUNCTIONS, parse
-from .tree import Expression, Kind, Needs, Node, Symbol, Value
+from .tree import Expression, Kind, Needs, Node, Symbol, Value, common_kind
 
 __all__ = [
     "BUILTIN_FUNCTIONS",
     "FUNCTIONS",
     "ArithmeticFault",
     "Expression",
+    "Integer",
     "Kind",
     "Needs",
     "Node",
     "Symbol",
     "Value",
+    "common_kind",
+    "device_number",
     "evaluate",
     "parse",
+    "read_number",
+    "untyped",
 ]

@@ -16,7 +16,7 @@ class ArithmeticFault(ArithmeticError):
 def checked(value: int) -> int:
     if not INT64_MIN <= value <= INT64_MAX:
         raise ArithmeticFault("overflows 64 bits")
-    return int(value)
+    return int(value) if isinstance(value, bool) else value
 
 
 def _divisor(value: int) -> int:
@@ -32,11 +32,11 @@ def _shift_count(value: int) -> int:
 
 
 def _ceil_div(a: int, b: int) -> int:
-    return checked(-(-a // _divisor(b)))
+    return checked(-(-int(a) // _divisor(int(b))))
 
 
 def _round_up(a: int, b: int) -> int:
-    return checked(_ceil_div(a, b) * b)
+    return checked(_ceil_div(a, b) * int(b))
 
 
 def _log2(a: int) -> int:
@@ -57,7 +57,7 @@ OPERATORS: dict[str, Callable[[int, int], int]] = {
     "%": lambda a, b: a % _divisor(b),
     "<<": lambda a, b: checked(a << _shift_count(b)),
     ">>": lambda a, b: a >> _shift_count(b),
-    "&": lambda a, b: int(a) & b,
+    "&": lambda a, b: checked(a & b),
 }
 
 FUNCTIONS: dict[str, Callable[..., int]] = {

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import ast
-import math
-import struct
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,7 +13,8 @@ from .. import limits
 from ..dtypes import DTYPES
 from ..errors import BuildError, Text, fail, unknown
 from .arithmetic import INT64_MAX, INT64_MIN
-from .tree import Expression, Kind, Node, Symbol
+from .numbers import read_number, to_single
+from .tree import Expression, Kind, Node, Symbol, common_kind
 
 __all__ = ["BUILTIN_FUNCTIONS", "parse"]
 
@@ -34,13 +34,23 @@ _COMPARISONS = {
 _INTEGERS = (Kind.INT, Kind.BOOL)
 _NUMBERS = (*_INTEGERS, Kind.FLOAT)
 _GRAMMAR = "Expressions have + - * // % << >> &, comparisons, and, or, not, and `a if c else b`."
+_USES = {
+    Kind.FLOAT: "Floats can only be compared.",
+    Kind.DTYPE: "Compare it with == or !=, or take its sizeof().",
+    Kind.TEXT: "Compare it with == or !=. For a switch, use the values true and false.",
+    Kind.WIDE: "Rules compute in signed 64 bits. Use this value only in the body.",
+}
 _SIMPLIFY = "Simplify it, or compute the value in the body."
 _C_HABITS = {"&&": "and", "||": "or", "?": "a if c else b", "!": "not"}
+_STRING_NUMBER_OR_COMMENT = re.compile(
+    r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
+    r"|(?<![\w.])(?P<number>0[xX](?:[pP][+-]|[\w.]|'\w)*|\.?[0-9](?:[eE][+-]|[\w.]|'\w)*)|#"
+)
 
 
 def parse(text: str, resolve: Callable[[str], Symbol]) -> Expression:
     """`resolve` gives the symbol of a name, or raises."""
-    source = Text(text.replace("\n", " ").strip(), text)
+    source = Text(re.sub("[\r\n]", " ", text).strip(), text)
     if not source:
         raise fail("the value is empty", text, "Write an expression, or remove the key.")
     if len(source) > limits.EXPRESSION_CHARACTERS:
@@ -49,7 +59,7 @@ def parse(text: str, resolve: Callable[[str], Symbol]) -> Expression:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            tree = ast.parse(source, mode="eval")
+            tree = ast.parse(_for_python(source), mode="eval")
         return Expression(source, _Parser(source, resolve).value(tree.body))
     except (SyntaxError, ValueError) as error:
         if "too many nested" in str(error):
@@ -62,6 +72,18 @@ def parse(text: str, resolve: Callable[[str], Symbol]) -> Expression:
         raise _too_deep(text) from None
 
 
+def _for_python(source: str) -> str:
+    """Python cannot read all of C's numbers, so it gets zeros that take up the same columns."""
+
+    def masked(match: re.Match[str]) -> str:
+        if match[0] == "#":  # which would drop the rest, with every line that YAML joined to it
+            remedy = "Put the comment above the key."
+            raise fail("an expression cannot hold a comment", source, remedy)
+        return "0" * len(match[0].encode()) if match["number"] else match[0]
+
+    return _STRING_NUMBER_OR_COMMENT.sub(masked, source)
+
+
 def _too_deep(text: str) -> BuildError:
     cause = f"the expression nests more than {limits.EXPRESSION_DEPTH} deep"
     return fail(f"{cause}, with its names written out", text, _SIMPLIFY)
@@ -72,15 +94,16 @@ class _Parser:
         self.text = text
         self.resolve = resolve
 
-    def refuse(self, tree: ast.AST, cause: str, remedy: str = _GRAMMAR) -> BuildError:
-        return fail(f"'{ast.unparse(tree)}' {cause}", self.text, remedy)
+    def spelling(self, tree: ast.expr) -> str:
+        return self.text.encode()[tree.col_offset : tree.end_col_offset].decode()
+
+    def refuse(self, tree: ast.expr, cause: str, remedy: str = _GRAMMAR) -> BuildError:
+        return fail(f"'{self.spelling(tree)}' {cause}", self.text, remedy)
 
     def typed(self, tree: ast.expr, kinds: tuple[Kind, ...] = _INTEGERS) -> Node:
         node = self.value(tree)
         if node.kind not in kinds:
-            remedy = "Floats can only be compared." if node.kind is Kind.FLOAT else _GRAMMAR
-            if node.kind is Kind.DTYPE:
-                remedy = "Compare it with == or !=, or take its sizeof()."
+            remedy = _USES.get(node.kind, _GRAMMAR)
             raise self.refuse(tree, f"is {node.kind.value}, not {kinds[0].value}", remedy)
         return node
 
@@ -95,10 +118,14 @@ class _Parser:
 
     def unmeasured(self, tree: ast.expr) -> Node:
         match tree:
-            case ast.Constant(value=bool() | int() | float() | str() as value):
-                return self.literal(tree, value)
-            case ast.UnaryOp(ast.USub(), ast.Constant(value=int() | float() as value)):
-                return self.literal(tree, -value)
+            case ast.Constant(value=bool() | str() as value):
+                return Node(
+                    "literal", Kind.TEXT if isinstance(value, str) else Kind.BOOL, (), value
+                )
+            case ast.Constant(value=int()):
+                return self.number(tree, tree)
+            case ast.UnaryOp(ast.USub(), ast.Constant(0) as digits) if digits.value is not False:
+                return self.number(tree, digits)
             case ast.UnaryOp(ast.USub(), operand):
                 return Node("negate", Kind.INT, (self.typed(operand),))
             case ast.UnaryOp(ast.Not(), operand):
@@ -125,16 +152,19 @@ class _Parser:
                 return self.call(tree, name, arguments)
         raise self.refuse(tree, "is not part of the expression language")
 
-    def literal(self, tree: ast.expr, value: int | float | str) -> Node:
-        if isinstance(value, str):
-            return Node("literal", Kind.TEXT, value=value)
+    def number(self, tree: ast.expr, digits: ast.expr) -> Node:
+        """`tree` is the digits, or their negation."""
+        try:
+            value = read_number(self.spelling(digits))
+        except ValueError as error:
+            remedy = "Write one as C does, such as 12, 0xffu, 1ull or 0.5f."
+            raise self.refuse(tree, str(error), remedy) from None
+        value = value if tree is digits else -value
         if isinstance(value, float):
-            if not math.isfinite(value):
-                raise self.refuse(tree, "is too large for a double", "Use a smaller number.")
             return Node("literal", Kind.FLOAT, value=value)
-        if not INT64_MIN <= value <= INT64_MAX:
+        if value < INT64_MIN:
             raise self.refuse(tree, "does not fit in 64 bits", "Use a smaller number.")
-        return Node("literal", Kind.BOOL if isinstance(value, bool) else Kind.INT, value=value)
+        return Node("literal", Kind.WIDE if value > INT64_MAX else Kind.INT, value=value)
 
     def name(self, tree: ast.expr) -> Node:
         name = ast.unparse(tree)
@@ -156,7 +186,7 @@ class _Parser:
         raise self.refuse(tree, "is not a tensor", "Name a tensor argument.")
 
     def stride(self, tree: ast.expr, name: str, index: ast.expr) -> Node:
-        tensor = self.tensor(ast.Name(name))
+        tensor = self.tensor(ast.copy_location(ast.Name(name), tree))
         if not tensor.strides:
             raise self.refuse(tree, "does not exist", f"Declare '{name}' as `strided`.")
         node = self.typed(index)
@@ -167,12 +197,14 @@ class _Parser:
             or not -count <= node.value < count
         ):
             raise self.refuse(tree, "has no such index", f"Write a number from 0 to {count - 1}.")
-        return Node("stride", Kind.INT, value=node.value % count, symbol=tensor)
+        return Node("stride", Kind.INT, value=int(node.value) % count, symbol=tensor)
 
     def comparison(self, tree: ast.expr, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Node:
         if type(op) not in _COMPARISONS:
             raise self.refuse(tree, "uses `in` or `is`", "Write == or !=, joined by `or`.")
         sign, a, b = _COMPARISONS[type(op)], self.value(left), self.value(right)
+        if Kind.WIDE in (a.kind, b.kind):
+            raise self.refuse(tree, f"compares {Kind.WIDE.value}", _USES[Kind.WIDE])
         if a.kind in _NUMBERS and b.kind in _NUMBERS:
             return Node(sign, Kind.BOOL, (_at_precision_of(b, a), _at_precision_of(a, b)))
         if a.kind is not b.kind:
@@ -183,10 +215,10 @@ class _Parser:
         return Node(sign, Kind.BOOL, (a, b))
 
     def conditional(self, tree: ast.expr, test: Node, a: Node, b: Node) -> Node:
-        if a.kind is not b.kind and not (a.kind in _INTEGERS and b.kind in _INTEGERS):
+        if not (kind := common_kind({a.kind, b.kind})):
             remedy = "Give both branches one kind."
             raise self.refuse(tree, f"is either {a.kind.value} or {b.kind.value}", remedy)
-        return Node("if", a.kind if a.kind is b.kind else Kind.INT, (test, a, b))
+        return Node("if", kind, (test, a, b))
 
     def call(self, tree: ast.expr, name: str, arguments: list[ast.expr]) -> Node:
         if name not in _ARITY:
@@ -217,5 +249,5 @@ def _at_precision_of(other: Node, node: Node) -> Node:
     """Rounds a literal that meets an f32 scalar, so that `p == 0.1` holds when p is 0.1."""
     single = other.symbol and other.symbol.dtype and other.symbol.dtype.host_type == "float"
     if single and node.op == "literal" and isinstance(node.value, float) and abs(node.value) < 3e38:
-        return replace(node, value=struct.unpack("f", struct.pack("f", node.value))[0])
+        return replace(node, value=float(to_single(node.value)))
     return node

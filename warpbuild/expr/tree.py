@@ -9,13 +9,14 @@ from functools import cached_property
 
 from ..dtypes import DType
 
-__all__ = ["Expression", "Kind", "Needs", "Node", "Symbol", "Value"]
+__all__ = ["Expression", "Kind", "Needs", "Node", "Symbol", "Value", "common_kind"]
 
 Value = int | float | str | DType
 
 
 class Kind(enum.Enum):
     INT = "an integer"
+    WIDE = "an integer of 2**63 or more"  # which only C++ and Jinja can use
     BOOL = "a truth value"
     FLOAT = "a float"
     DTYPE = "a dtype"
@@ -35,6 +36,15 @@ class Needs(enum.Flag):
 
     RUN_TIME = CALL | DEVICE
     ARGUMENTS = CALL | CHOICE
+
+
+def common_kind(kinds: set[Kind]) -> Kind | None:
+    """Of a value that may be of any of these, if they go together."""
+    if len(kinds) == 1:
+        return next(iter(kinds))
+    if kinds and kinds <= {Kind.BOOL, Kind.INT, Kind.WIDE}:
+        return Kind.WIDE if Kind.WIDE in kinds else Kind.INT
+    return None
 
 
 @dataclass(frozen=True)

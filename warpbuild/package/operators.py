@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ..dtypes import DType
-from ..expr import Expression, Kind, Node, Symbol, Value
+from ..expr import Expression, Kind, Node, Symbol, Value, untyped
 from ..expr.arithmetic import INT64_MAX
 from ..signatures import default_of
 from ..spec import Kernel, Scalar, Tensor
@@ -133,7 +133,7 @@ def _first_given(sources: Sequence[tuple[Tensor, str]], otherwise: str) -> str:
 
 
 def _literal(value: Value) -> str:
-    return f"_rules.DTYPES[{value.name!r}]" if isinstance(value, DType) else repr(value)
+    return f"_rules.DTYPES[{value.name!r}]" if isinstance(value, DType) else repr(untyped(value))
 
 
 def _python(node: Node) -> str:

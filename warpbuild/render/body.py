@@ -13,14 +13,14 @@ from typing import Any
 import jinja2
 from jinja2 import nodes
 
-from ..ctext import c_number
 from ..dtypes import DTYPES, DType
 from ..errors import BuildError, Location, fail, suggest, unknown
-from ..expr import FUNCTIONS, ArithmeticFault, Value
+from ..expr import FUNCTIONS, ArithmeticFault, Value, device_number
 from ..spec import Kernel
 from ..spec.yaml_reader import read_text
 from .budget import Budget, OverBudget, guard_growth
 from .lines import Line, add_marks, read_marks
+from .literals import TypedLiterals, keep_types
 
 __all__ = ["Body"]
 
@@ -66,7 +66,7 @@ class _Opening:
 
 
 def _finalize(value: object) -> object:
-    return c_number(value) if isinstance(value, int | float) else value
+    return device_number(value) if isinstance(value, int | float) else value
 
 
 def _sizeof(dtype: object) -> int:
@@ -104,6 +104,7 @@ class _Loader(jinja2.BaseLoader):
             raise fail("the template holds a NUL byte", at, "Remove it.")
         tree = environment.parse(source, name, str(path))
         _refuse_swallowed_braces(tree, path)
+        keep_types(tree)
         guard_growth(tree)
         add_marks(tree, self.files.index(path))
         code = environment.compile(tree, name, str(path))
@@ -144,7 +145,7 @@ class Body:
             undefined=jinja2.StrictUndefined,
             finalize=_finalize,
             auto_reload=False,
-            extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
+            extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols", TypedLiterals],
         )
         functions: dict[str, Callable[..., int]] = {**FUNCTIONS, "sizeof": _sizeof}
         self._environment.globals |= functions | {name: _DTypeName(name) for name in DTYPES}

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..ctext import c_number, c_string
+from ..ctext import c_string
 from ..dtypes import DType
 from ..errors import BuildError, Location, Problem, fail, location_of, suggest
-from ..expr import Expression, Needs, Value, evaluate
+from ..expr import Expression, Needs, Value, device_number, evaluate
 from ..paths import INCLUDE_DIR
 from ..plan import Entry, Parameter, Unit, Variant, parameters
 from ..spec import Kernel, Scalar, Tensor
@@ -58,7 +58,7 @@ def _literal(value: Value) -> str:
         return value.device_type
     if isinstance(value, str):
         return c_string(value)
-    return f"({c_number(value)})" if value < 0 else c_number(value)
+    return f"({text})" if (text := device_number(value)).startswith("-") else text
 
 
 def _type_name(dtype: Expression, namespace: str = "") -> str:
@@ -224,4 +224,10 @@ class _Writer:
 
 
 def _defines(defines: Mapping[str, Value]) -> list[str]:
-    return [f"#define {name} {_literal(value)}" for name, value in defines.items()]
+    lines = []
+    for name, value in defines.items():
+        try:
+            lines.append(f"#define {name} {_literal(value)}")
+        except BuildError as error:
+            raise fail(error.problems[0].cause, name, error.problems[0].remedy) from None
+    return lines

@@ -10,7 +10,7 @@ import msgspec
 
 from ..dtypes import DTYPES, DType
 from ..errors import Text, fail, unknown
-from ..expr import Expression, Kind, Needs, Symbol, Value
+from ..expr import Expression, Kind, Needs, Symbol, Value, read_number
 from .declarations import Declaration, parse_default
 from .model import CaseKeys, HeaderKeys, LaunchKeys, StepKeys, as_list
 from .names import Names, check_word
@@ -181,14 +181,21 @@ class CaseReader:
                 for name, text in defines.items()
             },
             build_if=tuple(
-                scope.at_build_time(text, "`build_if`")
-                for text in (*header.build_if, *own.build_if)
+                scope.at_build_time(text, "`build_if`") for text in self._conditions("build_if")
             ),
             lets={name: scope.expression(name, "a `let` value") for name in self.lets},
-            run_if=self._rules([*header.run_if, *own.run_if], "`run_if`"),
-            require=self._rules([*header.require, *own.require], "`require`"),
+            run_if=self._rules(self._conditions("run_if"), "`run_if`"),
+            require=self._rules(self._conditions("require"), "`require`"),
             steps=self._steps(),
         )
+
+    def _conditions(self, key: str) -> list[str]:
+        lists: list[list[str]] = [getattr(keys, key) for keys in (self.header, self.own)]
+        for text in (text for texts in lists for text in texts[1:]):
+            if re.match(r"[0-9]{3}\b(?!\s*[-+*/%<>=!&.])", text):  # as in [n < 65,536]
+                remedy = "YAML reads a comma in a number as a separator. Remove it."
+                raise fail(f"'{text}' is a condition of its own here", text, remedy)
+        return [*lists[0], *lists[1]]
 
     def _rules(self, texts: Sequence[str], what: str) -> tuple[Expression, ...]:
         return tuple(self.scope.expression(text, what) for text in texts)
@@ -226,7 +233,7 @@ class CaseReader:
             scope.expression(keys.shared, "`shared`") if keys.shared else None,
             scope.at_build_time(keys.max_threads, "`max_threads`") if keys.max_threads else None,
             scope.at_build_time(keys.min_blocks, "`min_blocks`") if keys.min_blocks else None,
-            scope.expression(keys.condition, "`if`") if keys.condition else None,
+            scope.expression(keys.condition, "`if`") if keys.condition is not None else None,
             scope.expression(keys.repeat, "`repeat`") if keys.repeat else None,
         )
 
@@ -261,9 +268,13 @@ def _axis_value(text: str) -> tuple[Kind, Value]:
         return Kind.DTYPE, DTYPES[text]
     if text.lower() in ("true", "false"):
         return Kind.BOOL, text.lower() == "true"
+    if re.match(r"[+-]?0+[1-9]", text):
+        remedy = "Remove the leading zero. For octal, write 0o."
+        raise fail(f"'{text}' may be decimal or octal", text, remedy)
     with suppress(ValueError):
-        if abs(int(text, 0)) < 1 << 63:
-            return Kind.INT, int(text, 0)
+        number = read_number(re.sub("^[+-]", "", text))
+        if isinstance(number, int) and number < 1 << 63:
+            return Kind.INT, -number if text.startswith("-") else number
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", text):
         remedy = "List integers, dtypes, true and false, or words. Compute others as `constants`."
         raise fail(f"'{text}' cannot be the value of an axis", text, remedy)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..dtypes import DTYPES
 from ..errors import fail, suggest
-from ..expr import Expression, Kind, Needs, Symbol, parse
+from ..expr import Expression, Kind, Needs, Symbol, common_kind, parse
 from ..targets import VENDORS, parse_target
 from .types import Constant
 
@@ -99,17 +99,17 @@ class Scope:
 
     def _constant(self, name: str, text: str | Mapping[str, str], needs: Needs) -> Symbol:
         texts = {"default": text} if isinstance(text, str) else text
-        by_target = {
-            _target_key(key): self.at_build_time(value, f"the constant '{name}'", ())
-            for key, value in texts.items()
-        }
+        by_target: dict[str, Expression] = {}
+        for key, value in texts.items():
+            if (target := _target_key(key)) in by_target:
+                raise fail(f"the constant '{name}' has two values for {target}", key, "Keep one.")
+            by_target[target] = self.at_build_time(value, f"the constant '{name}'", ())
         kinds = {expression.kind for expression in by_target.values()}
-        if len(kinds) != 1 and kinds != set(INTEGER):
+        if not (kind := common_kind(kinds)):
             cause = f"the constant '{name}' " + (
                 "mixes kinds of value" if kinds else "has no value"
             )
             raise fail(cause, name, "Give it one kind of value on every target.")
-        kind = Kind.INT if len(kinds) > 1 else kinds.pop()
         self.constants[name] = Constant(name, kind, by_target)
         for expression in by_target.values():
             needs |= expression.needs

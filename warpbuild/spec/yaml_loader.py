@@ -11,7 +11,7 @@ import yaml
 from .. import limits
 from ..errors import BuildError, Location, fail
 
-__all__ = ["NULL", "compose", "is_blank"]
+__all__ = ["NULL", "compose", "is_blank", "swallowed_item"]
 
 NULL = "tag:yaml.org,2002:null"
 _ODD_INDENT = re.compile(r"^ *([^\S\n\t ])", re.MULTILINE)
@@ -71,6 +71,9 @@ class _Loader(yaml.SafeLoader):
         self._depth += 1
         node = super().compose_node(parent, index)
         self._depth -= 1
+        if event.anchor and is_blank(node):
+            cause = f"YAML reads '&{event.anchor}' as an anchor, which leaves no value"
+            raise fail(cause, at, "Write the value, or remove the `&`.")
         if not isinstance(event, yaml.AliasEvent):
             self._count(1, len(node.value) if isinstance(node, yaml.ScalarNode) else 0, at)
             self._weights[id(node)] = self._values - before[0], self._characters - before[1]
@@ -91,6 +94,15 @@ class _Loader(yaml.SafeLoader):
                 cause = f"the YAML holds more than {most:,} {what}, with its aliases written out"
                 raise fail(cause, at, "Shorten it, or use fewer aliases.")
 
+    def fetch_tag(self) -> None:
+        if not re.match(r"!!str +[\w\"']", self.prefix(80)):  # every value is text already
+            raise fail(
+                "YAML reads a leading `!` as a tag, and drops it",
+                Location(self._path, self.line + 1),
+                "In a rule, write `not` for `!`. Put other text in quotes.",
+            )
+        super().fetch_tag()
+
     def fetch_flow_collection_start(self, TokenClass: Any) -> None:
         # The scanner runs far ahead of the nodes, and slows with each open bracket.
         if self.flow_level >= limits.YAML_DEPTH:
@@ -103,6 +115,9 @@ class _Loader(yaml.SafeLoader):
         token: yaml.ScalarToken = super().scan_plain()
         if not self.flow_level:
             return token
+        if re.search(r"\b\d+$", token.value) and re.match(r",0\d\d", self.prefix(4)):
+            at = Location(self._path, self.line + 1)
+            raise fail("YAML reads the comma in this number as a separator", at, "Remove it.")
         start = token.start_mark.pointer
         depth = _bracket_depth(self.buffer[start : self.pointer])
         if depth <= 0 and self.peek() != "[":
@@ -113,6 +128,16 @@ class _Loader(yaml.SafeLoader):
         token.value = " ".join(self.buffer[start : self.pointer].split())
         token.end_mark = self.get_mark()
         return token
+
+
+def swallowed_item(node: yaml.ScalarNode) -> int | None:
+    """The line of a `- item` that YAML has joined to the text above it, as it does if indented."""
+    start, end = node.start_mark, node.end_mark
+    written = (start.buffer or "")[start.pointer : end.pointer]
+    for dash in re.finditer(r"\n *- ", written):
+        if _bracket_depth(written[: dash.start()]) <= 0:
+            return start.line + written.count("\n", 0, dash.end()) + 1
+    return None
 
 
 def _bracket_depth(text: str) -> int:
@@ -130,5 +155,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: Path) -> BuildEr
         remedy = "Use spaces: YAML allows no tab here."
     if "'`'" in (error.problem or ""):
         remedy = "Remove the backticks, or quote the value."
+    if "alias" in (error.problem or "") + context or "anchor" in context:
+        remedy = "YAML reads a leading `&` or `*` as an anchor or an alias. Put text in quotes."
     cause = ", ".join(filter(None, (context, error.problem)))
     return fail(f"invalid YAML: {cause}", Location(path, line), remedy)

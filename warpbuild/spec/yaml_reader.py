@@ -13,12 +13,13 @@ from msgspec import inspect
 from .. import limits
 from ..errors import BuildError, Location, Problem, Text, fail, unknown
 from ..saved_text import as_plain_utf8
-from .yaml_loader import NULL, compose, is_blank
+from .yaml_loader import NULL, compose, is_blank, swallowed_item
 
 __all__ = ["EmptyList", "read_text", "read_yaml"]
 
 _Model = TypeVar("_Model")
 _MOST_PROBLEMS = 50
+_CONDITIONS = ("build_if", "run_if", "require", "if")
 _MERGE = "tag:yaml.org,2002:merge"
 _SHAPES: dict[type[yaml.Node], tuple[str, tuple[type[inspect.Type], ...]]] = {
     yaml.ScalarNode: ("a single value", (inspect.StrType,)),
@@ -88,13 +89,15 @@ class _Decoder:
         found, fitting = _SHAPES[type(node)]
         match next((option for option in options if isinstance(option, fitting)), options[0]):
             case inspect.StrType() if isinstance(node, yaml.ScalarNode):
+                if any(isinstance(option, inspect.ListType) for option in options):
+                    self.check_is_one_item(node)
                 return self.text(node)
             case inspect.ListType(item_type) if isinstance(node, yaml.SequenceNode):
                 filled = (item for item in node.value if not is_blank(item))
-                values = [self.decode(item, item_type, f"an item of {owner}") for item in filled]
+                values = [self.item(item, item_type, f"an item of {owner}") for item in filled]
                 return values if node.value else EmptyList()
             case inspect.ListType(item_type) if isinstance(node, yaml.ScalarNode):
-                return [] if node.tag == NULL else [self.decode(node, item_type, owner)]
+                return [] if node.tag == NULL else [self.item(node, item_type, owner)]
             case inspect.DictType(_, value_type) if _is_mapping(node):
                 items = self.items(node).items()
                 return {key: self.decode(value, value_type, f"'{key}'") for key, value in items}
@@ -107,24 +110,36 @@ class _Decoder:
         self.problems.append(Problem(f"{owner} cannot be {found}", self.at(node), remedy))
         return None
 
+    def item(self, node: yaml.Node, type_: inspect.Type, owner: str) -> Any:
+        self.check_is_one_item(node)
+        return self.decode(node, type_, owner)
+
+    def check_is_one_item(self, node: yaml.Node) -> None:
+        if isinstance(node, yaml.ScalarNode) and (line := swallowed_item(node)):
+            cause = "YAML joins this line to the one above, so it is no item of a list"
+            remedy = "Start each item with `- `, in one column. To subtract, end a line with `-`."
+            self.problems.append(Problem(cause, Location(self.path, line), remedy))
+
     def items(self, node: yaml.Node, depth: int = 0) -> dict[Text, yaml.Node]:
-        inherited: dict[Text, yaml.Node] = {}
+        """In the order written, which is that of steps and cases."""
         items: dict[Text, yaml.Node] = {}
         lines: dict[str, int] = {}
         for key_node, value in node.value or ():
             at = self.at(key_node)
             if not isinstance(key_node, yaml.ScalarNode):
                 self.problems.append(Problem("a key must be a name", at, "Remove the brackets."))
-            elif key_node.tag == _MERGE and depth < 16 and (merged := _merged_mappings(value)):
-                for mapping in merged:
-                    inherited |= self.items(mapping, depth + 1)
             elif first := lines.get(key_node.value):
                 cause = f"the key '{key_node.value}' repeats the one on line {first}"
                 self.problems.append(Problem(cause, at, "Keep one of them."))
+            elif key_node.tag == _MERGE and depth < 16 and (merged := _merged_mappings(value)):
+                for mapping in merged:
+                    for key, inherited in self.items(mapping, depth + 1).items():
+                        items.setdefault(key, inherited)
+                lines[key_node.value] = at.line
             else:
                 items[self.text(key_node)] = value
                 lines[key_node.value] = at.line
-        return inherited | items
+        return items
 
     def struct(self, node: yaml.Node, struct: inspect.StructType, owner: str) -> Any:
         fields = {field.encode_name: field for field in struct.fields}
@@ -135,6 +150,9 @@ class _Decoder:
                 if len(self.problems) < _MOST_PROBLEMS:  # a suggestion is slow to find
                     self.problems += unknown("key", key, list(fields)).problems
                 misspelt = True
+            elif key in _CONDITIONS and value.tag == NULL and value.value:
+                cause = f"YAML reads '{value.value}' as no condition, which would always hold"
+                self.problems.append(Problem(cause, self.at(value), "Write true or false."))
             elif value.tag != NULL or fields[key].required:
                 values[fields[key].name] = self.decode(value, fields[key].type, f"'{key}'")
         missing = [
@@ -154,8 +172,8 @@ def _mapping_hint(type_: inspect.Type) -> str:
 
 
 def _merged_mappings(node: yaml.Node) -> list[yaml.Node]:
-    """What `<<` names, the weakest first; nothing if it names anything but mappings."""
-    nodes = node.value[::-1] if isinstance(node, yaml.SequenceNode) else [node]
+    """What `<<` names; nothing if it names anything but mappings."""
+    nodes = node.value if isinstance(node, yaml.SequenceNode) else [node]
     return nodes if all(isinstance(one, yaml.MappingNode) for one in nodes) else []
 
 

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from ..dtypes import DType
-from ..expr import ArithmeticFault, Expression, Node, Symbol, Value, evaluate
+from ..expr import ArithmeticFault, Expression, Node, Symbol, Value, evaluate, untyped
 from ..plan import spell
 from ..spec import Kernel, Tensor
 
@@ -107,7 +107,7 @@ class Call:
         return int(value)
 
     def _value(self, expression: Expression) -> Value:
-        return evaluate(self._settled(expression.root), self._lookup)
+        return untyped(evaluate(self._settled(expression.root), self._lookup))
 
     def _settled(self, node: Node) -> Node:
         """With each given() replaced by its value."""

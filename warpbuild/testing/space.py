@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
-from ..expr import Expression, Kind, Node, Value
+from ..expr import Expression, Kind, Node, Value, untyped
 from ..spec import Kernel, Scalar
 from .calls import ALIGNED, MISALIGNED, MIXED, STRIDED, Call, passed_tensors
 from .hints import Hints
@@ -26,6 +26,7 @@ class Space:
         nodes = [node for rule in deciding for node in _nodes(rule)]
         literals = [node.value for node in nodes if node.op == "literal"]
         literals += [value for case in kernel.cases for axis in case.axes for value in axis.values]
+        literals = list(map(untyped, literals))
 
         self.deciding_names = {name for rule in deciding for name in rule.dependencies()}
         self.notable_sizes = sorted({n for n in literals if type(n) is int and n > 0})
