@@ -130,7 +130,7 @@ constants:
   twice: 2 * by_target
 let:
   blocks: twice + device.multiprocessors
-run_if: word == "second" or target.vendor == "sim" and case == "none"
+run_if: word == "second" or target.vendor == "sim" and case != ""
 includes: [width.h]
 launch: {block: 1, grid: 1}
 ---#}

@@ -9,9 +9,9 @@ from typing import Any
 from .arithmetic import FUNCTIONS, OPERATORS, checked
 from .tree import Kind, Node, Symbol, Value
 
-__all__ = ["evaluate"]
+__all__ = ["COMPARISONS", "evaluate"]
 
-_COMPARISONS = {
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le,
     ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
@@ -47,8 +47,8 @@ def _evaluate(node: Node, lookup: Callable[[Symbol], Value]) -> Any:
         case "sizeof":
             return operand(0).size
     values = [operand(index) for index in range(len(node.operands))]
-    if node.op in _COMPARISONS:
+    if node.op in COMPARISONS:
         if any(side.kind is Kind.FLOAT for side in node.operands):
             values = [float(value) for value in values]
-        return _COMPARISONS[node.op](*values)
+        return COMPARISONS[node.op](*values)
     return (OPERATORS.get(node.op) or FUNCTIONS[node.op])(*values)

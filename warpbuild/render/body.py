@@ -19,28 +19,18 @@ from ..expr import FUNCTIONS, ArithmeticFault, Value, device_number
 from ..spec import Kernel
 from ..spec.yaml_reader import read_text
 from .budget import Budget, OverBudget, guard_growth
+from .comparisons import DTypeName, Word, guard_comparisons, install_comparisons
 from .lines import Line, add_marks, read_marks
 from .literals import TypedLiterals, keep_types
 
 __all__ = ["Body"]
 
 
-class _DTypeName(str):
-    """Compares as `f32`, and prints as the C++ type."""
-
-    def __str__(self) -> str:
-        return DTYPES[self].device_type
-
-    @property
-    def name(self) -> str:
-        return DTYPES[self].name
-
-
 @dataclass(frozen=True)
 class _Target:
-    name: Value
-    vendor: Value
-    max_shared_bytes: Value
+    name: object
+    vendor: object
+    max_shared_bytes: object
 
 
 class _Opening:
@@ -84,6 +74,10 @@ class _Loader(jinja2.BaseLoader):
         self.kernel = kernel
         self.files = [kernel.path]
         self.looked_for: set[Path] = set()
+        self.header_names = {"warp_size", "target", "case"}
+        for case in kernel.cases:
+            self.header_names |= {axis.name for axis in case.axes}
+            self.header_names |= {constant.name for constant in case.constants}
 
     def load(
         self,
@@ -104,9 +98,11 @@ class _Loader(jinja2.BaseLoader):
             raise fail("the template holds a NUL byte", at, "Remove it.")
         tree = environment.parse(source, name, str(path))
         _refuse_swallowed_braces(tree, path)
+        guard_comparisons(tree, self.header_names, is_shared=path != self.kernel.path)
         keep_types(tree)
         guard_growth(tree)
         add_marks(tree, self.files.index(path))
+        tree.set_environment(environment)
         code = environment.compile(tree, name, str(path))
         return jinja2.Template.from_code(environment, code, globals or {})
 
@@ -148,9 +144,10 @@ class Body:
             extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols", TypedLiterals],
         )
         functions: dict[str, Callable[..., int]] = {**FUNCTIONS, "sizeof": _sizeof}
-        self._environment.globals |= functions | {name: _DTypeName(name) for name in DTYPES}
+        self._environment.globals |= functions | {name: DTypeName(name) for name in DTYPES}
         self.budget = Budget()
         self.budget.install(self._environment)
+        install_comparisons(self._environment)
 
     @property
     def files(self) -> list[Path]:
@@ -165,13 +162,9 @@ class Body:
     def render(self, values: Mapping[str, Value], signatures: Mapping[str, str]) -> list[Line]:
         """`signatures` gives the text that opens each step."""
         opening = _Opening(signatures)
-        context: dict[str, object] = {
-            name: _DTypeName(value.name) if isinstance(value, DType) else value
-            for name, value in values.items()
-            if "." not in name
-        }
+        context = {name: self._for_jinja(name, value) for name, value in values.items()}
         context["target"] = _Target(
-            values["target.name"], values["target.vendor"], values["target.max_shared_bytes"]
+            *(context.pop(f"target.{key}") for key in _Target.__annotations__)
         )
         context["kernel"] = opening
         try:
@@ -186,6 +179,11 @@ class Body:
                 remedy = f"Start the kernel's code with `{{{{ {call} }}}} {{`."
                 raise fail(f"the body has no {{{{ {call} }}}}", at, remedy)
         return list(read_marks(rendered))
+
+    def _for_jinja(self, name: str, value: Value) -> object:
+        if isinstance(value, DType):
+            return DTypeName(value.name)
+        return Word(value, self._kernel.words[name]) if isinstance(value, str) else value
 
     def _first_line(self) -> int:
         body = self._kernel.body

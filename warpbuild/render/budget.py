@@ -11,6 +11,7 @@ from jinja2.visitor import NodeTransformer
 
 from .. import limits
 from ..errors import BuildError, Problem
+from .filters import filtered
 
 __all__ = ["Budget", "OverBudget", "guard_growth"]
 
@@ -84,17 +85,11 @@ class _Guard(NodeTransformer):
         self.generic_visit(node)
         if isinstance(node, nodes.For | nodes.Macro):
             nothing = nodes.Const(None, lineno=node.lineno, environment=node.environment)
-            count = _filter(nothing, "wb_round" if isinstance(node, nodes.For) else "wb_call", [])
+            count = filtered(nothing, "wb_round" if isinstance(node, nodes.For) else "wb_call")
             node.body.insert(0, nodes.ExprStmt(count, lineno=node.lineno))
         if isinstance(node, nodes.Mul | nodes.Pow):
-            return _filter(node.left, _GUARDS[type(node)], [node.right])
-        return _filter(node, "wb_sized", []) if isinstance(node, nodes.Add | nodes.Concat) else node
-
-
-def _filter(value: nodes.Expr, name: str, arguments: list[nodes.Expr]) -> nodes.Filter:
-    return nodes.Filter(
-        value, name, arguments, [], None, None, lineno=value.lineno, environment=value.environment
-    )
+            return filtered(node.left, _GUARDS[type(node)], node.right)
+        return filtered(node, "wb_sized") if isinstance(node, nodes.Add | nodes.Concat) else node
 
 
 def _check_loops(count: int) -> None:

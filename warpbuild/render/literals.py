@@ -12,6 +12,7 @@ from jinja2.lexer import TOKEN_INTEGER, Token, TokenStream
 from jinja2.visitor import NodeTransformer
 
 from ..expr import Integer, read_number
+from .filters import filtered
 
 __all__ = ["TypedLiterals", "keep_types"]
 
@@ -48,5 +49,5 @@ class _Reread(NodeTransformer):
     def visit_Const(self, node: nodes.Const) -> nodes.Node:
         if not isinstance(node.value, Integer):
             return node
-        read = nodes.Filter(nodes.Const(repr(node.value)), "wb_number", [], [], None, None)
-        return read.set_lineno(node.lineno).set_environment(node.environment)  # type: ignore[arg-type]
+        spelling = nodes.Const(repr(node.value), lineno=node.lineno, environment=node.environment)
+        return filtered(spelling, "wb_number")

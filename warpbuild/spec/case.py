@@ -175,7 +175,7 @@ class CaseReader:
             name=self.name,
             tensors=tuple(a for a in self.arguments.values() if isinstance(a, Tensor)),
             axes=tuple(self.axes.values()),
-            constants=tuple(scope.constants[name] for name in self.constants),
+            constants=tuple(scope.constants.values()),
             defines={
                 name: scope.at_build_time(text or "1", f"the macro '{name}'", ())
                 for name, text in defines.items()

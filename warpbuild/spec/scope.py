@@ -45,6 +45,7 @@ class Scope:
 
     def __init__(self) -> None:
         self.constants: dict[str, Constant] = {}
+        self.rules: list[Expression] = []
         self._symbols = {symbol.name: symbol for symbol in _BUILTINS}
         self._pending: dict[str, Callable[[], Symbol]] = {}
         self._hidden: dict[str, str] = {}
@@ -89,6 +90,7 @@ class Scope:
         if kinds and expression.kind not in kinds:
             cause = f"{what} is {expression.kind.value}"
             raise fail(cause, text, f"It must be {kinds[0].value}.")
+        self.rules.append(expression)
         return expression
 
     def at_build_time(self, text: str, what: str, kinds: tuple[Kind, ...] = INTEGER) -> Expression:

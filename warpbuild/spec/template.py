@@ -13,6 +13,7 @@ from ..errors import Location, Text, fail, unknown
 from ..expr import Kind
 from ..targets import VENDORS
 from .case import CaseReader
+from .comparisons import check_rules, find_words
 from .declarations import parse_declaration
 from .extends import extend
 from .model import CaseKeys, Flags, HeaderKeys, ProjectKeys
@@ -68,6 +69,9 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
         *(find_folder(root, text) for text in project.include_dirs),
     ]
     _check_same_interface(readers)
+    read_cases = tuple(reader.read(project.defines) for reader in readers)
+    words = find_words(read_cases)
+    check_rules((rule for reader in readers for rule in reader.scope.rules), words, path)
     return Kernel(
         name=name,
         path=path,
@@ -77,7 +81,8 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
         arguments=tuple(readers[0].arguments.values()),
         dimensions=tuple(readers[0].dimensions),
         choices=_merge_choices(readers),
-        cases=tuple(reader.read(project.defines) for reader in readers),
+        cases=read_cases,
+        words=words,
         includes=tuple(dict.fromkeys(text for layer in layers for text in layer.includes)),
         include_dirs=tuple(dict.fromkeys(folders)),
         flags={v: (*_flags(project.flags, v), *_flags(header.flags, v)) for v in VENDORS},

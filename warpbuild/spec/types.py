@@ -11,6 +11,7 @@ from ..expr import Expression, Kind, Value
 from ..targets import Target
 from ..targets.choice import TargetChoice
 from .model import ProjectKeys, ToolchainKeys
+from .words import Words
 
 __all__ = ["Axis", "Case", "Constant", "Kernel", "Project", "Scalar", "Step", "Tensor"]
 
@@ -69,7 +70,7 @@ class Case:
     name: str  # empty when the template has no `cases`
     tensors: tuple[Tensor, ...]  # with the shapes of scratch as this case computes them
     axes: tuple[Axis, ...]
-    constants: tuple[Constant, ...]
+    constants: tuple[Constant, ...]  # each after those that it names
     defines: Mapping[str, Expression]
     build_if: tuple[Expression, ...]
     lets: Mapping[str, Expression]  # each is just the name, whose symbol has the definition
@@ -106,6 +107,7 @@ class Kernel:
     dimensions: tuple[str, ...]  # bound from shapes; integer scalars are not among them
     choices: tuple[Axis, ...]  # axes that the arguments choose, with the values of all cases
     cases: tuple[Case, ...]
+    words: Mapping[str, Words]  # of each name whose value is text
     includes: tuple[str, ...]
     include_dirs: tuple[Path, ...]
     flags: Mapping[str, tuple[str, ...]]  # by vendor

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ..errors import BuildError, Problem, Text, fail, suggest
@@ -11,9 +12,10 @@ from .processors import PROCESSORS, Processor
 from .products import PRODUCTS
 from .spellings import GROUPS, expand_group, product_processor, split_targets
 
-__all__ = ["VENDORS", "Target", "parse_target", "parse_targets"]
+__all__ = ["TARGET_NAMES", "VENDORS", "WARP_SIZES", "Target", "parse_target", "parse_targets"]
 
 VENDORS = ("nvidia", "amd", "sim")
+WARP_SIZES = tuple(sorted({processor.warp_size for processor in PROCESSORS.values()}))
 
 _STAND_IN = "sim:"
 _MOST_PROBLEMS = 20
@@ -78,6 +80,18 @@ class Target:
     def feature(self, name: str) -> str:
         """'+' or '-' if the target states the feature, else nothing."""
         return next((feature[-1] for feature in self.features if feature[:-1] == name), "")
+
+
+def _forms(processor: Processor) -> Iterator[Target]:
+    stated = (("", f"{feature}+", f"{feature}-") for feature in sorted(processor.features))
+    for features in itertools.product(*stated):
+        for suffix in ("", *processor.suffixes):
+            for is_ptx in {False, processor.vendor == "nvidia"}:
+                yield Target(processor, suffix, tuple(filter(None, features)), is_ptx)
+
+
+# All that `target.name` can be.
+TARGET_NAMES = frozenset(form.name for one in PROCESSORS.values() for form in _forms(one))
 
 
 def parse_target(text: str) -> Target:
