@@ -120,12 +120,11 @@ class DeviceArray:
     def __dlpack_device__(self):
         return self.device
 
-    def __dlpack__(self, stream=None):
+    def __dlpack__(self, stream, max_version):
         assert stream == (-1 if type(self) is StreamArray else {CUDA: 1, ROCM: 0}[self.device[0]])
-        capsule = self.array.__dlpack__()
-        (ctypes.c_int32 * 2).from_address(_capsule_pointer(capsule, b"dltensor") + 8)[:] = (
-            self.device
-        )
+        capsule = self.array.__dlpack__(max_version=max_version)
+        device = _capsule_pointer(capsule, b"dltensor_versioned") + 40
+        (ctypes.c_int32 * 2).from_address(device)[:] = self.device
         return capsule
 
     def __array_namespace__(self):

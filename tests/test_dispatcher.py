@@ -116,7 +116,7 @@ def test_only_the_code_that_is_needed_is_loaded_and_only_once(machine):
         m.lib.row_sum(ones((1, 1), CUDA))
     assert [(r.event, r.target) for r in m.cuda.take()] == [
         *(("init", None), ("retain", None), ("load", "sm_90")),
-        *3 * [("launch", "sm_90")],
+        *3 * [("launch", "sm_90"), ("wait", None)],
     ]
     assert m.hip.take() == []
 
@@ -186,6 +186,19 @@ def test_clearing_and_steps_go_to_the_current_stream_in_order(machine, kind):
     ]
     assert {r.stream for r in records} == {FIRST_STREAM + 1}
     assert not y.array.any()
+
+
+@pytest.mark.parametrize("kind", [CUDA, ROCM])
+def test_a_call_waits_only_if_the_producers_stream_is_unknown(machine, kind):
+    m = machine("sm_80", "sm_80", "gfx942", "gfx942")
+    driver = m.cuda if kind == CUDA else m.hip
+    m.lib.row_sum(ones((1, 1), kind, 1))
+    m.lib.row_sum(ones((1, 1), kind, 1, StreamArray))
+    assert [(r.event, r.device, r.stream) for r in driver.take("launch", "wait")] == [
+        ("launch", 1, 0),
+        ("wait", 1, 0),
+        ("launch", 1, FIRST_STREAM + 1),
+    ]
 
 
 def test_an_empty_grid_launches_nothing(machine):
@@ -352,7 +365,7 @@ def test_after_preload_a_call_loads_nothing(machine):
     m.lib.preload(1)
     assert [(r.device, r.target) for r in m.hip.take("load")] == 4 * [(1, "gfx1100")]
     m.lib.row_sum(ones((1, 1), ROCM, 1))
-    assert [r.event for r in m.hip.take()] == ["launch"]
+    assert [r.event for r in m.hip.take("load", "launch")] == ["launch"]
 
 
 def test_missing_and_stub_drivers_get_their_remedy(machine, monkeypatch):

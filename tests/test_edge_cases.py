@@ -176,7 +176,8 @@ def test_an_operator_can_be_given_a_gradient(lib):
     assert weight.grad.tolist() == [3, 3]
 
 
+@pytest.mark.filterwarnings("ignore:torch.quantize_per_tensor")
 def test_a_frameworks_complaint_is_one_line(lib):
     with pytest.raises(ValueError, match="cannot use 'x'") as raised:
-        lib.clamp(torch.ones(2, device="meta"))
+        lib.clamp(torch.quantize_per_tensor(torch.ones(2), 1.0, 0, torch.qint8))
     assert "\n" not in str(raised.value)

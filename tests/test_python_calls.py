@@ -117,7 +117,7 @@ REFUSALS = [
     ({"repeat": -1}, ValueError, "'repeat' is -1"),
     ({"negate": "no"}, TypeError, "'negate' is a <class 'str'>"),
     ({"y": torch.ones(2, 3, device="meta")}, ValueError, "'y'"),
-    ({"y": torch.ones(2, 3).to_sparse()}, ValueError, "cannot use 'y'"),
+    ({"y": torch.ones(2, 3).to_sparse()}, ValueError, "'y' is a torch.sparse_coo tensor"),
     ({"y": torch.ones(2, 3)._neg_view()}, ValueError, "'y' is a negated view"),
     ({"y": torch.ones(2, 3, dtype=torch.cfloat).conj()}, (TypeError, ValueError), "'y'"),
     ({"y": torch.ones(2, 3, requires_grad=True)}, ValueError, "'y' has requires_grad"),

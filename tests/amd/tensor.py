@@ -10,7 +10,7 @@ import numpy as np
 _ROCM = 10
 _TYPE_CODES = {"i": 0, "u": 1, "f": 2, "b": 6}
 _BFLOAT = 4
-_CAPSULE_NAME = b"dltensor"
+_CAPSULE_NAME = b"dltensor_versioned"
 _new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)(
     ("PyCapsule_New", ctypes.pythonapi)
 )
@@ -18,6 +18,8 @@ _new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)
 
 class _ManagedTensor(ctypes.Structure):
     _fields_ = (
+        ("version", c_int32 * 2),
+        ("manager_deleter_flags", c_int64 * 3),
         ("data", c_void_p),
         ("device", c_int32 * 2),
         ("rank", c_int32),
@@ -26,7 +28,7 @@ class _ManagedTensor(ctypes.Structure):
         ("lanes", c_uint16),
         ("shape", ctypes.POINTER(c_int64)),
         ("strides", ctypes.POINTER(c_int64)),
-        ("offset_manager_deleter", c_void_p * 3),
+        ("byte_offset", c_int64),
     )
 
 
@@ -58,6 +60,8 @@ class Tensor:
         code = _BFLOAT if dtype == ml_dtypes.bfloat16 else _TYPE_CODES[dtype.kind]
         listed = c_int64 * len(shape)
         self.managed = _ManagedTensor(
+            (1, 0),
+            (0, 0, 0),
             self.bytes.ctypes.data + offset * size,
             (_ROCM, device),
             len(shape),
@@ -71,7 +75,7 @@ class Tensor:
     def __dlpack_device__(self):
         return _ROCM, self.device
 
-    def __dlpack__(self, stream):
+    def __dlpack__(self, stream, max_version):
         return _new_capsule(ctypes.addressof(self.managed), _CAPSULE_NAME, None)
 
     def __array_namespace__(self):

@@ -4,10 +4,10 @@
 #include <inttypes.h>
 
 #include "backend.h"
+#include "overlap.h"
 #include "refusals.h"
 
 WB_COLD bool wb_has_words(const char *label, const char *words);
-wb_status wb_check_alone(const wb_kernel *kernel, int index, const void *args, const wb_call *call);
 
 WB_FOLDED int64_t wb_read_integer(const void *args, int offset, wb_dtype dtype) {
   switch (dtype) {
@@ -66,14 +66,23 @@ WB_FOLDED wb_status wb_check_sizes(const wb_kernel *kernel, bool scratch, wb_cal
   return WB_OK;
 }
 
-WB_FOLDED uintptr_t wb_address_of(const wb_tensor *tensor, const void *args) {
-  return tensor->role == WB_SCRATCH ? 0 : (uintptr_t)WB_FIELD(void *const, args, tensor->offset);
+/* The part of the workspace that the call uses. One that is too small is refused later. */
+WB_FOLDED wb_status wb_check_workspace(const wb_kernel *kernel, int index, const void *args,
+                                       const wb_call *call, wb_bounds tensor) {
+  const uintptr_t start = (uintptr_t)WB_FIELD(void *const, args, kernel->workspace_offset);
+  const size_t size = WB_FIELD(const size_t, args, kernel->workspace_offset + sizeof(void *));
+  const wb_bounds used = {start, start + call->workspace_bytes - 1};
+  if (!call->workspace_bytes || size < call->workspace_bytes || !wb_bounds_meet(tensor, used))
+    return WB_OK;
+  return wb_check_outside_workspace(kernel, index, args, call, used);
 }
 
 WB_FOLDED wb_status wb_check_pointers(const wb_kernel *kernel, const void *args,
                                       const wb_call *call) {
+  wb_bounds bounds[WB_MAX_ITEMS];
   const wb_tensor *tensor = kernel->tensors;
   for (int i = 0, count = kernel->tensor_count; i < count; i++, tensor++) {
+    bounds[i] = (wb_bounds){UINTPTR_MAX, 0}; /* these meet no others */
     if (tensor->role == WB_SCRATCH || !call->bytes[i]) continue;
     const uintptr_t address = wb_address_of(tensor, args);
     const int64_t size = wb_sizeof(call->shapes[i].dtype);
@@ -82,7 +91,15 @@ WB_FOLDED wb_status wb_check_pointers(const wb_kernel *kernel, const void *args,
     if (address & (size - 1))
       return wb_fail(WB_INVALID_ARGUMENT, "'%s' is at %p; expected a multiple of %d", tensor->name,
                      (void *)address, (int)size);
-    if (tensor->restricted || tensor->zeroed) WB_TRY(wb_check_alone(kernel, i, args, call));
+
+    bounds[i] = wb_bounds_of(kernel, i, args, call);
+    const bool written = tensor->role != WB_IN;
+    if (written && tensor->strided) WB_TRY(wb_check_own_elements(kernel, i, args, call));
+    for (int j = 0; j < i; j++)
+      if ((written || kernel->tensors[j].role != WB_IN) && wb_bounds_meet(bounds[j], bounds[i]))
+        WB_TRY(wb_check_pair(kernel, j, i, args, call));
+    if (kernel->workspace_offset != WB_NONE)
+      WB_TRY(wb_check_workspace(kernel, i, args, call, bounds[i]));
   }
   return WB_OK;
 }

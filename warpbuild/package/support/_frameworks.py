@@ -22,29 +22,46 @@ _View = tuple[int, int, int, int, bool, tuple[int, ...], tuple[int, ...], int]
 
 
 class _Adapter:
-    """Any DLPack producer."""
+    """What the extension reads. The fields are explained beside wb_framework."""
 
+    exchange: object = None
+    foreign = False
+    table_tells_stream = False
     objection: Any = None
+    autograd_objection: Any = None
     empty_like: Any = None
     increment_version: Any = None
-    layout: tuple[int, ...] | None = None
+    layout: tuple[object, ...] | None = None
+    allocation_remedy = "Look for a mode or a setting of the framework that changes new tensors."
+
+    def stream(self, device: int) -> int:
+        return 0
+
+
+class _Producer(_Adapter):
+    """Any DLPack producer."""
+
+    foreign = table_tells_stream = True
 
     def __init__(self, kind: type) -> None:
         self.exchange = getattr(kind, "__dlpack_c_exchange_api__", None)
 
-    def view(self, tensor: Any) -> object:
-        """A _View, or a DLPack capsule."""
-        # The kernel runs on the default stream, which each vendor numbers differently here.
-        stream = {_CUDA: 1, _ROCM: 0}.get(tensor.__dlpack_device__()[0])
-        if stream is not None and self.exchange:
-            stream = -1  # it runs on the producer's own, so nothing need wait
+    def export(self, tensor: Any, in_order: bool) -> object:
+        stream = _stream_to_wait(tensor, in_order)
         try:
             return tensor.__dlpack__(stream=stream, max_version=(1, 0))
         except TypeError:
             return tensor.__dlpack__(stream=stream)
 
-    def stream(self, device: int) -> int:
-        return 0
+    def write_objection(self, tensor: Any) -> str | None:
+        """For a capsule from before DLPack 1.0, which has no read-only flag."""
+        for name in ("__cuda_array_interface__", "__array_interface__"):
+            if interface := getattr(tensor, name, None):
+                return "is read-only, and the kernel writes it" if interface["data"][1] else None
+        return (
+            "may be immutable, and the kernel writes it: its __dlpack__ is older than DLPack 1.0, "
+            "and cannot tell. If it is writable, pass a view of it, such as torch.from_dlpack's."
+        )
 
     def empty(self, like: Any, shape: tuple[int, ...], dtype: int) -> object:
         if not hasattr(like, "__array_namespace__"):
@@ -54,29 +71,46 @@ class _Adapter:
         return namespace.empty(shape, dtype=kind, device=like.device)
 
 
-def torch_objection(tensor: Any) -> str | None:
-    """Why a kernel, which sees only memory, would give a wrong result or gradient."""
-    torch = sys.modules["torch"]
-    if tensor.is_neg():
-        return "is a negated view, whose memory has the other sign. Pass its resolve_neg()."
-    if tensor.requires_grad and torch.is_grad_enabled():
+def _stream_to_wait(tensor: Any, in_order: bool) -> int | None:
+    """The default stream, as DLPack numbers it; or -1 if the kernel runs on the producer's own."""
+    stream = {_CUDA: 1, _ROCM: 0}.get(tensor.__dlpack_device__()[0])
+    return -1 if in_order and stream is not None else stream
+
+
+class _Jax(_Producer):
+    table_tells_stream = False
+    allocation_remedy = (
+        'JAX has 64-bit dtypes only after jax.config.update("jax_enable_x64", True).'
+    )
+
+    def export(self, tensor: Any, in_order: bool) -> object:
+        if _is(tensor, "jax.core", "Tracer"):
+            raise TypeError(
+                "it is a tracer, which has no memory. Call the kernel outside jax.jit, jax.grad, "
+                "jax.vmap and the like."
+            )
+        # A capsule with no flags leaves it to write_objection, whatever JAX's would say.
+        return tensor.__dlpack__(stream=_stream_to_wait(tensor, in_order))
+
+    def write_objection(self, tensor: Any) -> str:
         return (
-            "has requires_grad, and autograd cannot see into a kernel. Pass its detach(), or call "
-            "under torch.no_grad() or in an autograd.Function."
+            "is a JAX array, which is immutable, and the kernel writes it. Leave an output out, "
+            "and the call returns a new array."
         )
-    forward = torch.autograd.forward_ad
-    if forward._current_level >= 0 and forward.unpack_dual(tensor).tangent is not None:
-        return "has a tangent, which a kernel would drop. Pass its detach()."
-    return None
 
 
 class _Torch(_Adapter):
     def __init__(self, kind: Any) -> None:
-        super().__init__(kind)
+        from . import _torch_state
+
         self.torch = torch = sys.modules["torch"]
+        self.exchange = getattr(kind, "__dlpack_c_exchange_api__", None)
+        # tvm-ffi gives older torch a table of its own, whose stream is always null on ROCm.
+        self.table_tells_stream = _torch_state.is_at_least(2, 10) and not torch.version.hip
         self.dtypes = [getattr(torch, name, None) for name in _DTYPE_NAMES]
         self.numbers = {dtype: number for number, dtype in enumerate(self.dtypes)}
-        self.objection = torch_objection
+        self.objection = _torch_state.objection
+        self.autograd_objection = _torch_state.autograd_objection
         self.empty_like = torch.empty_like
         self.increment_version = increment = torch._C._increment_version
         try:
@@ -90,8 +124,8 @@ class _Torch(_Adapter):
 
     def view(self, tensor: Any) -> _View:
         """For torch before 2.10, which has no exchange table."""
-        if tensor.layout != self.torch.strided or not (tensor.is_cuda or tensor.is_cpu):
-            raise ValueError(f"it is a {tensor.layout} tensor on {tensor.device}")
+        if not (tensor.is_cuda or tensor.is_cpu):
+            raise ValueError(f"it is on {tensor.device}")
         kind = _HOST if tensor.is_cpu else _ROCM if self.torch.version.hip else _CUDA
         device, dtype = max(0, tensor.get_device()), self.numbers.get(tensor.dtype, 0)
         return tensor.data_ptr(), kind, device, dtype, False, tensor.shape, tensor.stride(), 1
@@ -134,8 +168,7 @@ class _NumPy(_Adapter):
 
 
 class _CuPy(_Adapter):
-    def __init__(self, kind: type) -> None:
-        super().__init__(kind)
+    def __init__(self) -> None:
         self.cupy = sys.modules["cupy"]
         self.device_type = _ROCM if self.cupy.cuda.runtime.is_hip else _CUDA
 
@@ -168,9 +201,11 @@ def adapter_for(tensor: object) -> _Adapter:
     if _is(tensor, "torch", "Tensor"):
         return _Torch(kind)
     if _is(tensor, "numpy", "ndarray"):
-        return _NumPy(kind)
+        return _NumPy()
     if _is(tensor, "cupy", "ndarray"):
-        return _CuPy(kind)
+        return _CuPy()
+    if _is(tensor, "jax", "Array") or _is(tensor, "jax.core", "Tracer"):
+        return _Jax(kind)
     if hasattr(kind, "__dlpack__"):
-        return _Adapter(kind)
+        return _Producer(kind)
     raise TypeError(f"it is a {kind.__name__}; expected a tensor, or anything else with __dlpack__")

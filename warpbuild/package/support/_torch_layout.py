@@ -1,4 +1,4 @@
-"""Finds where torch keeps the three facts that every call needs of a tensor.
+"""Finds where torch keeps the facts that every call needs of a tensor.
 
 Asking torch for them costs a third of a launch. No offset is assumed: each is found by comparing
 tensors that differ in just that fact. If any is not found, calls ask torch instead.
@@ -7,6 +7,9 @@ tensors that differ in just that fact. If any is not found, calls ask torch inst
 from __future__ import annotations
 
 import ctypes
+import functools
+import operator
+import os
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -15,6 +18,12 @@ from typing import Any
 _WORD = 8
 _MOST_IMPL_BYTES = 256
 _COUNTER_BYTES = 20
+_STORAGE_BYTES = 64
+_ORDINARY_KEYS = (
+    *("CPU", "AutogradCPU", "AutocastCPU", "CUDA", "AutogradCUDA", "AutocastCUDA"),
+    "ADInplaceOrView",
+)
+_THREAD_KEYS = "_ZN3c104impl26raw_local_dispatch_key_setE"
 _SAMPLES = 4
 _WRITES = 11  # unlike the number of references, which lies beside the version
 
@@ -28,12 +37,12 @@ def _only(offsets: Iterable[int], fits: Callable[[int], object]) -> int:
     return offset
 
 
-def find_layout(torch: Any) -> tuple[int, ...] | None:
+def find_layout(torch: Any) -> tuple[object, ...] | None:
     """The fields of wb_torch_layout, in order."""
-    found: list[tuple[int, ...]] = []
+    found: list[tuple[object, ...]] = []
 
     def probe() -> None:
-        with suppress(AttributeError, RuntimeError, StopIteration, TypeError, ValueError):
+        with suppress(AttributeError, OSError, RuntimeError, StopIteration, TypeError, ValueError):
             found.append(_probe(torch))
 
     # torch's modes change what the probe relies on, and a new thread is in none of them.
@@ -44,7 +53,7 @@ def find_layout(torch: Any) -> tuple[int, ...] | None:
     return found[0] if found else None
 
 
-def _probe(torch: Any) -> tuple[int, ...]:
+def _probe(torch: Any) -> tuple[object, ...]:
     def field(tensor: Any, offset: int) -> int:
         return _word(tensor._cdata + offset)
 
@@ -63,9 +72,25 @@ def _probe(torch: Any) -> tuple[int, ...]:
     words = range(0, _MOST_IMPL_BYTES, _WORD)
     key_set = next(at for at in words if all(field(t, at) == keys(t) for t in (plain, negated)))
     fields = range(0, key_set, _WORD)
-    negative_bits = keys(plain) ^ keys(negated)
-    if not negative_bits & keys(negated):
+    ordinary_keys = functools.reduce(operator.or_, (_key(torch, name) for name in _ORDINARY_KEYS))
+    if not keys(negated) & ~ordinary_keys:
         raise ValueError("negation is not a dispatch key")
+
+    sized = [torch.empty(size, dtype=torch.uint8, device="cpu") for size in (1234, 4321)]
+
+    def in_storage(fact: Callable[[Any], int]) -> int:
+        return _only(
+            range(0, _STORAGE_BYTES, _WORD),
+            lambda at: all(_word(t.untyped_storage()._cdata + at) == fact(t) for t in sized),
+        )
+
+    storage = _only(
+        fields, lambda at: all(field(t, at) == t.untyped_storage()._cdata for t in sized)
+    )
+    capacity = in_storage(len)
+    # An allocator's context may be the address too, so only a borrowed buffer tells them apart.
+    sized.append(torch.frombuffer(bytearray(99), dtype=torch.uint8))
+    data = in_storage(torch.Tensor.data_ptr)
 
     tracked = plain.data
     before = {at: field(tracked, at) for at in fields}
@@ -93,4 +118,20 @@ def _probe(torch: Any) -> tuple[int, ...]:
         range(0, _COUNTER_BYTES, 4),
         lambda at: ctypes.c_uint32.from_address(address + at).value == _WRITES,
     )
-    return impl, key_set, negative_bits, autograd, counter, version
+    offsets = impl, key_set, autograd, counter, storage, version, data, capacity
+    return *offsets, ordinary_keys, _library_of_thread_keys(torch), _THREAD_KEYS
+
+
+def _key(torch: Any, name: str) -> int:
+    return int(torch._C.DispatchKeySet(torch._C._dispatch_key_parse(name)).raw_repr())
+
+
+def _library_of_thread_keys(torch: Any) -> int:
+    """Tracers and modes switch a dispatch key on for their thread."""
+    library = ctypes.CDLL(torch._C.__file__, os.RTLD_NOLOAD)
+    included = ctypes.c_uint64.in_dll(library, _THREAD_KEYS)
+    before = included.value
+    with torch._C._IncludeDispatchKeyGuard(torch._C._dispatch_key_parse("Tracer")):
+        if before or included.value != _key(torch, "Tracer"):
+            raise ValueError("the thread's keys are elsewhere")
+    return library._handle

@@ -8,14 +8,18 @@
 
 enum { WB_MAX_VIEW_RANK = 32 };
 
-/* Offsets that _torch_layout.py has found. `impl` is 0 if it has not. */
+/* What _torch_layout.py has found; mostly offsets. `impl` is 0 if it has found nothing. */
 typedef struct {
   long impl;                   /* in the Python object: its TensorImpl */
   long key_set;                /* in that: its dispatch keys */
-  unsigned long negative_bits; /* those of a negated view */
   long autograd;               /* null unless autograd knows the tensor */
   long counter;                /* null for an inference tensor */
+  long storage;                /* null for a tensor that has none */
   long version;                /* in the counter */
+  long data, capacity;         /* in the storage */
+  unsigned long ordinary_keys; /* those of dense tensors, outside any mode or tracer */
+  unsigned long library;       /* a handle for dlsym */
+  const char *thread_keys;     /* the symbol of the keys that a thread has switched on */
 } wb_torch_layout;
 
 /* How to work with one type of tensor. `adapter` comes from _frameworks.py. */
@@ -23,10 +27,14 @@ typedef struct wb_framework {
   PyTypeObject *type;
   PyObject *adapter;
   const dl_exchange *exchange;
-  PyObject *objection, *empty_like, *increment_version; /* torch's, or null */
+  bool foreign;      /* known only through DLPack */
+  bool tells_stream; /* through its exchange table */
+  PyObject *objection, *autograd_objection, *empty_like, *increment_version; /* torch's, or null */
   wb_torch_layout layout;
   struct wb_framework *next;
 } wb_framework;
+
+typedef enum { WB_WRITABLE, WB_READ_ONLY, WB_UNTOLD } wb_access;
 
 typedef struct {
   PyObject *object; /* null if absent */
@@ -35,7 +43,8 @@ typedef struct {
   void *data;
   int device_type, device_id;
   int dtype; /* 0 for one that no kernel takes */
-  bool read_only;
+  wb_access access;
+  bool on_unknown_stream; /* its producer's later work is not queued behind the call */
   int rank;
   int64_t shape[WB_MAX_VIEW_RANK], strides[WB_MAX_VIEW_RANK];
 } wb_view;
@@ -56,6 +65,12 @@ typedef struct {
   const wb_view *lead;      /* the first tensor passed, which decides framework and device */
 } wb_binding;
 
+/* An output or a workspace to allocate. */
+typedef struct {
+  int dtype, rank;
+  int64_t shape[WB_MAX_VIEW_RANK + WB_MAX_RANK];
+} wb_wanted;
+
 static inline bool wb_will_allocate(const wb_binding *binding, int index) {
   const wb_tensor *tensor = &binding->kernel->tensors[index];
   return tensor->role == WB_OUT && !tensor->optional && !binding->views[index].object;
@@ -64,12 +79,20 @@ static inline bool wb_will_allocate(const wb_binding *binding, int index) {
 /* frameworks.c */
 extern PyObject *wb_frameworks_module;
 bool wb_read_view(const wb_kernel *kernel, const char *name, wb_view *view);
+bool wb_check_writable(const wb_kernel *kernel, const char *name, const wb_view *view);
 bool wb_current_stream(const wb_view *view, void **stream);
-bool wb_allocate(const wb_binding *binding, int dtype, int rank, const int64_t *shape,
-                 wb_view *view);
+/* Takes what an adapter answered: None, or the rest of a sentence that starts with the name. */
+bool wb_accept_or_raise(const wb_kernel *kernel, const char *name, PyObject *objection);
+
+/* allocation.c */
+bool wb_allocate(const wb_binding *binding, const wb_queue *queue, const char *name,
+                 const wb_wanted *wanted, wb_view *view);
 
 /* torch.c */
-bool wb_check_torch(const wb_kernel *kernel, const char *name, const wb_view *view);
+bool wb_init_torch(void);
+bool wb_is_ordinary_torch(const wb_view *view);
+bool wb_ask_torch(const wb_kernel *kernel, const char *name, const wb_view *view);
+bool wb_check_ordinary_torch(const wb_kernel *kernel, const char *name, const wb_view *view);
 bool wb_mark_written(const wb_view *view);
 
 /* arguments.c */
@@ -79,11 +102,14 @@ bool wb_read_arguments(wb_binding *binding, PyObject *const *objects, Py_ssize_t
 /* tensors.c */
 bool wb_bind_tensors(wb_binding *binding);
 bool wb_check_tensors(const wb_binding *binding, const wb_call *call);
-bool wb_allocate_output(wb_binding *binding, int index, const wb_call *call);
+bool wb_allocate_output(wb_binding *binding, int index, const wb_queue *queue, const wb_call *call);
+bool wb_is_empty(const wb_view *view);
 bool wb_is_contiguous(const wb_view *view);
+void wb_append_tuple(const int64_t *values, int count);
 
 /* queue.c */
 bool wb_make_queue(const wb_binding *binding, wb_queue *queue);
+bool wb_check_place(const wb_binding *binding, const wb_view *view, const wb_queue *queue);
 void wb_current_selection(wb_queue *queue);
 bool wb_init_selection(void);
 PyObject *wb_python_select(PyObject *module, PyObject *arguments);

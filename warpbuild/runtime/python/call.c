@@ -27,7 +27,7 @@ static bool allocate_outputs(wb_binding *binding, const wb_queue *queue, wb_call
   uintptr_t address_bits = 0;
   for (int i = 0; i < kernel->tensor_count; i++) {
     if (!wb_will_allocate(binding, i)) continue;
-    if (!wb_allocate_output(binding, i, call)) return false;
+    if (!wb_allocate_output(binding, i, queue, call)) return false;
     address_bits |= (uintptr_t)binding->views[i].data;
   }
   /* aligned() was true of these outputs. GPU allocators keep that promise; NumPy's may not. */
@@ -60,21 +60,43 @@ static bool mark_written(const wb_binding *binding) {
   return true;
 }
 
+/* DLPack can make our stream wait for a producer's, but not the reverse. Unless the kernel is done
+ * when the call returns, the producer could read an output too early, or reuse an input's memory. */
+static bool must_wait(const wb_binding *binding, const wb_call *call) {
+  for (int i = 0; call->device->backend->wait && i <= binding->kernel->tensor_count; i++)
+    if (binding->views[i].object && binding->views[i].on_unknown_stream) return true;
+  return false;
+}
+
+static wb_status wait_for(const wb_queue *queue, const wb_call *call) {
+  const wb_backend *backend = call->device->backend;
+  int previous;
+  WB_TRY(backend->enter(call->device, &previous));
+  const wb_status status = backend->wait(queue->stream);
+  if (previous != WB_NONE) backend->leave(previous);
+  return status;
+}
+
 static PyObject *launch(wb_binding *binding, const wb_queue *queue, wb_call *call) {
   const wb_kernel *kernel = binding->kernel;
   if (!allocate_outputs(binding, queue, call)) return NULL;
   if (call->workspace_bytes) {
-    /* Frameworks reuse freed memory in stream order, so this can be released after the launch. */
+    /* It is released on return: its framework reuses memory in stream order, or the call waits. */
     wb_view *workspace = &binding->views[kernel->tensor_count];
-    const int64_t bytes = (int64_t)call->workspace_bytes;
-    if (!wb_allocate(binding, WB_U8, 1, &bytes, workspace)) return NULL;
+    const wb_wanted wanted = {WB_U8, 1, {(int64_t)call->workspace_bytes}};
+    if (!wb_allocate(binding, queue, "workspace", &wanted, workspace)) return NULL;
     WB_FIELD(void *, binding->args, kernel->workspace_offset) = workspace->data;
     WB_FIELD(size_t, binding->args, kernel->workspace_offset + sizeof(void *)) =
         call->workspace_bytes;
   }
   /* A launch blocks when the stream's queue is full, perhaps behind a callback into Python. */
   PyThreadState *thread = PyEval_SaveThread();
-  const wb_status status = wb_launch(kernel, binding->args, queue, call);
+  wb_status status = wb_launch(kernel, binding->args, queue, call);
+  /* Even after a failure, earlier steps may be running. */
+  if (status != WB_INVALID_ARGUMENT && must_wait(binding, call)) {
+    const wb_status waited = wait_for(queue, call);
+    if (!status) status = waited;
+  }
   PyEval_RestoreThread(thread);
   if (status != WB_INVALID_ARGUMENT && !mark_written(binding)) return NULL;
   return succeeded(status, kernel) ? results(binding) : NULL;

@@ -1,4 +1,4 @@
-/* Reads and allocates tensors: in C where a framework allows it, else through its adapter. */
+/* Reads tensors: in C where a framework allows it, else through its adapter. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,6 +15,12 @@ static PyObject *optional_attribute(PyObject *object, const char *name) {
   return value == Py_None ? NULL : value;
 }
 
+static bool is_set(PyObject *object, const char *name) {
+  PyObject *value = PyObject_GetAttrString(object, name);
+  Py_DecRef(value);
+  return value == Py_True;
+}
+
 WB_COLD static const wb_framework *add_framework(PyObject *object) {
   PyObject *adapter = WB_CALL_METHOD(wb_frameworks_module, "adapter_for", object);
   wb_framework *framework = adapter ? calloc(1, sizeof *framework) : NULL;
@@ -29,14 +35,18 @@ WB_COLD static const wb_framework *add_framework(PyObject *object) {
     while (exchange && exchange->major != DL_MAJOR_VERSION) exchange = exchange->older;
     framework->exchange = exchange;
   }
+  framework->foreign = is_set(adapter, "foreign");
+  framework->tells_stream = framework->exchange && is_set(adapter, "table_tells_stream");
   framework->objection = optional_attribute(adapter, "objection");
+  framework->autograd_objection = optional_attribute(adapter, "autograd_objection");
   framework->empty_like = optional_attribute(adapter, "empty_like");
   framework->increment_version = optional_attribute(adapter, "increment_version");
   PyObject *offsets = optional_attribute(adapter, "layout");
   wb_torch_layout found;
-  if (offsets &&
-      PyArg_ParseTuple(offsets, "llklll", &found.impl, &found.key_set, &found.negative_bits,
-                       &found.autograd, &found.counter, &found.version))
+  if (offsets && PyArg_ParseTuple(offsets, "llllllllkks", &found.impl, &found.key_set,
+                                  &found.autograd, &found.counter, &found.storage, &found.version,
+                                  &found.data, &found.capacity, &found.ordinary_keys,
+                                  &found.library, &found.thread_keys))
     framework->layout = found;
   Py_DecRef(offsets);
   framework->adapter = adapter;
@@ -95,6 +105,7 @@ static bool read_dlpack(const dl_tensor *tensor, wb_view *view) {
 static bool read_capsule(PyObject *capsule, wb_view *view) {
   if (!PyCapsule_IsValid(capsule, "dltensor_versioned")) {
     const dl_tensor *tensor = PyCapsule_GetPointer(capsule, "dltensor");
+    view->access = WB_UNTOLD; /* the flags came with DLPack 1.0 */
     return tensor && read_dlpack(tensor, view);
   }
   const dl_versioned_tensor *managed = PyCapsule_GetPointer(capsule, "dltensor_versioned");
@@ -102,7 +113,7 @@ static bool read_capsule(PyObject *capsule, wb_view *view) {
     PyErr_Format(PyExc_ValueError, "it exports a copy, or another DLPack than version 1");
     return false;
   }
-  view->read_only = managed->flags & DL_READ_ONLY;
+  view->access = managed->flags & DL_READ_ONLY ? WB_READ_ONLY : WB_WRITABLE;
   return read_dlpack(&managed->tensor, view);
 }
 
@@ -116,7 +127,7 @@ static bool read_description(PyObject *description, wb_view *view) {
       !set_rank(view, PyTuple_Size(shape)))
     return false;
   view->data = (void *)(uintptr_t)address;
-  view->read_only = read_only;
+  view->access = read_only ? WB_READ_ONLY : WB_WRITABLE;
   for (int d = 0; d < view->rank; d++) {
     view->shape[d] = PyLong_AsLongLong(PyTuple_GetItem(shape, d));
     const int64_t stride = PyLong_AsLongLong(PyTuple_GetItem(strides, d));
@@ -127,27 +138,47 @@ static bool read_description(PyObject *description, wb_view *view) {
   return !PyErr_Occurred();
 }
 
-static bool read_view(wb_view *view) {
-  view->read_only = false;
-  if (!(view->framework = framework_of(view->object))) return false;
+/* Unless `in_order`, the producer makes the default stream wait for the tensor. */
+static bool export_capsule(wb_view *view, bool in_order) {
+  PyObject *capsule = WB_CALL_METHOD(view->framework->adapter, "export", view->object,
+                                     in_order ? Py_True : Py_False);
+  if (!capsule) return false;
+  view->on_unknown_stream = !in_order;
+  const bool read = read_capsule(capsule, view);
+  /* An output that the call allocated is held as itself. */
+  if (view->keeper == view->object) {
+    Py_DecRef(capsule);
+  } else {
+    Py_DecRef(view->keeper);
+    view->keeper = capsule;
+  }
+  return read;
+}
+
+/* Not by the table's `borrow`, which drops the read-only flag. A null stream tells nothing, as some
+ * tables give no other. */
+static bool read_foreign(wb_view *view) {
+  if (view->framework->tells_stream) {
+    void *stream = NULL;
+    if (!export_capsule(view, true) || !wb_current_stream(view, &stream)) return false;
+    if (stream) return true;
+  }
+  return export_capsule(view, false);
+}
+
+static bool read_memory(wb_view *view) {
+  view->access = WB_WRITABLE;
+  view->on_unknown_stream = false;
+  if (view->framework->foreign) return read_foreign(view);
   const dl_exchange *exchange = view->framework->exchange;
   if (exchange && exchange->borrow) {
     dl_tensor tensor;
     return exchange->borrow(view->object, &tensor) == 0 && read_dlpack(&tensor, view);
   }
-  PyObject *result = WB_CALL_METHOD(view->framework->adapter, "view", view->object);
-  if (!result) return false;
-  if (result->ob_type == &PyTuple_Type) {
-    const bool read = read_description(result, view);
-    Py_DecRef(result);
-    return read;
-  }
-  if (view->keeper) { /* an output that the call allocated, and holds */
-    const bool read = read_capsule(result, view);
-    Py_DecRef(result);
-    return read;
-  }
-  return read_capsule(view->keeper = result, view);
+  PyObject *description = WB_CALL_METHOD(view->framework->adapter, "view", view->object);
+  const bool read = description && read_description(description, view);
+  Py_DecRef(description);
+  return read;
 }
 
 /* Raises the framework's own complaint again, under the argument's name. */
@@ -165,13 +196,35 @@ WB_COLD static bool name_argument(const wb_kernel *kernel, const char *name) {
   return false;
 }
 
+bool wb_accept_or_raise(const wb_kernel *kernel, const char *name, PyObject *objection) {
+  if (!objection) return name_argument(kernel, name);
+  if (objection != Py_None)
+    PyErr_Format(PyExc_ValueError, "%s: '%s' %S", kernel->name, name, objection);
+  Py_DecRef(objection);
+  return objection == Py_None;
+}
+
 bool wb_read_view(const wb_kernel *kernel, const char *name, wb_view *view) {
-  return read_view(view) || name_argument(kernel, name);
+  if (!(view->framework = framework_of(view->object))) return name_argument(kernel, name);
+  const bool is_torch = view->framework->objection != NULL;
+  const bool ordinary = is_torch && wb_is_ordinary_torch(view);
+  if (is_torch && !ordinary && !wb_ask_torch(kernel, name, view)) return false;
+  if (!read_memory(view)) return name_argument(kernel, name);
+  return !ordinary || wb_check_ordinary_torch(kernel, name, view);
+}
+
+bool wb_check_writable(const wb_kernel *kernel, const char *name, const wb_view *view) {
+  if (view->access == WB_WRITABLE) return true;
+  if (view->access == WB_READ_ONLY)
+    return WB_REFUSE(ValueError, kernel, "'%s' is read-only, and the kernel writes it", name);
+  return wb_accept_or_raise(
+      kernel, name, WB_CALL_METHOD(view->framework->adapter, "write_objection", view->object));
 }
 
 bool wb_current_stream(const wb_view *view, void **stream) {
-  const dl_exchange *exchange = view->framework->exchange;
-  if (exchange) return exchange->current_stream(view->device_type, view->device_id, stream) == 0;
+  const wb_framework *framework = view->framework;
+  if (framework->tells_stream)
+    return framework->exchange->current_stream(view->device_type, view->device_id, stream) == 0;
   PyObject *device = PyLong_FromLongLong(view->device_id);
   PyObject *handle = device ? WB_CALL_METHOD(view->framework->adapter, "stream", device) : NULL;
   Py_DecRef(device);
@@ -179,41 +232,4 @@ bool wb_current_stream(const wb_view *view, void **stream) {
   *stream = PyLong_AsVoidPtr(handle);
   Py_DecRef(handle);
   return !PyErr_Occurred();
-}
-
-/* torch's quickest allocation copies the description of a tensor that is at hand. */
-static const wb_view *find_twin(const wb_binding *binding, int dtype, int rank,
-                                const int64_t *shape) {
-  for (int i = 0; binding->lead && i < binding->kernel->tensor_count; i++) {
-    const wb_view *view = &binding->views[i];
-    if (view->object && view->framework->empty_like && view->dtype == dtype && view->rank == rank &&
-        view->framework == binding->lead->framework &&
-        !memcmp(view->shape, shape, rank * sizeof *shape) && wb_is_contiguous(view))
-      return view;
-  }
-  return NULL;
-}
-
-static PyObject *new_tensor(const wb_view *lead, int dtype, int rank, const int64_t *shape) {
-  PyObject *extents = PyTuple_New(rank);
-  for (int d = 0; extents && d < rank; d++)
-    PyTuple_SetItem(extents, d, PyLong_FromLongLong(shape[d]));
-  PyObject *number = extents ? PyLong_FromLongLong(dtype) : NULL, *result = NULL;
-  if (number && lead)
-    result = WB_CALL_METHOD(lead->framework->adapter, "empty", lead->object, extents, number);
-  else if (number)
-    result = WB_CALL_METHOD(wb_frameworks_module, "host_empty", extents, number);
-  Py_DecRef(number);
-  Py_DecRef(extents);
-  return result;
-}
-
-bool wb_allocate(const wb_binding *binding, int dtype, int rank, const int64_t *shape,
-                 wb_view *view) {
-  const wb_view *twin = find_twin(binding, dtype, rank, shape);
-  view->keeper = twin
-                     ? PyObject_CallFunctionObjArgs(twin->framework->empty_like, twin->object, NULL)
-                     : new_tensor(binding->lead, dtype, rank, shape);
-  view->object = view->keeper;
-  return view->object && read_view(view);
 }

@@ -94,7 +94,8 @@ __attribute__((visibility("default"))) PyObject *PyInit__native(void) {
   wb_before_waiting = release_gil;
   wb_after_waiting = take_gil;
   PyObject *module = PyModule_Create2(&definition, PYTHON_ABI_VERSION);
-  if (module && wb_init_selection() && !PyModule_AddFunctions(module, helpers) &&
+  if (module && wb_init_selection() && wb_init_torch() &&
+      !PyModule_AddFunctions(module, helpers) &&
       (no_variant_error = add_exception(module, "NoVariantError", PyExc_ValueError,
                                         "The arguments are valid, but no variant takes them.")) &&
       (device_error =

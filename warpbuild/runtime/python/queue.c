@@ -56,7 +56,9 @@ static int vendor_of(const wb_view *view) {
 
 static void append_place(const wb_binding *binding, const wb_view *view) {
   const int vendor = vendor_of(view);
-  wb_append("'%s' is ", binding->kernel->tensors[view - binding->views].name);
+  const wb_kernel *kernel = binding->kernel;
+  const ptrdiff_t index = view - binding->views;
+  wb_append("'%s' is ", index < kernel->tensor_count ? kernel->tensors[index].name : "workspace");
   if (vendor == WB_VENDOR_SIM)
     wb_append("in host memory");
   else if (vendor)
@@ -94,6 +96,17 @@ WB_COLD static bool refuse_host(const wb_binding *binding) {
   return wb_raise(PyExc_ValueError, binding->kernel);
 }
 
+bool wb_check_place(const wb_binding *binding, const wb_view *view, const wb_queue *queue) {
+  const bool on_host = queue->vendor == WB_VENDOR_SIM;
+  if (vendor_of(view) != queue->vendor || (!on_host && view->device_id != queue->device))
+    return refuse_places(binding, view, "expected all tensors on one device");
+  if (on_host || view->framework == binding->lead->framework) return true;
+  void *stream;
+  if (!wb_current_stream(view, &stream)) return false;
+  return stream == queue->stream ||
+         refuse_places(binding, view, "their frameworks have different current streams");
+}
+
 bool wb_make_queue(const wb_binding *binding, wb_queue *queue) {
   const wb_view *lead = binding->lead;
   *queue = (wb_queue){.vendor = lead ? vendor_of(lead) : WB_VENDOR_SIM, .device = WB_NONE};
@@ -103,17 +116,8 @@ bool wb_make_queue(const wb_binding *binding, wb_queue *queue) {
     queue->device = lead->device_id;
     if (!wb_current_stream(lead, &queue->stream)) return false;
   }
-  for (const wb_view *view = lead;
-       lead && ++view < binding->views + binding->kernel->tensor_count;) {
-    if (!view->object) continue;
-    if (vendor_of(view) != queue->vendor || (!on_host && view->device_id != queue->device))
-      return refuse_places(binding, view, "expected all tensors on one device");
-    void *stream = queue->stream;
-    if (!on_host && view->framework != lead->framework && !wb_current_stream(view, &stream))
-      return false;
-    if (stream != queue->stream)
-      return refuse_places(binding, view, "their frameworks have different current streams");
-  }
+  for (const wb_view *view = lead; lead && ++view < binding->views + binding->kernel->tensor_count;)
+    if (view->object && !wb_check_place(binding, view, queue)) return false;
   wb_current_selection(queue);
   const bool simulated = queue->target && !strncmp(queue->target, "sim", 3);
   if (on_host && !simulated) return refuse_host(binding);

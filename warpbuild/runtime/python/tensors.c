@@ -21,7 +21,7 @@ static int64_t extent_of(const wb_view *view, span run) {
   return (int64_t)extent;
 }
 
-static bool is_empty(const wb_view *view) { return extent_of(view, (span){0, view->rank}) == 0; }
+bool wb_is_empty(const wb_view *view) { return extent_of(view, (span){0, view->rank}) == 0; }
 
 /* The one stride that walks a run, if there is one. A run of one element takes `stride` as it is.
  */
@@ -37,10 +37,10 @@ static bool collapse(const wb_view *view, span run, int64_t *stride) {
 
 bool wb_is_contiguous(const wb_view *view) {
   int64_t stride = 1;
-  return is_empty(view) || (collapse(view, (span){0, view->rank}, &stride) && stride == 1);
+  return wb_is_empty(view) || (collapse(view, (span){0, view->rank}, &stride) && stride == 1);
 }
 
-static void append_tuple(const int64_t *values, int count) {
+void wb_append_tuple(const int64_t *values, int count) {
   wb_append("(");
   for (int i = 0; i < count; i++) wb_append("%s%" PRId64, i ? ", " : "", values[i]);
   wb_append(count == 1 ? ",)" : ")");
@@ -48,7 +48,7 @@ static void append_tuple(const int64_t *values, int count) {
 
 WB_COLD static void start_shape_error(const wb_tensor *tensor, const wb_view *view) {
   wb_fail(WB_INVALID_ARGUMENT, "'%s' has the shape ", tensor->name);
-  append_tuple(view->shape, view->rank);
+  wb_append_tuple(view->shape, view->rank);
   wb_append("; expected `%s`", tensor->declaration);
 }
 
@@ -113,7 +113,7 @@ static bool bind_dimensions(wb_binding *binding, const wb_tensor *tensor, const 
                memcmp(dimension->starred, view->shape + run.first, run.count * sizeof(int64_t))) {
       start_shape_error(tensor, view);
       wb_append(", where *%s is ", tensor->shape[d].text);
-      append_tuple(dimension->starred, dimension->starred_count);
+      wb_append_tuple(dimension->starred, dimension->starred_count);
       wb_append(", from '%s'", dimension->source->name);
       return wb_raise(PyExc_ValueError, binding->kernel);
     }
@@ -124,9 +124,9 @@ static bool bind_dimensions(wb_binding *binding, const wb_tensor *tensor, const 
 WB_COLD static bool refuse_layout(const wb_kernel *kernel, const wb_tensor *tensor,
                                   const wb_view *view, const char *expected) {
   wb_fail(WB_INVALID_ARGUMENT, "'%s' has the shape ", tensor->name);
-  append_tuple(view->shape, view->rank);
+  wb_append_tuple(view->shape, view->rank);
   wb_append(" and the strides ");
-  append_tuple(view->strides, view->rank);
+  wb_append_tuple(view->strides, view->rank);
   wb_append("; expected %s. Pass a contiguous copy.", expected);
   return wb_raise(PyExc_ValueError, kernel);
 }
@@ -144,10 +144,8 @@ static bool bind_memory(wb_binding *binding, const wb_tensor *tensor, const wb_v
     const span run = span_of(tensor, view, d);
     strides[d] = (int64_t)dense;
     dense *= extent_of(view, run);
-    if (!is_empty(view) && !collapse(view, run, &strides[d]))
+    if (!wb_is_empty(view) && !collapse(view, run, &strides[d]))
       return refuse_layout(kernel, tensor, view, "one stride to walk the dimensions under the *");
-    if (tensor->role != WB_IN && !strides[d] && !is_empty(view))
-      return refuse_layout(kernel, tensor, view, "a place for each element, as it is written");
   }
   return true;
 }
@@ -181,13 +179,10 @@ bool wb_bind_tensors(wb_binding *binding) {
     const wb_tensor *tensor = &kernel->tensors[i];
     wb_view *view = &binding->views[i];
     if (!view->object) continue;
-    if (!wb_read_view(kernel, tensor->name, view) || !wb_check_torch(kernel, tensor->name, view) ||
-        !bind_dtype(binding, i) || !bind_dimensions(binding, tensor, view) ||
-        !bind_memory(binding, tensor, view))
+    if (!wb_read_view(kernel, tensor->name, view) || !bind_dtype(binding, i) ||
+        !bind_dimensions(binding, tensor, view) || !bind_memory(binding, tensor, view) ||
+        (tensor->role != WB_IN && !wb_check_writable(kernel, tensor->name, view)))
       return false;
-    if (view->read_only && tensor->role != WB_IN)
-      return WB_REFUSE(ValueError, kernel, "'%s' is read-only, and the kernel writes it",
-                       tensor->name);
     if (!binding->lead) binding->lead = view;
   }
   for (const wb_axis *axis = kernel->axes; axis < kernel->axes + kernel->axis_count; axis++)
@@ -218,19 +213,21 @@ bool wb_check_tensors(const wb_binding *binding, const wb_call *call) {
   return true;
 }
 
-bool wb_allocate_output(wb_binding *binding, int index, const wb_call *call) {
+bool wb_allocate_output(wb_binding *binding, int index, const wb_queue *queue,
+                        const wb_call *call) {
   const wb_tensor *tensor = &binding->kernel->tensors[index];
-  int64_t shape[WB_MAX_VIEW_RANK + WB_MAX_RANK];
-  int rank = 0;
+  wb_wanted wanted;
+  wanted.dtype = call->shapes[index].dtype;
+  wanted.rank = 0;
   for (int d = 0; d < tensor->rank; d++) {
     const wb_dimension *star =
         d == tensor->star ? &binding->dimensions[tensor->shape[d].dimension] : NULL;
     if (star && star->starred)
-      for (int i = 0; i < star->starred_count; i++) shape[rank++] = star->starred[i];
+      for (int i = 0; i < star->starred_count; i++) wanted.shape[wanted.rank++] = star->starred[i];
     else
-      shape[rank++] = call->shapes[index].extents[d];
+      wanted.shape[wanted.rank++] = call->shapes[index].extents[d];
   }
   wb_view *view = &binding->views[index];
-  return wb_allocate(binding, call->shapes[index].dtype, rank, shape, view) &&
+  return wb_allocate(binding, queue, tensor->name, &wanted, view) &&
          bind_memory(binding, tensor, view);
 }

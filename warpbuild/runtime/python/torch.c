@@ -1,24 +1,67 @@
-/* DLPack shows a torch tensor's memory, and none of the state that changes its meaning. */
+/* DLPack shows a torch tensor's address, and none of the state that changes its meaning.
+ * _torch_state.py judges that state. The code here only spares ordinary tensors the question. */
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "../overlap.h"
 #include "binding.h"
+
+static pthread_key_t thread_keys_address;
+
+bool wb_init_torch(void) {
+  if (!pthread_key_create(&thread_keys_address, NULL)) return true;
+  PyErr_NoMemory();
+  return false;
+}
 
 static const void *impl_of(const wb_view *view) {
   const long offset = view->framework->layout.impl;
   return offset ? WB_FIELD(void *, view->object, offset) : NULL;
 }
 
-bool wb_check_torch(const wb_kernel *kernel, const char *name, const wb_view *view) {
-  const wb_framework *torch = view->framework;
-  if (!torch->objection) return true;
-  const wb_torch_layout *layout = &torch->layout;
+static uint64_t thread_keys(const wb_torch_layout *layout) {
+  const uint64_t *keys = pthread_getspecific(thread_keys_address);
+  if (!keys) {
+    keys = dlsym((void *)layout->library, layout->thread_keys); /* gives this thread's copy */
+    pthread_setspecific(thread_keys_address, keys);
+  }
+  return *keys;
+}
+
+bool wb_is_ordinary_torch(const wb_view *view) {
+  const wb_torch_layout *layout = &view->framework->layout;
   const void *impl = impl_of(view);
-  if (impl && !(WB_FIELD(uint64_t, impl, layout->key_set) & layout->negative_bits) &&
-      !WB_FIELD(void *, impl, layout->autograd))
-    return true;
-  PyObject *objection = PyObject_CallFunctionObjArgs(torch->objection, view->object, NULL);
-  if (objection && objection != Py_None)
-    PyErr_Format(PyExc_ValueError, "%s: '%s' %S", kernel->name, name, objection);
-  Py_DecRef(objection);
-  return objection == Py_None;
+  if (!impl) return false;
+  const uint64_t keys = WB_FIELD(uint64_t, impl, layout->key_set) | thread_keys(layout);
+  return !(keys & ~layout->ordinary_keys);
+}
+
+static bool ask(PyObject *objection, const wb_kernel *kernel, const char *name,
+                const wb_view *view) {
+  return wb_accept_or_raise(kernel, name,
+                            PyObject_CallFunctionObjArgs(objection, view->object, NULL));
+}
+
+bool wb_ask_torch(const wb_kernel *kernel, const char *name, const wb_view *view) {
+  return ask(view->framework->objection, kernel, name, view);
+}
+
+static bool lies_in_storage(const wb_view *view) {
+  const wb_torch_layout *layout = &view->framework->layout;
+  const void *storage = WB_FIELD(void *, impl_of(view), layout->storage);
+  const uintptr_t start = storage ? WB_FIELD(uintptr_t, storage, layout->data) : 0;
+  if (!start) return false;
+  const wb_bounds bounds = wb_bounds_of_view((uintptr_t)view->data, wb_sizeof(view->dtype),
+                                             view->rank, view->shape, view->strides);
+  return bounds.low >= start &&
+         (int64_t)(bounds.high - start) < WB_FIELD(int64_t, storage, layout->capacity);
+}
+
+bool wb_check_ordinary_torch(const wb_kernel *kernel, const char *name, const wb_view *view) {
+  const wb_framework *torch = view->framework;
+  if (!wb_is_empty(view) && !lies_in_storage(view)) return wb_ask_torch(kernel, name, view);
+  return !WB_FIELD(void *, impl_of(view), torch->layout.autograd) ||
+         ask(torch->autograd_objection, kernel, name, view);
 }
 
 bool wb_mark_written(const wb_view *view) {
