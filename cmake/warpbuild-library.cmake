@@ -23,6 +23,9 @@ function(warpbuild_add_library target)
                         "or pass PYTHON alone to build only the Python package.")
   endif()
 
+  if(arg_PYTHON)
+    _warpbuild_refuse_free_threading(${target})
+  endif()
   _warpbuild_command(command)
   set(project "${CMAKE_CURRENT_SOURCE_DIR}")
   if(DEFINED arg_PROJECT)
@@ -39,7 +42,11 @@ function(warpbuild_add_library target)
   endif()
   _warpbuild_variables(variables)
   list(APPEND options ${variables})
+  if(arg_PYTHON)
+    list(APPEND options --python)
+  endif()
   _warpbuild_library_name(name "${command}" "${options}")
+  list(APPEND options "--name=${name}")
   if(EXISTS "${project}/targets.yml")
     cmake_path(APPEND project targets.yml)
   elseif(IS_DIRECTORY "${project}")
@@ -52,7 +59,6 @@ function(warpbuild_add_library target)
   set(header "${out}/include/${name}.h")
   set(products "${object}")
   if(arg_PYTHON)
-    list(APPEND options --python)
     list(APPEND products "${out}/python/${name}/_native.abi3.so")
   endif()
   if(language)
@@ -109,43 +115,19 @@ function(_warpbuild_library_name result command options)
   set(${result} "${name}" PARENT_SCOPE)
 endfunction()
 
-# The stamp is always touched; the byproducts only when they change, so that little is relinked.
+# It runs in every build, since file times miss an old file put back, and another compiler or GPU.
+# warpbuild writes only the files that change, so nothing else is rebuilt without need.
 function(_warpbuild_generate target command options out byproducts header)
-  set(forget "")
-  if(CMAKE_GENERATOR MATCHES "Makefiles")
-    # Older CMakes only ever add to this list, so a removed template would rebuild for ever.
-    set(forget COMMAND "${CMAKE_COMMAND}" -E rm -f
-        "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/compiler_depend.internal")
-  else()
+  if(NOT CMAKE_GENERATOR MATCHES "Makefiles")
     # Make does without this, and CMake 4.5 would warn there when the header is installed.
     list(APPEND byproducts "${header}")
   endif()
-  add_custom_command(
-    OUTPUT "${out}/stamp"
+  add_custom_target(${target}
+    COMMAND ${command} build ${options} "--out=${out}"
     BYPRODUCTS ${byproducts}
-    DEPFILE "${out}/stamp.d"
-    COMMAND ${command} build ${options} "--out=${out}" "--build-tree=${CMAKE_BINARY_DIR}"
-    ${forget}
     WORKING_DIRECTORY "${CMAKE_BINARY_DIR}/CMakeFiles"
     COMMENT "Running warpbuild for ${target}"
     VERBATIM)
-  if(CMAKE_GENERATOR MATCHES "Ninja")
-    add_custom_command(
-      OUTPUT "${out}/rechecked"
-      DEPENDS "${out}/stamp"
-      COMMAND "${CMAKE_COMMAND}" "-DOUT=${out}"
-              -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/warpbuild-recheck.cmake"
-      COMMENT "Checking for edits made while building ${target}"
-      VERBATIM)
-    add_custom_target(${target} DEPENDS "${out}/rechecked")
-  else()
-    add_custom_target(${target} DEPENDS "${out}/stamp")
-    # Make has no rule for a byproduct, so it would stop at a deleted one.
-    add_custom_target(_warpbuild_check_${target}
-      COMMAND ls ${byproducts} "${header}" > /dev/null 2>&1 || rm -f "${out}/stamp"
-      VERBATIM)
-    add_dependencies(${target} _warpbuild_check_${target})
-  endif()
   set_property(DIRECTORY APPEND PROPERTY ADDITIONAL_CLEAN_FILES "${out}")
 endfunction()
 

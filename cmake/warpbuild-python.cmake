@@ -126,6 +126,19 @@ function(_warpbuild_search)
   return(PROPAGATE command)
 endfunction()
 
+# The package is for the parent's Python, which need not be the one that runs warpbuild.
+function(_warpbuild_refuse_free_threading target)
+  set(question "import sysconfig; print(sysconfig.get_config_var('Py_GIL_DISABLED'), end='')")
+  foreach(python IN LISTS Python_EXECUTABLE Python3_EXECUTABLE)
+    execute_process(COMMAND "${python}" -c "${question}" OUTPUT_VARIABLE answer ERROR_QUIET)
+    if(answer STREQUAL "1")
+      message(FATAL_ERROR "${python} is a free-threaded Python, which cannot load the Python "
+                          "package of ${target}.\nThe package uses the stable ABI. "
+                          "Use a Python with the GIL: 3.13, not 3.13t.")
+    endif()
+  endforeach()
+endfunction()
+
 # Searches once per configure run. A cached answer would outlive pip's temporary environments.
 function(_warpbuild_command result)
   get_property(command GLOBAL PROPERTY _warpbuild_command)

@@ -11,7 +11,10 @@ from pathlib import Path
 import pytest
 from environments import copy_example
 from projects import REPOSITORY, write_files
+from standins import driver_file
 from tools import program, run
+
+from warpbuild.manifest import read_manifest
 
 FIND = "find_package(warpbuild CONFIG REQUIRED)"
 ADD = "warpbuild_add_library(stats PROJECT kernels)"
@@ -55,9 +58,9 @@ class Example:
     def build(self, **options):
         return run(self.cmake, "--build", self.binary, "-j2", **options)
 
-    def steps(self):
+    def steps(self, **options):
         """Builds, and tells what that did."""
-        return set(re.findall(r"compiled \d+ of \d+|Building C|Linking C", self.build()))
+        return set(re.findall(r"compiled \d+ of \d+|Building C|Linking C", self.build(**options)))
 
     def run(self):
         return run(self.binary / "app")
@@ -88,11 +91,17 @@ def check_rebuilds(example, generator):
         assert example.steps() == set()
 
         (templates / "row_sum.cu.j2").touch()
-        assert example.steps() == {"compiled 0 of 2"}
+        assert example.steps() == set()
 
+        backup = shutil.copy2(templates / "strided_sum.cuh", example.source.parent)
         example.edit("kernels/templates/strided_sum.cuh", "return sum", "return 2 * sum")
         assert example.steps() == {"compiled 2 of 2", "Linking C"}
         assert example.run() == OUTPUT.replace("5050", "10100")
+
+        shutil.copy2(backup, templates)
+        assert example.steps() == {"compiled 0 of 2", "Linking C"}
+        assert example.run() == OUTPUT
+        example.edit("kernels/templates/strided_sum.cuh", "return sum", "return 2 * sum")
 
         shutil.copy(templates / "row_sum.cu.j2", templates / "twin.cu.j2")
         assert example.steps() == {"compiled 2 of 4", "Building C", "Linking C"}
@@ -229,7 +238,7 @@ def test_a_build_in_the_projects_own_folder_settles(example):
     example.edit("CMakeLists.txt", "PROJECT kernels", "TARGETS sim32")
     example.configure("-G", "Ninja", "-B", example.source)
     assert "Running warpbuild" in run("ninja", "-C", example.source)
-    assert "no work to do" in run("ninja", "-C", example.source)
+    assert not re.search("compiled|Linking", run("ninja", "-C", example.source))
 
 
 @pytest.mark.parametrize("generator", GENERATORS)
@@ -246,7 +255,7 @@ def test_an_edit_made_during_a_build_is_built_next_time(example, generator, tmp_
     example.build()
 
     draft.write_text(header.read_text().replace("return sum", "return 2 * sum"))
-    header.touch()
+    example.edit("kernels/templates/strided_sum.cuh", "#pragma once", "#pragma  once")
     example.build()
     assert not draft.exists()
     assert example.run() == OUTPUT
@@ -280,6 +289,60 @@ def test_an_upgrade_of_the_users_compiler_is_noticed(example):
     assert example.steps() == set()
     install("echo the new compiler ran; exit 1")
     assert "the new compiler ran" in example.build(ok=False)
+
+
+@pytest.mark.parametrize(
+    "generator", ["Ninja", pytest.param(GENERATORS[1], marks=pytest.mark.slow)]
+)
+def test_another_compiler_on_the_path_is_noticed(example, generator):
+    def path_with(folder, flag):
+        """Both report the same version."""
+        write_files(example.source, {f"{folder}/my-cc": f'#!/bin/sh\nexec cc {flag} "$@"\n'})
+        (example.source / folder / "my-cc").chmod(0o755)
+        return {"PATH": f"{example.source / folder}:{os.environ['PATH']}"}
+
+    def is_guarded():
+        return "__stack_chk_fail" in run("nm", "-D", example.binary / "libstats.so")
+
+    plain, guarded = path_with("a", "-fno-stack-protector"), path_with("b", "-fstack-protector-all")
+    example.edit("kernels/targets.yaml", "name:", "toolchain: {host: my-cc}\nname:")
+    example.edit("CMakeLists.txt", ADD, ADD.replace(")", " TARGETS gfx942)"))
+    example.configure("-G", generator)
+    for env in (plain, guarded, plain):
+        assert "Linking C" in example.steps(env=env)
+        assert is_guarded() == (env is guarded)
+        assert example.steps(env=env) == set()
+    assert "cannot find the compiler 'my-cc'" in example.build(ok=False)
+
+
+def test_another_gpu_for_native_is_noticed(example, monkeypatch):
+    monkeypatch.setenv("WARPBUILD_CUDA_DRIVER", str(driver_file("cuda")))
+    monkeypatch.setenv("WARPBUILD_HIP_RUNTIME", str(driver_file("hip")))
+    example.edit("CMakeLists.txt", ADD, ADD.replace(")", " TARGETS native)"))
+    example.configure("-G", "Ninja", env={"STANDIN_DEVICES": "gfx942 64"})
+    for device, width in (("gfx942", 64), ("gfx1100", 32)):
+        monkeypatch.setenv("STANDIN_DEVICES", f"{device} {width}")
+        assert "Linking C" in example.steps()
+        assert read_manifest(example.binary / "stats-warpbuild").targets == [device]
+        assert example.steps() == set()
+
+
+def test_another_shell_or_user_finds_nothing_to_do(example, tmp_path):
+    example.edit("CMakeLists.txt", ADD, ADD.replace(")", " TARGETS sim32)"))
+    example.configure("-G", "Unix Makefiles")
+    example.build()
+    env = {"WARPBUILD_CACHE_DIR": str(tmp_path / "empty"), "PYTHONPROFILEIMPORTTIME": "1"}
+    log = example.build(env=env)
+    assert "warpbuild.engine.receipt" in log
+    assert not re.search("warpbuild.pipeline|Linking", log)
+
+
+def test_a_new_name_that_cmake_missed_is_an_error(example):
+    example.edit("CMakeLists.txt", ADD, ADD.replace(")", " TARGETS sim32)"))
+    example.configure("-G", "Ninja")
+    example.edit("kernels/targets.yaml", "name: stats", "name: other")
+    os.utime(example.source / "kernels/targets.yaml", (1e9, 1e9))
+    assert "the library is now 'other', but CMake knows it as 'stats'" in example.build(ok=False)
 
 
 def test_a_pattern_that_walks_the_build_tree_does_not_rebuild_for_ever(example):

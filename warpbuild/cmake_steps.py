@@ -1,29 +1,21 @@
-"""What the files in cmake/ run, as `python -m warpbuild.cmake_steps`. Not for users."""
+"""What the files in cmake/ run, as `python -m warpbuild.cmake_steps`. Not for users.
+
+`build` runs in every build, so the stages are imported only when there is something to do.
+"""
 
 from __future__ import annotations
 
 import argparse
-import hashlib
-import os
-import re
 import sys
-from collections.abc import Iterable
-from importlib import metadata
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from packaging.requirements import Requirement
-
-from .cli.termination import unwind_when_terminated
+from .engine.cache import Cache
+from .engine.receipt import Receipts, Report
 from .errors import BuildError, fail
-from .manifest import Manifest
-from .outputs import write_outputs
-from .paths import PACKAGE_DIR
-from .pipeline import build
-from .spec import Project, load_project
-from .spec.project import check_output_folder
-from .toolchains import find_cuda, find_zig
-from .toolchains.cuda import find_cuda12
-from .toolchains.system import find_clang, find_host_compiler, find_nvcc
+
+if TYPE_CHECKING:
+    from .spec import Project
 
 __all__ = ["main"]
 
@@ -37,6 +29,12 @@ _MACHINES = {
 
 def _probe(arguments: argparse.Namespace) -> None:
     """Fails unless this Python has a checkout's requirements, or else the same warpbuild."""
+    from importlib import metadata
+
+    from packaging.requirements import Requirement
+
+    from . import pipeline  # noqa: F401 (a package can be installed, and still not load)
+
     for text in arguments.requirements or [f"warpbuild=={arguments.version}"]:
         requirement = Requirement(text)
         try:
@@ -48,6 +46,11 @@ def _probe(arguments: argparse.Namespace) -> None:
 
 
 def _load(arguments: argparse.Namespace) -> tuple[Project, str]:
+    from .interpreter import refuse_free_threading
+    from .spec import load_project
+
+    if arguments.python:
+        refuse_free_threading()
     machine = _MACHINES.get(arguments.platform.lower())
     if machine is None:
         remedy = "Set CMAKE_SYSTEM_NAME to Linux, and CMAKE_SYSTEM_PROCESSOR to x86_64 or aarch64."
@@ -62,82 +65,37 @@ def _name(arguments: argparse.Namespace) -> None:
     print(_load(arguments)[0].name)
 
 
-@unwind_when_terminated()
 def _build(arguments: argparse.Namespace) -> None:
-    out: Path = arguments.out
-    # The stamp gets the time of the start, so that an edit made meanwhile is built next time.
-    out.mkdir(parents=True, exist_ok=True)
-    (started := out / "started").touch()
+    # All that matters of the environment is in the arguments, or is asked again. So the receipt
+    # also holds in another shell, and for another user, as under `sudo make install`.
+    options = {name: value for name, value in vars(arguments).items() if name != "run"}
+    receipts = Receipts(Cache(arguments.out / "receipt"), options, {})
+    if not receipts.still_valid():
+        from .cli.termination import unwind_when_terminated
+
+        with unwind_when_terminated():
+            _rebuild(arguments, receipts)
+
+
+def _rebuild(arguments: argparse.Namespace, receipts: Receipts) -> None:
+    from .outputs import write_outputs
+    from .pipeline import build
+    from .spec.project import check_output_folder
+
     project, machine = _load(arguments)
-    check_output_folder(project, out)
+    if project.name != arguments.name:  # CMake missed the change, as the file bears an old time
+        cause = f"the library is now '{project.name}', but CMake knows it as '{arguments.name}'"
+        raise fail(cause, project.name, "Configure again, with `cmake <build folder>`.")
+    check_output_folder(project, arguments.out)
     print(project.choice.describe(), flush=True)
     result = build(project, machine=machine, python=arguments.python, relocatable=True)
-    write_outputs(result.files, out)
+    write_outputs(result.files, arguments.out)
     for warning in result.warnings:
         print(warning, file=sys.stderr)
-    watched = {*result.inputs} - _folders_of_the_build(project, arguments.build_tree)
-    watched |= {*_own_files(), *_chosen_compilers(project, result.manifest)}
-    inputs = [_plainly_named(path, out / "inputs") for path in sorted(watched)]
-    (out / "stamp.d").write_bytes(_depfile(out / "stamp", inputs))
-    (out / "inputs.txt").write_bytes(_lines(inputs, out))
-    started.replace(out / "stamp")
+    if result.watched:
+        written = {arguments.out / name: content for name, content in result.files.items()}
+        receipts.save(result.watched, written, Report())
     print(f"{project.name}: compiled {result.compiled_units} of {result.units} units")
-
-
-def _own_files() -> list[Path]:
-    """So that an upgrade of warpbuild, or of a compiler, builds again."""
-    files = (path for path in PACKAGE_DIR.rglob("*") if path.is_file() and path.suffix != ".pyc")
-    return [*sorted(files), find_zig().executable, find_cuda().nvrtc.path]
-
-
-def _chosen_compilers(project: Project, manifest: Manifest) -> list[Path]:
-    """With their folders, since a package's files bear the time at which it was made."""
-    built = {record.target for record in manifest.code_objects}
-    vendors = {target.vendor for target in project.targets if target.name in built}
-    chosen, paths = project.keys.toolchain, []
-    if "nvidia" in vendors and chosen.nvidia == "nvrtc12":
-        paths.append(find_cuda12().nvrtc.path)
-    elif "nvidia" in vendors and chosen.nvidia != "nvrtc":
-        paths.append(find_nvcc(chosen.nvidia).executable)
-    if "amd" in vendors and chosen.amd != "zig":
-        paths.append(find_clang(chosen.amd).executable)
-    if chosen.host != "zig":
-        paths.append(find_host_compiler(chosen.host, manifest.machine).executable)
-    folders = {folder for path in paths for folder in (path.parent, path.resolve().parent)}
-    return [*paths, *(folder for folder in folders if not project.root.is_relative_to(folder))]
-
-
-def _folders_of_the_build(project: Project, tree: Path) -> set[Path]:
-    """Every build changes them: the project's own, or those that a `**` in `kernels` reached."""
-    if project.root.is_relative_to(tree):
-        return {project.root}
-    if not any("**" in text for text in project.keys.kernels):
-        return set()
-    return {path for path in project.inputs if path.is_relative_to(tree) and path.is_dir()}
-
-
-def _plainly_named(path: Path, links: Path) -> Path:
-    """A link to a file whose own path CMake, Make or Ninja would read as syntax."""
-    if not re.search(r"""[\0-\x1f"'\\;:$#%*?|=&<>^`()\[\]]""", str(path)):
-        return path
-    link = links / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
-    if not link.is_symlink():
-        links.mkdir(exist_ok=True)
-        link.symlink_to(path)
-    return link
-
-
-def _depfile(output: Path, inputs: Iterable[Path]) -> bytes:
-    def escape(path: Path) -> bytes:
-        return re.sub(rb"([ #])", rb"\\\1", os.fsencode(path)).replace(b"$", b"$$")
-
-    return b" \\\n  ".join([escape(output) + b":", *map(escape, inputs)]) + b"\n"
-
-
-def _lines(inputs: Iterable[Path], out: Path) -> bytes:
-    """For warpbuild-recheck.cmake. Links are relative, as `out` itself may not be plainly named."""
-    paths = (path.relative_to(out) if path.is_relative_to(out) else path for path in inputs)
-    return b"\n".join(map(os.fsencode, paths))
 
 
 def main() -> int:
@@ -156,7 +114,7 @@ def main() -> int:
         step.add_argument("--variable", action="append", default=[])
         step.add_argument("--python", action="store_true")
         step.add_argument("--out", type=Path)
-        step.add_argument("--build-tree", type=Path)
+        step.add_argument("--name")
     arguments = parser.parse_args()
     try:
         arguments.run(arguments)

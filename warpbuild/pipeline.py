@@ -5,14 +5,14 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from .compile import compile_sources
 from .engine.cache import Cache, cache_dir
 from .engine.cache_size import prune, size_limit
+from .engine.machine import facts_of
 from .engine.receipt import Watched
 from .engine.shared_cache import open_shared_cache
-from .engine.watch import timed_inputs, watch
+from .engine.watch import watch
 from .engine.workers import Workers, meanwhile
 from .errors import BuildError, Problem, location_of, merge
 from .host import generate_host
@@ -20,7 +20,7 @@ from .link import Linker
 from .lint.templates import build_warnings
 from .manifest import FORMAT, CodeObjectRecord, FunctionRecord, Manifest
 from .pack import Packed, pack
-from .package import python_package, user_paths
+from .package import python_package
 from .plan import Unit, plan
 from .render import render
 from .spec import Project
@@ -34,7 +34,6 @@ __all__ = ["Build", "build"]
 class Build:
     manifest: Manifest
     files: dict[str, bytes]  # by path within the output folder; manifest.json is last
-    inputs: tuple[Path, ...]  # the files read, and the folders in which a new file would matter
     warnings: tuple[Problem, ...]
     units: int
     reasons: tuple[str, ...]  # why each compiled unit was
@@ -54,6 +53,7 @@ def build(
     machine = machine or this_machine()
     limit, shared = size_limit(), open_shared_cache()
     cache, workers = Cache(cache_dir(), shared), Workers(jobs)
+    facts = facts_of(project, machine)
     units = plan(project) if units is None else units
     warnings = _check_coverage(project, units)
     sources = render([unit for unit in units if unit.variants], project.root)
@@ -84,11 +84,9 @@ def build(
         prune(cache.folder, limit)
 
     notices = [*compiled.notices, *(shared.warnings if shared else ())]
-    inputs = timed_inputs(project, sources, compiled) + (user_paths(project) if python else [])
-    return Build(
-        manifest, files, tuple(sorted(set(inputs))), (*warnings, *compiled.warnings, *notices),
-        len(sources), compiled.reasons, None if notices else watch(project, sources, compiled),
-    )  # fmt: skip
+    watched = None if notices else watch(project, sources, compiled, facts)
+    all_warnings = (*warnings, *compiled.warnings, *notices)
+    return Build(manifest, files, all_warnings, len(sources), compiled.reasons, watched)
 
 
 def _check_coverage(project: Project, units: Sequence[Unit]) -> list[Problem]:

@@ -160,6 +160,25 @@ def test_an_edit_during_a_build_is_built_next_time(project, monkeypatch):
     assert compiled(project) == ["a for gfx942: the header common/nested/digit.h changed"]
 
 
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_folder_swapped_during_a_build_is_built_next_time(project, monkeypatch, linked):
+    def swap_then_pack(*arguments):
+        (project / "common").rename(project / "old")
+        (project / "next").rename(project / "common")
+        monkeypatch.setattr(pipeline, "pack", pack)
+        return pack(*arguments)
+
+    write_files(project, {"other/nested/digit.h": "#define DIGIT 2\n"})
+    if linked:
+        (project / "next").symlink_to("other")
+    else:
+        (project / "other").rename(project / "next")
+    pack = pipeline.pack
+    monkeypatch.setattr(pipeline, "pack", swap_then_pack)
+    assert compiled(project) == []
+    assert compiled(project) == ["a for gfx942: the header common/nested/digit.h changed"]
+
+
 def test_warnings_replay(project):
     edit(project / "templates/value.h", "#define", "#warning mind the gap\n#define")
     assert len(compiled(project)) == 1

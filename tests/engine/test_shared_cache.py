@@ -4,7 +4,9 @@ import http.server
 import socket
 import threading
 
+import fsspec
 import pytest
+from fsspec.implementations.memory import MemoryFileSystem
 from projects import warpbuild
 from small_project import compiled, contents, edit
 
@@ -61,6 +63,34 @@ def test_a_folder_serves_another_machine(project, cache, warm_cache, tmp_path, m
     forget_units(cache, warm_cache)
     assert compiled(project, "--out", tmp_path / "second") == []
     assert contents(tmp_path / "second") == contents(project / "build")
+
+
+def test_a_mistyped_bucket_is_not_created(project, monkeypatch):
+    class Buckets(MemoryFileSystem):
+        """As s3fs: an upload needs its bucket, which making a folder's parents creates."""
+
+        protocol = "buckets"
+        store, pseudo_dirs = {}, ["", "/real"]
+
+        def pipe_file(self, path, value):
+            if not self.exists(path.split("/")[1]):
+                raise FileNotFoundError("no such bucket")
+            super().pipe_file(path, value)
+
+        def mkdir(self, path, create_parents=True):
+            if create_parents or path.count("/") == 1:
+                super().mkdir(path.split("/")[1])
+
+        @classmethod
+        def _strip_protocol(cls, path):
+            return super()._strip_protocol(path.removeprefix("buckets://"))
+
+    fsspec.register_implementation("buckets", Buckets, clobber=True)
+    for bucket, old, new in (("raelly", "10", "20"), ("real", "20", "30")):
+        monkeypatch.setenv("WARPBUILD_SHARED_CACHE", f"buckets://{bucket}/team/cache")
+        edit(project / "templates/value.h", old, new)
+        assert ("no such bucket" in warpbuild("build", project).err) == (bucket != "real")
+    assert (Buckets.pseudo_dirs, len(Buckets.store)) == (["", "/real"], 1)
 
 
 def test_a_quoted_read_only_folder_that_is_missing_costs_a_warning(project, tmp_path, monkeypatch):

@@ -26,7 +26,7 @@ _CHANGE_NO_OUTPUT = ("explain", "jobs", "scheduler")
 def run(arguments: argparse.Namespace) -> int:
     start = time.monotonic()
     options = {k: v for k, v in vars(arguments).items() if k not in _CHANGE_NO_OUTPUT}
-    receipts = Receipts(Cache(cache_dir()), options)
+    receipts = Receipts(Cache(cache_dir()), options, os.environb)
     report = receipts.still_valid()
     report, reasons = (report, ()) if report else _build(arguments, receipts)
     sys.stderr.write(report.warnings)
@@ -41,6 +41,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 @unwind_when_terminated()
 def _build(arguments: argparse.Namespace, receipts: Receipts) -> tuple[Report, tuple[str, ...]]:
+    from ..interpreter import refuse_free_threading
+
+    refuse_free_threading()  # first, since the stages import extensions too
     from ..outputs import write_outputs
     from ..pipeline import build
     from ..spec import load_project

@@ -38,7 +38,6 @@ class Compiled:
     warnings: tuple[Problem, ...]
     headers: tuple[Path, ...]
     absent_headers: tuple[Path, ...]  # where a new file would have been read
-    compilers: frozenset[str]  # all the words of their identities
     reasons: tuple[str, ...]  # one for each compilation
     notices: tuple[Problem, ...]  # about the cluster, and so not about the sources
 
@@ -49,11 +48,10 @@ def compile_sources(
 ) -> Compiled:  # fmt: skip
     headers, history = Headers(), History(cache, root)
     jobs = [_job(source, root, machine, headers) for source in sources]
-    keys, compilers = [], set[str]()
+    keys = []
     for job in jobs:
         history.note(job, ingredients := job.ingredients())
         keys.append(ingredients.key)
-        compilers.update(ingredients.compiler)
     outputs = {key: output for key in keys if (output := cache.get(key, Output))}
     cache.fetch(absent := [key for key in dict.fromkeys(keys) if key not in outputs])
     outputs |= {key: output for key in absent if (output := cache.get(key, Output))}
@@ -91,7 +89,7 @@ def compile_sources(
     ]
     return Compiled(
         tuple(objects), tuple(merge(warnings)), tuple(sorted(headers.contents)),
-        tuple(sorted(headers.absent)), frozenset(compilers), tuple(reasons), tuple(notices),
+        tuple(sorted(headers.absent)), tuple(reasons), tuple(notices),
     )  # fmt: skip
 
 

@@ -21,6 +21,7 @@ import msgspec
 
 from ..paths import PACKAGE_DIR
 from .cache import Cache, digest
+from .machine import Fact, still_hold
 
 __all__ = ["Receipts", "Report", "Watched"]
 
@@ -29,6 +30,8 @@ _PASSING_VARIABLES = (b"_", b"OLDPWD", b"SHLVL", b"MAKEFLAGS", b"MFLAGS", b"MAKE
 _FILE_CLOCK = 5  # CLOCK_REALTIME_COARSE, by which Linux stamps files
 _SECOND = 10**9
 
+_Stamp = tuple[int, int, int]
+
 
 class Watched(NamedTuple):
     """All that could make a build come out otherwise."""
@@ -36,31 +39,34 @@ class Watched(NamedTuple):
     read: tuple[Path, ...]
     looked_for: tuple[Path, ...]
     patterns: tuple[str, ...]  # absolute globs
+    facts: list[Fact]
 
 
 class Report(msgspec.Struct, frozen=True):
-    """What the build printed."""
+    """What the build printed, for a command that repeats it."""
 
-    warnings: str
-    text: str
-    title: str
-    units: int
+    warnings: str = ""
+    text: str = ""
+    title: str = ""
+    units: int = 0
 
 
 class _Receipt(msgspec.Struct, frozen=True):
     setting: str
     states: dict[bytes, bytes]  # by path
     matches: dict[bytes, list[bytes]]  # by pattern
+    outputs: dict[bytes, _Stamp]  # these can be too large to hash each time
+    facts: list[Fact]
     report: Report
 
 
 class Receipts:
     """For one command line in one folder. Make it before the build reads anything."""
 
-    def __init__(self, cache: Cache, options: object) -> None:
+    def __init__(self, cache: Cache, options: object, variables: Mapping[bytes, bytes]) -> None:
         self._cache = cache
         self._key = digest("receipt", Path.cwd(), ascii(options))
-        self._setting = _setting()
+        self._setting = _setting(variables)
         self._start = time.clock_gettime_ns(_FILE_CLOCK)
 
     def still_valid(self) -> Report | None:
@@ -71,6 +77,8 @@ class Receipts:
                 and receipt.setting == self._setting
                 and all(_matches(pattern) == found for pattern, found in receipt.matches.items())
                 and all(_state(path) == state for path, state in receipt.states.items())
+                and all(_stamp(path) == stamp for path, stamp in receipt.outputs.items())
+                and still_hold(receipt.facts)
             ):
                 return receipt.report
         return None
@@ -85,19 +93,44 @@ class Receipts:
             seen = [path for path, state in states.items() if state]
             if self._any_changed([*seen, *(path for found in matches.values() for path in found)]):
                 return
-            for path, content in written.items():
-                states[os.fsencode(path)] = hashlib.sha256(content).digest()
-            self._cache.put(self._key, _Receipt(self._setting, states, matches, report))
+            if outputs := _stamps_if_intact(written):
+                receipt = _Receipt(self._setting, states, matches, outputs, watched.facts, report)
+                self._cache.put(self._key, receipt)
 
     def _any_changed(self, paths: Iterable[bytes]) -> bool:
         """Since the start: the build may then have read another version than is there now."""
-        for path in paths:
-            for status in (os.stat(path), os.lstat(path)):  # noqa: PTH116 (these are bytes)
-                whole_seconds = status.st_ctime_ns % _SECOND == 0
-                latest = status.st_ctime_ns + (2 * _SECOND if whole_seconds else 0)
-                if latest >= self._start and not stat.S_ISDIR(status.st_mode):
+        files = {Path(os.fsdecode(path)) for path in paths}
+        for path in files.union(*(file.parents for file in files)):
+            for status in (path.stat(), path.lstat()):
+                # A new entry sets both of a folder's times. Moving the folder sets only one.
+                only_listing = stat.S_ISDIR(status.st_mode) and (
+                    status.st_ctime_ns == status.st_mtime_ns
+                )
+                if _changed_since(status.st_ctime_ns, self._start) and not only_listing:
                     return True
         return False
+
+
+def _changed_since(change_time: int, moment: int) -> bool:
+    whole_seconds = change_time % _SECOND == 0
+    return change_time + (2 * _SECOND if whole_seconds else 0) >= moment
+
+
+def _stamp(path: bytes) -> _Stamp:
+    """Unlike the modification time, the change time cannot be set back."""
+    status = os.stat(path)  # noqa: PTH116 (these are bytes)
+    return status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def _stamps_if_intact(written: Mapping[Path, bytes]) -> dict[bytes, _Stamp] | None:
+    """A stamp stands for a content only if any later write would give another."""
+    time.sleep(2 * time.clock_getres(_FILE_CLOCK))
+    now, stamps = time.clock_gettime_ns(_FILE_CLOCK), {}
+    for path, content in written.items():
+        stamp = stamps[os.fsencode(path)] = _stamp(os.fsencode(path))
+        if _changed_since(stamp[0], now) or path.read_bytes() != content:
+            return None
+    return stamps
 
 
 def _state(path: bytes) -> bytes:
@@ -112,22 +145,21 @@ def _matches(pattern: bytes) -> list[bytes]:
     return sorted(path for path in found if b"__pycache__" not in path)
 
 
-def _setting() -> str:
+def _setting(environment: Mapping[bytes, bytes]) -> str:
     """The environment, the installed packages, which include the compilers, and warpbuild."""
-    variables = sorted(item for item in os.environb.items() if item[0] not in _PASSING_VARIABLES)
+    variables = sorted(item for item in environment.items() if item[0] not in _PASSING_VARIABLES)
     packages: list[bytes] = []
     for folder in sys.path:
         with suppress(OSError):
             names = os.listdir(os.fsencode(folder or "."))  # noqa: PTH208
             packages += sorted(name for name in names if name.endswith(b".dist-info"))
-    return digest(variables, sys.version, packages, sorted(_stamps(os.fsencode(PACKAGE_DIR))))
+    return digest(variables, sys.version, packages, sorted(_files(os.fsencode(PACKAGE_DIR))))
 
 
-def _stamps(folder: bytes) -> Iterator[tuple[bytes, int, int]]:
-    """Unlike the modification time, the change time cannot be set back."""
+def _files(folder: bytes) -> Iterator[tuple[bytes, _Stamp]]:
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_file():
-                yield entry.path, entry.stat().st_size, entry.stat().st_ctime_ns
+                yield entry.path, _stamp(entry.path)
             elif entry.is_dir() and entry.name != b"__pycache__":
-                yield from _stamps(entry.path)
+                yield from _files(entry.path)

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import Any
 
 from ..errors import Problem, fail
@@ -78,9 +79,14 @@ class SharedCache:
         """It need not be atomic: a reader takes half an entry for a miss."""
 
         def upload(system: Any, path: str) -> None:
-            with suppress(OSError, NotImplementedError):  # object stores have no folders
-                system.makedirs(path.rpartition("/")[0], exist_ok=True)
-            system.pipe_file(path, entry)
+            try:
+                system.pipe_file(path, entry)
+            except FileNotFoundError:
+                # Never the topmost: on an object store, that makes a bucket of a mistyped name.
+                for folder in reversed(PurePosixPath(path).parents[:-2]):
+                    with suppress(OSError, NotImplementedError):
+                        system.mkdir(str(folder), create_parents=False)
+                system.pipe_file(path, entry)
 
         if not self._read_only:
             self._start("write to", upload, key)()

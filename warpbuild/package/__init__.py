@@ -1,5 +1,5 @@
 """Stage 9: assembles the Python package around the extension."""
 
-from .stage import python_package, user_files, user_paths
+from .stage import python_package, user_files
 
-__all__ = ["python_package", "user_files", "user_paths"]
+__all__ = ["python_package", "user_files"]

@@ -12,7 +12,7 @@ from ..signatures import docstring, typed_signature
 from ..spec import Project
 from .operators import Operator
 
-__all__ = ["python_package", "user_files", "user_paths"]
+__all__ = ["python_package", "user_files"]
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SUPPORT = Path(__file__).with_name("support")
@@ -20,7 +20,7 @@ _USER_INIT = "_user_init.py"
 _TAKEN = ("use", "plan", "preload", "devices", "targets", "torch_ops")
 
 
-def user_paths(project: Project) -> list[Path]:
+def _user_paths(project: Project) -> list[Path]:
     """The files and folders under `python`. Links are followed, unless they lead back up."""
 
     def walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
@@ -39,7 +39,7 @@ def user_paths(project: Project) -> list[Path]:
 
 def user_files(project: Project) -> dict[str, Path]:
     """What `python` holds, by its path within the package."""
-    files = filter(Path.is_file, user_paths(project))
+    files = filter(Path.is_file, _user_paths(project))
     names = {os.path.relpath(path, project.python_dir): path for path in files}
     return {_USER_INIT if name == "__init__.py" else name: path for name, path in names.items()}
 

@@ -14,7 +14,13 @@ from .advice import narrow_ptx_note
 from .spellings import split_targets
 from .target import Target, parse_targets
 
-__all__ = ["TARGET_VARIABLES", "TargetChoice", "choose_targets", "variables_in_force"]
+__all__ = [
+    "TARGET_VARIABLES",
+    "TargetChoice",
+    "choose_targets",
+    "variables_in_force",
+    "visible_gpus",
+]
 
 # For each vendor, the first of its variables that is set is used.
 _VARIABLES = {
@@ -40,7 +46,7 @@ class TargetChoice:
     targets: tuple[Target, ...]
     origins: Mapping[str, str]  # by target name: a file, an option or a variable
     notes: tuple[str, ...] = ()  # what was replaced or ignored, or is likely to surprise
-    native: bool = False  # the list depends on this machine's GPUs
+    gpus: list[str] | None = None  # this machine's, if the list depends on them
 
     def describe(self) -> str:
         by_origin: dict[str, list[str]] = {}
@@ -86,7 +92,7 @@ def choose_targets(
         raise fail(f"{origin} names no target", texts[0] if texts else None, remedy)
     if note := narrow_ptx_note(targets):
         notes.append(note)
-    return TargetChoice(tuple(targets), origins, tuple(notes), machine.gpus is not None)
+    return TargetChoice(tuple(targets), origins, tuple(notes), machine.gpus)
 
 
 def _read_variable(name: str, value: str, vendor: str, machine: _Machine) -> tuple[Target, ...]:
@@ -124,7 +130,7 @@ class _Machine:
             if word.lower() != "native":
                 resolved.append(word)
                 continue
-            self.gpus = _visible_gpus() if self.gpus is None else self.gpus
+            self.gpus = visible_gpus() if self.gpus is None else self.gpus
             gpus = [gpu.name for gpu in _sorted(self.gpus, word) if vendor in ("", gpu.vendor)]
             if required and not gpus:
                 remedy = (
@@ -143,7 +149,7 @@ def _sorted(gpus: Sequence[str], at: str) -> list[Target]:
     return sorted(targets, key=lambda target: (target.processor.capability, target.name))
 
 
-def _visible_gpus() -> list[str]:
+def visible_gpus() -> list[str]:
     command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("native_probe.py"))]
     probe = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if probe.returncode:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..engine.cache import Cache, cache_dir, digest
 from ..errors import fail, suggest
 from .process import run_tool
 
@@ -30,7 +31,6 @@ TOOLCHAIN_VARIABLES = ("CUDA_HOME", "ROCM_PATH")
 _OLDEST_CUDA = 12
 _OLDEST_CLANG = 18  # the device header needs its scoped atomics
 _answers: dict[tuple[object, ...], str] = {}
-_digests: dict[tuple[Path, int, int], bytes] = {}
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,10 @@ def find_nvcc(name: str) -> Nvcc:
     headers = _contents(path for pattern in patterns for path in include.glob(pattern))
     # gcc preprocesses for nvcc, and supplies the standard headers.
     gcc = _first_line(_ask("gcc", "--version"))
-    return Nvcc(nvcc, match[2], [f"nvcc {match[2]}", gcc, f"headers {headers}"])
+    # pip installs the front end and the assembler apart from nvcc, each at its own version.
+    parts = ("nvcc.profile", "cudafe++", "ptxas", "../nvvm/bin/cicc", "../nvvm/libdevice/*.bc")
+    programs = _programs(nvcc, *parts)
+    return Nvcc(nvcc, match[2], [f"nvcc {match[2]}", gcc, f"headers {headers}", programs])
 
 
 def find_clang(name: str) -> SystemClang:
@@ -91,7 +94,7 @@ def find_clang(name: str) -> SystemClang:
     # ROCm's headers run to hundreds of megabytes, so its records of their versions stand for them.
     read = [rocm / ".info/version", *(headers.glob("*/*version*.h") if headers else ())]
     read += libraries.glob("*.bc") if libraries else []
-    identity = [version, f"ROCm files {_contents(read)}"]
+    identity = [version, f"ROCm files {_contents(read)}", _programs(clang, "*.cfg")]
     return SystemClang(clang, identity, resources / "include", headers, libraries)
 
 
@@ -117,7 +120,8 @@ def find_host_compiler(name: str, machine: str) -> HostCompiler:
     linker = _ask(compiler, "-print-prog-name=ld").strip()
     libc = Path(_ask(compiler, "-print-file-name=libc.so.6").strip())
     versions = [_first_line(_ask(tool, "--version")) for tool in (compiler, linker)]
-    return HostCompiler(compiler, [*versions, triple, f"libc {_contents([libc])}"])
+    identity = [*versions, triple, f"libc {_contents([libc])}", _programs(compiler)]
+    return HostCompiler(compiler, identity)
 
 
 def _program(
@@ -143,12 +147,19 @@ def _first_line(text: str) -> str:
     return text.strip().partition("\n")[0]
 
 
+def _programs(compiler: Path, *beside: str) -> str:
+    """A patched compiler, or a script that adds a flag, reports the version of the original."""
+    real = compiler.resolve()
+    others = (path for pattern in beside for path in real.parent.glob(pattern))
+    return f"programs {_contents([real, *others])}"
+
+
 def _contents(paths: Iterable[Path]) -> str:
-    total = hashlib.sha256()
-    for path in sorted(filter(Path.is_file, paths)):
-        status = path.stat()
-        key = (path, status.st_ctime_ns, status.st_size)
-        if key not in _digests:
-            _digests[key] = hashlib.sha256(path.read_bytes()).digest()
-        total.update(os.fsencode(path.name) + _digests[key])
-    return total.hexdigest()[:16]
+    """They can run to hundreds of megabytes, so they are read again only when one has changed."""
+    files = {path: path.stat() for path in sorted(filter(Path.is_file, paths))}
+
+    def read() -> str:
+        return digest([(p.name, hashlib.sha256(p.read_bytes()).digest()) for p in files])[:16]
+
+    stamps = [(path, s.st_ctime_ns, s.st_size, s.st_ino) for path, s in files.items()]
+    return Cache(cache_dir()).remember(digest("contents", ascii(stamps)), str, read)
