@@ -34,3 +34,21 @@ struct LogSumExp {
     top = new_top;
   }
 };
+
+// A row's lse as `large + small`. Take `large` from a logit first.
+struct SplitLse {
+  float large, small = 0;
+
+  // Rounding such an lse to a float costs exp(x - lse) more than 1e-5, and at 1e9 all of log(sum).
+  __device__ bool is_coarse() const { return fabsf(large) > 256; }
+
+  // Reads the row again. An lse that is not this row's, as of a shard of the classes, is kept.
+  template <class Row, class Group>
+  __device__ void refine(Row row, Group group) {
+    LogSumExp total;
+    row.read([&](auto, auto x) { total.add(x); });
+    total.combine(group);
+    if (fabsf(total.value() - large) <= FLT_EPSILON * fabsf(large))
+      large = total.top, small = logf(total.sum);
+  }
+};

@@ -86,6 +86,23 @@ def test_a_small_loss_beside_large_logits(machine):
     assert_rounded(machine.cross_entropy(x, labels)[0], expected, torch.float32, expected + 1)
 
 
+@pytest.mark.parametrize("classes", [4, 77, 20_001])
+def test_rows_that_are_masked_or_far_from_zero(machine, classes):
+    x, labels = problem((6, classes))
+    x[0], x[2], x[3], x[4] = -1e9, torch.finfo(x.dtype).min, x[3] + 1e6, x[4] - 3000
+    dloss = torch.ones(6)
+    expected = x.double().softmax(-1) - functional.one_hot(labels, classes)
+    _, lse = machine.cross_entropy(x, labels)
+    dx = machine.cross_entropy_backward(dloss, x, labels, lse, dx=x)
+    torch.testing.assert_close(dx, expected.float(), rtol=1e-5, atol=1e-6)
+
+
+def test_a_shard_of_the_classes_keeps_the_lse_that_it_is_given(machine):
+    x, lse = torch.full((1, 4), 1000.0), torch.tensor([1000 + math.log(8)])
+    dx = machine.cross_entropy_backward(torch.ones(1), x, torch.tensor([0]), lse)
+    torch.testing.assert_close(dx, torch.tensor([[-7, 1, 1, 1]]) / 8, rtol=1e-4, atol=0)
+
+
 @pytest.mark.parametrize("classes", [3, 80, 9001])
 def test_misaligned_and_in_place(machine, classes):
     x, labels = problem((5, classes), torch.bfloat16)

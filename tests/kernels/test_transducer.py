@@ -216,6 +216,18 @@ def test_misaligned_logits(machine, dtype):
     check_loss(machine, misaligned(x), *rest)
 
 
+@pytest.mark.parametrize("v", [5, 3000])
+def test_logits_that_are_masked_or_far_from_zero(machine, v):
+    x, labels, f_len, y_len = loss_inputs((2, 3, 3, v))
+    x[0], x[1, 0] = -1e9, x[1, 0] + 1e6
+    leaf = x.double().requires_grad_()
+    exact = loss_oracle(leaf - x.amax(-1, keepdim=True), labels, f_len, y_len, 0)[0]
+    loss, *saved = machine.transducer_loss(x, labels, f_len, y_len, 0)
+    dx = machine.transducer_loss_backward(torch.ones(2), x, labels, f_len, y_len, *saved, 0)
+    torch.testing.assert_close(loss, exact.float())
+    torch.testing.assert_close(dx, torch.autograd.grad(exact.sum(), leaf)[0].float())
+
+
 def test_a_sample_with_no_labels_or_one_frame(machine):
     x, labels, _, _ = loss_inputs((3, 6, 4, 9))
     check_loss(machine, x, labels, lengths(6, 1, 1), lengths(0, 3, 0))
