@@ -36,6 +36,7 @@ class Entry:
     max_threads: int
     min_blocks: int
     block: tuple[int, ...]  # empty unless it is known at build time
+    can_run: bool  # false if its `if` fails whatever the call
 
 
 @dataclass(frozen=True)
@@ -222,4 +223,5 @@ class _Values:
                 cause = f"`shared` is {shared} bytes, and the target has {most}"
                 raise fail(cause, step.shared.text, remedy)
         min_blocks = max(0, self.integer(step.min_blocks)) if step.min_blocks else 0
-        return Entry(symbol, step, threads, min_blocks, tuple(extents))
+        can_run = not step.condition or self.may_hold(step.condition)
+        return Entry(symbol, step, threads, min_blocks, tuple(extents), can_run)

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from projects import warpbuild, write_files
@@ -11,7 +12,7 @@ from small_project import KERNEL, compiled, contents, edit, let_the_file_clock_t
 from tools import run
 
 from warpbuild import pipeline
-from warpbuild.compile import base, job
+from warpbuild.compile import base
 from warpbuild.engine.cache import Cache, digest, folder_digest
 from warpbuild.engine.cache_size import measure, prune
 from warpbuild.paths import PACKAGE_DIR
@@ -77,12 +78,15 @@ def test_another_compiler_compiles_again(project, tmp_path, monkeypatch):
 def test_keys_cover_the_parts_of_warpbuild_that_shape_a_targets_code(tmp_path, monkeypatch):
     for name in ("compile", "toolchains", "include"):
         shutil.copytree(PACKAGE_DIR / name, tmp_path / name)
-    monkeypatch.setattr(job, "PACKAGE_DIR", tmp_path)
-    monkeypatch.setattr(job, "INCLUDE_DIR", tmp_path / "include")
+    monkeypatch.setattr(base, "PACKAGE_DIR", tmp_path)
+    monkeypatch.setattr(base, "INCLUDE_DIR", tmp_path / "include")
 
     def keys():
         folder_digest.cache_clear()
-        return {name: job.own_files(parse_target(name)) for name in ("sm_90", "gfx942", "sim32")}
+        return {
+            name: base.Compiler.own_files(SimpleNamespace(target=parse_target(name)))
+            for name in ("sm_90", "gfx942", "sim32")
+        }
 
     def affected_by(name):
         before = keys()

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..paths import INCLUDE_DIR
+from ..engine.cache import digest, folder_digest
+from ..paths import INCLUDE_DIR, PACKAGE_DIR
 from ..plan import Unit
 from ..render import Source
-from ..targets import Target
+from ..targets import VENDORS, Target
 from ..toolchains import find_zig
 
 __all__ = ["CLANG_FLAGS", "Clang", "Compiler", "Workspace", "search_path"]
@@ -20,6 +21,11 @@ CLANG_FLAGS = (
     "-std=c++17", "-nostdinc", "-fno-strict-aliasing", "-fno-color-diagnostics",
     "-fno-caret-diagnostics", "-ferror-limit=8", "-Wno-pass-failed",
 )  # fmt: skip
+# Every other file of compile/ and toolchains/ is in the key, a new one included.
+_SHAPE_NO_CODE = (
+    *("__init__.py", "cluster.py", "diagnostics.py", "headers.py", "reasons.py", "stage.py"),
+    *("packages.py", "process.py"),
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,19 @@ class Compiler(ABC):
     def what_it_compiles(self, source: Source) -> list[str]:
         """Units that agree in this, and in flags and headers, share one compilation."""
         return [source.text, self.target.spelling]
+
+    def own_files(self) -> str:
+        """A digest of the parts of warpbuild that can change what it makes."""
+        target = self.target
+        unused = [f"backend_{vendor}.h" for vendor in VENDORS if vendor != target.vendor]
+        unused += [] if target.vendor == "sim" else ["sim_abi.h", "simulator.py"]
+        unused += [] if target.vendor == "nvidia" else ["nvrtc_worker.py"]
+        unused += [] if target.checked else ["instrument.py", "debug_info.py"]
+        without = (*unused, "survey.h", *_SHAPE_NO_CODE)
+        code = [
+            folder_digest(PACKAGE_DIR / name, "*.py", without) for name in ("compile", "toolchains")
+        ]
+        return digest(code, folder_digest(INCLUDE_DIR, "**/*", without))
 
     def finish(self, code: bytes) -> bytes:
         """Makes a compilation, which may be shared, this unit's own."""

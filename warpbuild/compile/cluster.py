@@ -18,6 +18,7 @@ from ..engine.workers import progress
 from ..errors import BuildError, Problem, fail
 from .compilers import compiler_for
 from .job import Failure, Ingredients, Job, Output
+from .survey import Survey
 
 __all__ = ["compile_on_cluster"]
 
@@ -140,7 +141,8 @@ def _work(payload: bytes) -> tuple[str, Output | Failure | str]:
     address = distributed.get_worker().address
     try:
         job, wanted = pickle.loads(payload)
-        job = replace(job, compiler=compiler_for(job.source.unit, job.compiler.machine))
+        if not isinstance(job.compiler, Survey):  # the others remember the client's tools
+            job = replace(job, compiler=compiler_for(job.source.unit, job.compiler.machine))
         return address, _difference(job.ingredients(), wanted) or job.run()
     except BuildError as error:
         return address, error.problems[0].cause

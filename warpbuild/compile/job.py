@@ -6,21 +6,13 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..engine.cache import digest, folder_digest
+from ..engine.cache import digest
 from ..errors import Problem
-from ..paths import INCLUDE_DIR, PACKAGE_DIR
 from ..render import Source
-from ..targets import VENDORS, Target
 from ..toolchains.process import ToolFailure, scratch_folder
 from .base import Compiler, Workspace
 
-__all__ = ["Failure", "Ingredients", "Job", "Output", "encode", "own_files"]
-
-# Every other file of compile/ and toolchains/ is in the key, a new one included.
-_SHAPE_NO_CODE = (
-    *("__init__.py", "cluster.py", "diagnostics.py", "headers.py", "reasons.py", "stage.py"),
-    *("packages.py", "process.py"),
-)
+__all__ = ["Failure", "Ingredients", "Job", "Output", "encode"]
 
 
 @dataclass(frozen=True)
@@ -68,7 +60,7 @@ class Job:
             include_dirs=[_printable(folder) for folder in self.include_dirs],
             flags=[_printable(flag) for flag in compiler.flags],
             compiler=compiler.identity(),
-            warpbuild=own_files(compiler.target),
+            warpbuild=compiler.own_files(),
         )
 
     def run(self) -> Output | Failure:
@@ -88,19 +80,6 @@ class Job:
                 log = "" if failure.crashed else failure.output.replace(f"{copy}/", "")
                 return Failure(log, failure.within(self.compiler.target.name))
         return Output(codes, log.replace(f"{copy}/", ""))
-
-
-def own_files(target: Target) -> str:
-    """A digest of the parts of warpbuild that can change this target's code."""
-    unused = [f"backend_{vendor}.h" for vendor in VENDORS if vendor != target.vendor]
-    unused += [] if target.vendor == "sim" else ["sim_abi.h", "simulator.py"]
-    unused += [] if target.vendor == "nvidia" else ["nvrtc_worker.py"]
-    unused += [] if target.checked else ["instrument.py"]
-    without = (*unused, *_SHAPE_NO_CODE)
-    code = [
-        folder_digest(PACKAGE_DIR / name, "*.py", without) for name in ("compile", "toolchains")
-    ]
-    return digest(code, folder_digest(INCLUDE_DIR, "**/*", without))
 
 
 def encode(text: str) -> bytes:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..engine.cache import Cache
@@ -19,6 +19,7 @@ from .diagnostics import read_log
 from .headers import Headers, flags_as_source
 from .job import Failure, Job, Output, encode
 from .reasons import History
+from .survey import Findings, Survey, emptied_kernels, read_findings
 
 __all__ = ["CodeObject", "Compiled", "compile_sources"]
 
@@ -30,6 +31,7 @@ class CodeObject:
     code: bytes
     log: str
     least_driver: str
+    findings: Mapping[str, Findings]  # by entry; none if the unit needed no survey
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,14 @@ def compile_sources(
     for job in jobs:
         history.note(job, ingredients := job.ingredients())
         keys.append(ingredients.key)
-    outputs = {key: output for key in keys if (output := cache.get(key, Output))}
-    cache.fetch(absent := [key for key in dict.fromkeys(keys) if key not in outputs])
+    surveys = [_survey(job) for job in jobs]
+    survey_keys = [survey.ingredients().key if survey else "" for survey in surveys]
+    pairs = zip([*keys, *survey_keys], [*jobs, *surveys], strict=True)
+    wanted = {key: job for key, job in pairs if job}
+    outputs = {key: output for key in wanted if (output := cache.get(key, Output))}
+    cache.fetch(absent := [key for key in wanted if key not in outputs])
     outputs |= {key: output for key in absent if (output := cache.get(key, Output))}
-    missing = {key: job for key, job in zip(keys, jobs, strict=True) if key not in outputs}
+    missing = {key: job for key, job in wanted.items() if key not in outputs}
     failures: dict[str, Failure] = {}
 
     def keep(key: str, outcome: Output | Failure) -> None:
@@ -69,23 +75,32 @@ def compile_sources(
     notices = compile_on_cluster(scheduler, remote, keep) if scheduler and remote else []
     # The longest first, so that no core idles at the end.
     local = [key for key in missing if key not in remote]
-    local.sort(key=lambda key: -len(missing[key].source.text))
+    local.sort(key=lambda key: (_is_survey(missing[key]), -len(missing[key].source.text)))
     workers.map("Compiling", lambda key: keep(key, missing[key].run()), local)
     if failures:
         failed = [(job, failures[key]) for key, job in missing.items() if key in failures]
+        # What stops a compiler may stop the survey too, and is reported once.
+        failed = [pair for pair in failed if not _is_survey(pair[0])] or failed
         raise BuildError(problem for pair in failed for problem in _problems(*pair))
     history.save()
 
+    findings = {key: read_findings(outputs[key].codes[0]) for key in set(survey_keys) if key}
+    surveyed = [(job, findings.get(key, {})) for job, key in zip(jobs, survey_keys, strict=True)]
+    if emptied := list(emptied_kernels(surveyed)):
+        raise BuildError(emptied)
+
     objects, warnings = [], []
-    for key, job in zip(keys, jobs, strict=True):
+    for key, (job, found) in zip(keys, surveyed, strict=True):
         unit, output = job.source.unit, outputs[key]
         warnings += read_log(output.log, unit, root)
         for target, code in zip(unit.target.outputs, output.codes, strict=True):
             driver = job.compiler.least_driver(target, code)
-            objects.append(CodeObject(unit, target, job.compiler.finish(code), output.log, driver))
+            finished = job.compiler.finish(code)
+            objects.append(CodeObject(unit, target, finished, output.log, driver, found))
     reasons = [
         f"{job.source.unit.kernel.name} for {job.compiler.target.spelling}: {history.reason(job)}"
         for job in missing.values()
+        if not _is_survey(job)
     ]
     return Compiled(
         tuple(objects), tuple(merge(warnings)), tuple(sorted(headers.contents)),
@@ -105,6 +120,16 @@ def _job(source: Source, root: Path, machine: str, headers: Headers) -> Job:
         [*(os.path.relpath(folder, root) for folder in kernel.include_dirs), "."],
         is_portable=headers.absolute.isdisjoint(paths),
     )
+
+
+def _survey(job: Job) -> Job | None:
+    survey = Survey(job.source, job.compiler.machine, job.headers.values())
+    is_needed = job.source.unit.kernel.size_checks or survey.names_a_target
+    return replace(job, compiler=survey) if is_needed else None
+
+
+def _is_survey(job: Job) -> bool:
+    return isinstance(job.compiler, Survey)
 
 
 def _problems(job: Job, failure: Failure) -> list[Problem]:

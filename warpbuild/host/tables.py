@@ -13,6 +13,7 @@ from ..plan import Variant, parameters
 from ..spec import Case, Kernel, Tensor
 from ..targets import Target
 from .c_rules import c_value, variant_symbols
+from .size_checks import SizeChecks
 
 __all__ = ["KernelTables"]
 
@@ -39,25 +40,28 @@ class KernelTables:
         # Cases may give one name to values of different kinds, so each has its own columns.
         self.columns = {case.name: variant_symbols(case.run_time_rules()) for case in kernel.cases}
         self.variant_tables: list[list[str]] = []  # targets that plan alike share one
+        self.size_checks = SizeChecks(kernel)
         by_target = {item.code.object.target: item for item in packed}
         self.codes = [self._code(target, by_target.get(target)) for target in targets]
 
     def _code(self, target: Target, packed: Packed | None) -> _Code:
         if not packed:
             return _Code(target, None)
-        rows, first_entry = [], 0
-        for variant in packed.code.object.unit.variants:
-            rows.append(self._row(variant, first_entry))
+        rows, first_entry, code = [], 0, packed.code.object
+        for variant in code.unit.variants:
+            check = self.size_checks.function_for(variant, code.findings)
+            rows.append(self._row(variant, first_entry, check))
             first_entry += len(variant.entries)
         if rows not in self.variant_tables:
             self.variant_tables.append(rows)
         return _Code(target, packed, self.variant_tables.index(rows))
 
-    def _row(self, variant: Variant, first_entry: int) -> str:
+    def _row(self, variant: Variant, first_entry: int, check: int | None) -> str:
         case = variant.case
         index = [other.name for other in self.kernel.cases].index(case.name)
         label, symbol = c_string(variant.label), c_string(variant.symbol)
         base = f"{label}, {symbol}, {self._choice_bits(variant):#x}, {index}, {first_entry}"
+        base += ", NULL" if check is None else f", wb_check_narrowing_{check}"
         threads = ", ".join(str(entry.max_threads) for entry in variant.entries)
         values = [f".{name} = {c_value(variant.values[name])}" for name in self.columns[case.name]]
         own = f", .in_{case.name or 'kernel'} = {{{', '.join(values)}}}" if values else ""

@@ -86,7 +86,8 @@ WB_FOLDED wb_status wb_prepare(const wb_kernel *kernel, const void *args, const 
       WB_TRY(wb_load_function(call->device, call->module, call->variant, step));
     WB_TRY(wb_check_geometry(call, chosen->steps[step], geometry, function));
   }
-  return wb_size_workspace(kernel, call);
+  WB_TRY(wb_size_workspace(kernel, call));
+  return call->variant->check_narrowing ? call->variant->check_narrowing(args, call) : WB_OK;
 }
 
 WB_FOLDED wb_status wb_place_scratch(const wb_kernel *kernel, const void *args, wb_call *call) {

@@ -82,3 +82,21 @@ wb_status wb_refuse_requirement(const wb_kernel *kernel, const void *args, const
   if (*call->variant->label) wb_append(" (variant %s)", call->variant->label);
   return WB_INVALID_ARGUMENT;
 }
+
+wb_status wb_refuse_narrowing(const wb_kernel *kernel, const void *args, double value,
+                              const wb_narrowing *narrowing) {
+  if (narrowing->is_exact)
+    wb_fail(WB_INVALID_ARGUMENT, "'%s' is %.0f", narrowing->value, value);
+  else
+    wb_fail(WB_INVALID_ARGUMENT, "an index can reach %.0f ('%s')", value, narrowing->value);
+  if (*narrowing->place)
+    wb_append(", which does not fit the %s %d-bit integer at %s",
+              narrowing->is_signed ? "signed" : "unsigned", narrowing->bits, narrowing->place);
+  else
+    wb_append(", which does not fit an int, and the build could not read this kernel's arithmetic");
+  append_arguments(kernel, args);
+  wb_append(*narrowing->place ? "\nUse a 64-bit integer there, or split the call."
+                              : "\nSplit the call, or set `size_checks: false` in the template "
+                                "if all of its sizes and indices have 64 bits.");
+  return WB_INVALID_ARGUMENT;
+}

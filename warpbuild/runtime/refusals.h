@@ -12,3 +12,5 @@ WB_COLD wb_status wb_refuse_variants(const wb_kernel *kernel, const void *args, 
                                      const wb_call *call);
 WB_COLD wb_status wb_refuse_requirement(const wb_kernel *kernel, const void *args,
                                         const wb_call *call);
+WB_COLD wb_status wb_refuse_narrowing(const wb_kernel *kernel, const void *args, double value,
+                                      const wb_narrowing *narrowing);

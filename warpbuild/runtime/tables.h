@@ -53,6 +53,16 @@ typedef struct {
   char sramecc, xnack; /* '+', '-', or 0 for any */
 } wb_target;
 
+/* A value that a kernel's code holds in fewer than 64 bits. */
+typedef struct {
+  const char *value;
+  const char *place; /* empty if the code could not be read */
+  int bits;
+  bool is_signed, is_exact;
+} wb_narrowing;
+
+struct wb_call;
+
 /* The first member of each row of a kernel's table of variants. */
 typedef struct {
   const char *label;
@@ -60,6 +70,7 @@ typedef struct {
   uint64_t choices; /* a bit for each value of each wb_axis that it serves */
   int case_index;
   int first_entry; /* its steps' functions are numbered from here */
+  wb_status (*check_narrowing)(const void *args, const struct wb_call *call); /* or null */
 } wb_variant;
 
 /* One kernel's code for one target. */

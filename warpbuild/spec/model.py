@@ -149,3 +149,4 @@ class HeaderKeys(CaseKeys, frozen=True, kw_only=True):
     args: dict[str, str] = {}
     cases: dict[str, CaseKeys] = {}
     flags: Flags = []
+    size_checks: Scalar | None = None

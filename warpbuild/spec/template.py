@@ -88,6 +88,7 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
         flags={v: (*_flags(project.flags, v), *_flags(header.flags, v)) for v in VENDORS},
         toolchain=project.toolchain,
         logical_warp=_logical_warp(header, cases),
+        size_checks=_size_checks(header.size_checks),
     )
 
 
@@ -148,6 +149,12 @@ def _split_flags(items: Sequence[str]) -> list[str]:
         marked = item if whole else _QUOTED_OR_GAP.sub(lambda m: "\0" if m[1] else m[0], item)
         flags += [Text(flag, item) for flag in marked.split("\0") if flag]
     return flags
+
+
+def _size_checks(text: str | None) -> bool:
+    if text not in (None, "true", "false"):
+        raise fail(f"`size_checks` cannot be {text}", text, "Write false, or remove the key.")
+    return text != "false"
 
 
 def _logical_warp(header: HeaderKeys, cases: Mapping[str, CaseKeys]) -> int | None:

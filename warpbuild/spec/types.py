@@ -113,6 +113,7 @@ class Kernel:
     flags: Mapping[str, tuple[str, ...]]  # by vendor
     toolchain: ToolchainKeys
     logical_warp: int | None
+    size_checks: bool
 
     @property
     def tensors(self) -> tuple[Tensor, ...]:
