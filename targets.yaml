@@ -3,6 +3,7 @@ version: 0.1.0
 kernels: templates/*/*.cu.j2
 include_dirs: templates/common
 python: python
+size_checks: false  # each template bounds its own 32-bit values, with `require` or `run_if`
 targets:
   - sm_80
   - sm_90

@@ -125,6 +125,14 @@ def test_doctor_reports_compilers_drivers_and_devices(monkeypatch):
     assert (result.status, result.out.count(" works\n")) == (0, 3)
     assert "NVIDIA: no NVIDIA driver was found" in result.out
     assert "0: Stand-in 0, gfx942, warp size 64" in result.out
+    assert "Conflict" not in result.out
+
+
+def test_doctor_names_the_conflict_with_cupy_for_cuda_12(tmp_path, monkeypatch):
+    (record := tmp_path / "cupy_cuda12x-14.0.0.dist-info").mkdir()
+    (record / "METADATA").write_text("Name: cupy-cuda12x\nVersion: 14.0.0\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert "Conflict: CuPy for CUDA 12" in warpbuild("doctor").out
 
 
 def stress(program_path, calls):

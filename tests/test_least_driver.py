@@ -40,3 +40,15 @@ def test_a_cubin_of_cuda_12_needs_a_driver_that_knows_its_processor(tmp_path):
         "sm_120f": "CUDA 12.9 (575)",
     }
     assert drivers(tmp_path, right, "--toolchain", "nvidia=nvrtc12") == right
+
+
+def test_ptx_states_the_oldest_version_that_has_its_instructions(tmp_path):
+    """The compiler is CUDA 12.9, whose own version is 8.8."""
+    options = ("--toolchain", "nvidia=nvrtc12")
+    right = {"compute_70": "CUDA 12.0 (525)", "compute_120": "CUDA 12.8 (570)"}
+    assert drivers(tmp_path / "plain", right, *options) == right
+    # This register came with PTX 8.1.
+    newer = 'unsigned n; asm("mov.u32 %0, %%aggr_smem_size;" : "=r"(n)); y[0] = n;'
+    kernel = KERNEL.replace("y[0] = 1;", newer)
+    found = drivers(tmp_path / "newer", ["compute_90"], *options, kernel=kernel)
+    assert found == {"compute_90": "CUDA 12.1 (530)"}

@@ -22,6 +22,9 @@ __device__ int descend(volatile int *above) {
   own[0] = *above;
   return own[0] < 0 ? 0 : descend(own) + own[0];
 }
+struct Many { int values[32]; };
+__device__ inline int first_of(Many many) { return many.values[0]; }
+__device__ inline int last_of(Many many) { return many.values[31]; }
 """
 # Each statement runs when `mode` is its index. `k` is a number that the compiler cannot see.
 STATEMENTS = {
@@ -48,6 +51,9 @@ STATEMENTS = {
     "spin": "if (t == 63) y[0] = 1; while (!*(volatile int *)y) {}",
     "unswitched": "for (int i = 0; i < k; i++) { if (t % 2) y[t]++; __syncthreads(); }",
     "unwritten": "__shared__ int never[64]; y[t] = never[t];",
+    "compare": "y[t] = __builtin_memcmp(x, y, 256 + k);",
+    "by_value": "y[t] = (k < -5 ? first_of : last_of)(*(const Many *)(x + 32 + k));",
+    "assembly": 'asm volatile("" : : "r"(x + k) : "memory");',
 }
 HEAD = """\
 {#---
@@ -126,6 +132,10 @@ def line(name):
         ("local", 4, "an index is outside its array", 0),
         ("vector", 1, "a 16-byte read is misaligned: it needs a multiple of 16 in 'x' "
                       "(at byte 4 of 256)", 0),
+        ("compare", 1, "a 257-byte read past the end of 'x' (at byte 0 of 256)", 0),
+        ("by_value", 1, "a 128-byte read past the end of 'x' (at byte 132 of 256)", 0),
+        ("assembly", 0, "an access to memory that the simulator cannot check. "
+                        "Use plain loads and stores", 0),
         ("divide", 0, "an integer division by zero", 0),
     ],
 )  # fmt: skip
@@ -138,7 +148,7 @@ def test_a_fault_names_its_line_and_thread(checked, target, name, k, cause, thre
     "name",
     [
         *("read", "write", "atomic", "copy", "scratch", "view", "static", "dynamic", "local"),
-        *("vector", "header", "barriers", "helper", "shuffles", "deadlock"),
+        *("vector", "header", "barriers", "helper", "shuffles", "deadlock", "compare", "by_value"),
     ],
 )
 def test_the_same_code_passes_within_its_bounds(checked, name):

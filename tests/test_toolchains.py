@@ -1,8 +1,11 @@
 """Building with the user's own compilers, and with CUDA 12."""
 
+import hashlib
 import json
 import os
 import struct
+import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +14,13 @@ from projects import REPOSITORY, build, load, warpbuild, write_files, write_proj
 from standins import code_objects
 from tools import missing, program, run
 
+from warpbuild.compile import compile_sources
+from warpbuild.engine.cache import Cache
+from warpbuild.engine.workers import Workers
+from warpbuild.plan import plan
+from warpbuild.render import render
 from warpbuild.spec import load_project
+from warpbuild.toolchains import this_machine
 
 KERNEL = """
 {#---
@@ -94,6 +103,25 @@ def test_nvccs_errors_have_the_users_lines(tmp_path, monkeypatch, nvcc):
     write_files(tmp_path, {"templates/k.cu.j2": KERNEL.replace("(calls", "(cals")})
     assert refusal().startswith("templates/k.cu.j2:11: error: ")
     assert "sm_107 needs CUDA 13.4 or later" in refusal("--targets", "sm_107")
+
+
+@pytest.mark.parametrize("compiler", ["nvrtc", pytest.param("nvcc", marks=pytest.mark.slow)])
+def test_line_information_is_reproducible_and_holds_no_path(tmp_path, request, compiler):
+    toolchain = f"nvidia: {request.getfixturevalue('nvcc') if compiler == 'nvcc' else compiler}"
+    hashes = []
+    for folder in (tmp_path / "one", tmp_path / "a longer/name"):
+        project(folder, "sm_90+ptx, sm_100, gfx942", toolchain)
+        with (folder / "targets.yaml").open("a") as file:
+            file.write("\nflags: {nvidia: [-lineinfo], amd: [-g]}\n")
+        sources = render(plan(load_project(folder)), folder)
+        cache = Cache(folder / "cache")
+        objects = compile_sources(sources, folder, this_machine(), cache, Workers(None)).objects
+        hashes.append([hashlib.sha256(code.code).digest() for code in objects])
+        for code in objects:
+            assert b"helper.h" in code.code
+            for path in (tempfile.gettempdir(), REPOSITORY, sys.prefix, "/usr/local"):
+                assert os.fsencode(f"{path}/") not in code.code
+    assert hashes[0] == hashes[1]
 
 
 def test_cuda_12(tmp_path):

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import textwrap
 from collections.abc import Callable
-from importlib.metadata import version
+from importlib.metadata import distributions, version
 from pathlib import Path
 
 from ..engine.cache import cache_dir
@@ -31,6 +31,10 @@ _VARIABLES = (
     "HIP_VISIBLE",
     "ROCR_VISIBLE",
 )
+_CUPY_CONFLICT = """\
+Conflict: CuPy for CUDA 12 loads the newest NVRTC that pip installed, which is warpbuild's CUDA 13.
+  CuPy then cannot compile for cards before sm_75, and its code needs driver 580.
+  Give warpbuild an environment of its own, as pipx does. Built packages do not need it."""
 _COMPILERS: dict[str, tuple[str, Callable[[], str]]] = {
     "sm_90": ("NVIDIA", lambda: f"NVRTC {find_cuda().nvrtc.version}"),
     "gfx942": ("AMD", lambda: f"zig {find_zig().version}"),
@@ -48,6 +52,8 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"{name}={value}")
     print("Compilers:")
     builds = [probe for target in _COMPILERS if (probe := _try_compiler(target))]
+    if any(distributions(name="cupy-cuda12x")):
+        print(_CUPY_CONFLICT)
     print("Drivers and devices:")
     report = _ask_runtime(builds[-1]) if builds else "unknown: asking them takes a working compiler"
     print(textwrap.indent(report.rstrip(), "  "))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -26,8 +27,13 @@ class AmdZig(Clang):
         return [
             *("-x", "hip", f"--offload-arch={self.target.name}", "--offload-device-only"),
             *("--no-gpu-bundle-output", *self.library_flags(), "-nogpuinc", "-fuse-cuid=none"),
-            *(f"-mcode-object-version={version}", "-O3", *CLANG_FLAGS),
+            *(f"-mcode-object-version={version}", "-O3", *CLANG_FLAGS, *self.atomic_flags()),
         ]
+
+    def atomic_flags(self) -> list[str]:
+        """Some cards' float atomics are lost on managed or pinned memory, so HIP avoids them."""
+        is_waived = "-munsafe-fp-atomics" in self.user_flags()
+        return [] if is_waived else ["-fatomic-fine-grained-memory"]
 
     def library_flags(self) -> list[str]:
         return ["-nogpulib"]
@@ -58,9 +64,14 @@ class AmdSystemClang(AmdZig):
     def library_flags(self) -> list[str]:
         return ["-DWB_ROCM_MATH"] if self.clang.device_libraries else ["-nogpulib"]
 
+    def atomic_flags(self) -> list[str]:
+        # Older clangs lack the flag, and are safe without it.
+        return super().atomic_flags() if self.clang.major >= 21 else []
+
     def header_flags(self, workspace: Workspace) -> list[str]:
         system = (find_zig().standard_headers, self.clang.own_headers, self.clang.rocm_headers)
-        return [*search_path(workspace, "clang"), *(f"-isystem{d}" for d in system if d)]
+        folders = map(workspace.alias, filter(None, system))
+        return [*search_path(workspace, "clang"), *(f"-isystem{folder}" for folder in folders)]
 
     def make_object(self, workspace: Workspace) -> tuple[Path, str]:
         clang, output = self.clang, workspace.scratch / "unit.o"
@@ -82,18 +93,19 @@ class AmdRocmHip(AmdSystemClang):
         flags = [flag for flag in super().own_flags() if flag != "-nostdinc"]
         return [*flags, "-DWB_ROCM_HIP", *width]
 
+    def user_flags(self) -> Sequence[str]:
+        return self.unit.kernel.flags["amd"]  # the math functions are HIP's, and follow its rules
+
     def identity(self) -> list[str]:
         return [*super().identity(), *hip_identity(self.clang, self.unit.kernel.toolchain.hip)]
 
     def header_flags(self, workspace: Workspace) -> list[str]:
-        compat = INCLUDE_DIR / "compat"
+        assert self.clang.rocm_headers  # `identity` has checked
+        own, rocm = workspace.alias(INCLUDE_DIR), workspace.alias(self.clang.rocm_headers)
         return [
-            *(f"-I{folder}" for folder in (INCLUDE_DIR, *workspace.include_dirs)),
-            f"-isystem{self.clang.own_headers / 'cuda_wrappers'}",
+            *(f"-I{folder}" for folder in (own, *workspace.include_dirs)),
+            f"-isystem{workspace.alias(self.clang.own_headers / 'cuda_wrappers')}",
             # After the real headers, the stand-ins supply only CUDA's.
-            *(
-                f"-idirafter{d}"
-                for d in (self.clang.rocm_headers, compat / "common", compat / "clang")
-            ),
-            f"-include{compat / 'rocm/wb_hip_runtime.h'}",
+            *(f"-idirafter{d}" for d in (rocm, f"{own}/compat/common", f"{own}/compat/clang")),
+            f"-include{own}/compat/rocm/wb_hip_runtime.h",
         ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..engine.cache import digest, folder_digest
@@ -13,13 +13,16 @@ from ..plan import Unit
 from ..render import Source
 from ..targets import VENDORS, Target
 from ..toolchains import find_zig
+from ..toolchains.process import WORKING_FOLDER
+from .float_flags import with_float_pragmas
 
 __all__ = ["CLANG_FLAGS", "Clang", "Compiler", "Workspace", "search_path"]
 
-_COMPAT = INCLUDE_DIR / "compat"
 CLANG_FLAGS = (
     "-std=c++17", "-nostdinc", "-fno-strict-aliasing", "-fno-color-diagnostics",
     "-fno-caret-diagnostics", "-ferror-limit=8", "-Wno-pass-failed",
+    # Both are unsigned by default where the host is aarch64.
+    "-fsigned-char", "-Xclang", "-fwchar-type=int", "-Xclang", "-fsigned-wchar",
 )  # fmt: skip
 # Every other file of compile/ and toolchains/ is in the key, a new one included.
 _SHAPE_NO_CODE = (
@@ -36,6 +39,20 @@ class Workspace:
     root: Path  # the copy of the project's folder: where the compiler runs
     source: Path
     include_dirs: Sequence[str]  # relative to `root`
+    aliases: dict[Path, str] = field(default_factory=dict)
+
+    def alias(self, folder: Path) -> str:
+        """A name for a folder of installed headers that is the same on every machine."""
+        if folder not in self.aliases:
+            name = f"wb_installed{len(self.aliases)}"
+            (self.root / name).symlink_to(folder)
+            self.aliases[folder] = f"{WORKING_FOLDER}/{name}"
+        return self.aliases[folder]
+
+    def with_real_paths(self, log: str) -> str:
+        for folder, alias in self.aliases.items():
+            log = log.replace(f"{alias}/", f"{folder}/")
+        return log.replace(f"{self.root}/", "")
 
 
 class Compiler(ABC):
@@ -47,7 +64,10 @@ class Compiler(ABC):
 
     @property
     def flags(self) -> list[str]:
-        return [*self.own_flags(), *self.unit.kernel.flags[self.target.vendor]]
+        return [*self.own_flags(), *self.user_flags()]
+
+    def user_flags(self) -> Sequence[str]:
+        return self.unit.kernel.flags[self.target.vendor]
 
     def what_it_compiles(self, source: Source) -> list[str]:
         """Units that agree in this, and in flags and headers, share one compilation."""
@@ -58,7 +78,7 @@ class Compiler(ABC):
         target = self.target
         unused = [f"backend_{vendor}.h" for vendor in VENDORS if vendor != target.vendor]
         unused += [] if target.vendor == "sim" else ["sim_abi.h", "simulator.py"]
-        unused += [] if target.vendor == "nvidia" else ["nvrtc_worker.py"]
+        unused += [] if target.vendor == "nvidia" else ["nvrtc_worker.py", "ptx_worker.py"]
         unused += [] if target.checked else ["instrument.py", "debug_info.py"]
         without = (*unused, "survey.h", *_SHAPE_NO_CODE)
         code = [
@@ -86,11 +106,15 @@ class Compiler(ABC):
 
 
 def search_path(workspace: Workspace, compat: str) -> list[str]:
-    folders = [INCLUDE_DIR, *workspace.include_dirs, _COMPAT / "common", _COMPAT / compat]
+    own = workspace.alias(INCLUDE_DIR)
+    folders = [own, *workspace.include_dirs, f"{own}/compat/common", f"{own}/compat/{compat}"]
     return [f"-I{folder}" for folder in folders]
 
 
 class Clang(Compiler):
+    def user_flags(self) -> Sequence[str]:
+        return with_float_pragmas(super().user_flags())
+
     def identity(self) -> list[str]:
         return [find_zig().version]
 
@@ -99,7 +123,7 @@ class Clang(Compiler):
 
     def compile(self, workspace: Workspace, *command: str) -> tuple[Path, str]:
         output = workspace.scratch / "unit.o"
-        system = [f"-isystem{folder}" for folder in find_zig().include_dirs]
+        system = [f"-isystem{workspace.alias(folder)}" for folder in find_zig().include_dirs]
         includes = [*search_path(workspace, "clang"), *system]
         name = workspace.source.name
         return output, self.zig(workspace, *command, *self.flags, *includes, name, "-o", output)

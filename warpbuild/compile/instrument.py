@@ -37,6 +37,19 @@ _MEMORY = re.compile(
     r"(?: unordered| monotonic| acquire| release| acq_rel| seq_cst)*, align (?P<align>\d+)"
 )
 _BLOCK = re.compile(r"  .*call void @llvm\.mem(?P<op>cpy|move|set)[\w.]*\((?P<operands>.*)\)")
+_COMPARISON = re.compile(r"  .*call .*@(?:memcmp|bcmp)\((?P<operands>.*)\)")
+_CALL = re.compile(
+    r"  (?:%\S+ = )?(?:\w+ )?call .*?"
+    r'(?:@"?(?P<name>[\w.$]+)"?|%[\w.]+|(?P<asm> asm .*"))\((?P<operands>.*)\)'
+)
+_BY_VALUE = re.compile(r"\bbyval\((.*)\) align (\d+)")
+_TOUCHES_MEMORY = re.compile(r"  (?:%\S+ = )?(?:load|store|atomicrmw|cmpxchg) ")
+# Functions from outside that take a pointer, and reach no tensor through it.
+_HARMLESS = re.compile(
+    r"wb_sim_|printf$|puts$|llvm\.(?:lifetime|invariant|threadlocal|prefetch|objectsize|ptrmask"
+    r"|stackrestore|va_|launder|strip|is\.constant)"
+)
+_UNCHECKED = "an access to memory that the simulator cannot check. Use plain loads and stores"
 _OPERATION = re.compile(
     r"  .*call .*@wb_sim_(shuffle|ballot|reduce|active_lanes|sync_warp|sync_block|trap)\("
 )
@@ -68,15 +81,18 @@ def instrument(module: str, entries: Collection[str]) -> str:
 class _Writer:
     def __init__(self, module: str) -> None:
         self._frames = DebugInfo(module).frames
+        self._defined = set(re.findall(_DEFINITION.pattern, module))
         self._names: dict[object, str] = {}
         self.constants: list[str] = []
 
     def function(self, lines: Sequence[str], is_entry: bool) -> Iterator[str]:
         variables = {match[1] for line in lines if (match := _LOCAL.match(line))}
         for index, line in enumerate(lines):
-            accesses = [access for access in _accesses(line) if access.pointer not in variables]
+            found = list(_accesses(line))
+            accesses = [access for access in found if access.pointer not in variables]
             handler = _HANDLER.match(line)
-            if accesses or handler or _OPERATION.match(line):
+            is_unchecked = not found and self._may_access(line, variables)
+            if accesses or handler or is_unchecked or _OPERATION.match(line):
                 place = self._place(self._nearest_frames(lines, index), is_entry)
                 for access in accesses:
                     yield (
@@ -88,7 +104,18 @@ class _Writer:
             if handler:
                 why = _UNDEFINED_BEHAVIOUR.get(handler[1], handler[1].replace("_", " "))
                 line = f"  call void @wb_sim_fail(ptr {self._string(why, why)})"
+            if is_unchecked:
+                yield f"  call void @wb_sim_fail(ptr {self._string(_UNCHECKED, _UNCHECKED)})"
             yield line
+
+    def _may_access(self, line: str, variables: Collection[str]) -> bool:
+        if not (call := _CALL.match(line)):
+            return bool(_TOUCHES_MEMORY.match(line))
+        name = call["name"]
+        if not call["asm"] and (not name or name in self._defined or _HARMLESS.match(name)):
+            return False
+        pointers = filter(re.compile(r"ptr |<\d+ x ptr>").match, _split(call["operands"], ","))
+        return any(_value(pointer) not in variables for pointer in pointers)
 
     def _nearest_frames(self, lines: Sequence[str], index: int) -> list[Frame]:
         """An instruction that was moved out of a loop has no line, but what uses it has."""
@@ -129,6 +156,13 @@ def _accesses(line: str) -> Iterator[_Access]:
             yield _Access(
                 _value(operand), _value(size), int(alignment[1]) if alignment else 1, kind
             )
+    elif match := _COMPARISON.match(line):
+        *operands, size = _split(match["operands"], ",")
+        yield from (_Access(_value(operand), _value(size), 1, _READS) for operand in operands)
+    elif match := _CALL.match(line):
+        for operand in _split(match["operands"], ","):
+            if copied := _BY_VALUE.search(operand):
+                yield _Access(_value(operand), _size(copied[1]), int(copied[2]), _READS)
 
 
 def _split(text: str, separator: str) -> list[str]:

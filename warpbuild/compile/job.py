@@ -77,9 +77,9 @@ class Job:
             try:
                 codes, log = self.compiler.run(workspace)
             except ToolFailure as failure:
-                log = "" if failure.crashed else failure.output.replace(f"{copy}/", "")
+                log = "" if failure.crashed else workspace.with_real_paths(failure.output)
                 return Failure(log, failure.within(self.compiler.target.name))
-        return Output(codes, log.replace(f"{copy}/", ""))
+        return Output(codes, workspace.with_real_paths(log))
 
 
 def encode(text: str) -> bytes:

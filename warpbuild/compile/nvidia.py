@@ -8,12 +8,13 @@ from pathlib import Path
 from ..paths import INCLUDE_DIR
 from ..targets import Target
 from ..toolchains import Cuda, find_cuda, run_tool
-from ..toolchains.cuda import find_cuda12
+from ..toolchains.cuda import assembles, find_assembler, find_cuda12
 from ..toolchains.process import ToolFailure
 from ..toolchains.system import Nvcc as Installation
 from ..toolchains.system import find_nvcc
 from .base import Compiler, Workspace, search_path
-from .ptx import least_driver
+from .file_times import without_file_times
+from .ptx import least_driver, with_oldest_version
 
 __all__ = ["NVRTC_NAMES", "Nvcc", "Nvrtc"]
 
@@ -26,6 +27,23 @@ def _reports(target: Target) -> list[str]:
     return [] if target.is_ptx else ["--ptxas-options=--verbose"]
 
 
+def _assembler(target: Target) -> list[str]:
+    return [find_assembler().version] if any(output.is_ptx for output in target.outputs) else []
+
+
+def _read_outputs(target: Target, source: Path, workspace: Workspace) -> list[bytes]:
+    def read(output: Target) -> bytes:
+        if not output.is_ptx:
+            return without_file_times(source.with_suffix(".cubin").read_bytes())
+        # A driver takes PTX as a C string.
+        ptx = source.with_suffix(".ptx").read_bytes().rstrip(b"\0") + b"\0"
+        # The assembler knows no processor before sm_75, but takes their PTX for that one.
+        processor = f"sm_{max(output.processor.capability, 75)}{output.suffix}"
+        return with_oldest_version(ptx, lambda text: assembles(text, processor, workspace.scratch))
+
+    return list(map(read, target.outputs))
+
+
 class Nvrtc(Compiler):
     @property
     def cuda(self) -> Cuda:
@@ -36,21 +54,22 @@ class Nvrtc(Compiler):
         return [
             *("-std=c++17", f"--gpu-architecture={self.target.name}", "-default-device"),
             *(["--no-cache"] if version >= (12, 9) else []),
+            "-Xcudafe=--signed_chars",  # on aarch64 too
             *(_QUIET, *_reports(self.target)),
         ]
 
     def identity(self) -> list[str]:
-        return self.cuda.identity
+        return [*self.cuda.identity, *_assembler(self.target)]
 
     def least_driver(self, target: Target, code: bytes) -> str:
         return least_driver(target, code, self.cuda.nvrtc.version)
 
     def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
         cuda, source = self.cuda, workspace.source
-        includes = [*search_path(workspace, "nvidia"), *(f"-I{d}" for d in cuda.include_dirs)]
+        includes = search_path(workspace, "nvidia")
+        includes += [f"-I{workspace.alias(folder)}" for folder in cuda.include_dirs]
         log = cuda.compile(self.purpose, source, [*self.flags, *includes], workspace.root)
-        suffixes = [".ptx" if output.is_ptx else ".cubin" for output in self.target.outputs]
-        return [source.with_suffix(suffix).read_bytes() for suffix in suffixes], log
+        return _read_outputs(self.target, source, workspace), log
 
 
 class Nvcc(Compiler):
@@ -61,11 +80,14 @@ class Nvcc(Compiler):
     def own_flags(self) -> list[str]:
         return [
             *("-std=c++17", f"--gpu-architecture={self.target.name}", "--expt-relaxed-constexpr"),
+            "-Xcompiler=-fsigned-char",  # on aarch64 too
+            # Or the names of static functions would hold a hash of the temporary folder.
+            *(["--frandom-seed=1"] if self.nvcc.takes_a_seed else []),
             *(_QUIET, *_reports(self.target)),
         ]
 
     def identity(self) -> list[str]:
-        return self.nvcc.identity
+        return [*self.nvcc.identity, *_assembler(self.target)]
 
     def least_driver(self, target: Target, code: bytes) -> str:
         return least_driver(target, code, self.nvcc.version)
@@ -78,13 +100,16 @@ class Nvcc(Compiler):
         own = dict(enumerate(workspace.include_dirs))
         links = {f"wb_dir{index}": workspace.root / name for index, name in own.items()}
         links = {"wb_device": INCLUDE_DIR, **links}
+        links |= {f"wb_cuda{index}": real for index, real in enumerate(self.nvcc.include_dirs)}
         for name, real in {"wb_root": workspace.root, **links}.items():
             (folder / name).symlink_to(real)
 
         def with_real_paths(log: str) -> str:
             for index, name in own.items():
                 log = log.replace(f"wb_dir{index}/", f"{name}/")
-            return log.replace("wb_root/", "").replace("wb_device/", f"{INCLUDE_DIR}/")
+            for name, real in links.items():
+                log = log.replace(f"{name}/", f"{real}/")
+            return log.replace("wb_root/", "")
 
         includes = ["-Iwb_device/compat/nvcc", *(f"-I{name}" for name in links)]
         # After the real headers, the stand-ins supply only HIP's.
@@ -96,11 +121,4 @@ class Nvcc(Compiler):
         except ToolFailure as failure:
             failure.output = with_real_paths(failure.output)
             raise
-        # A driver takes PTX as a C string.
-        codes = [
-            (folder / "wb_unit.ptx").read_bytes() + b"\0"
-            if output.is_ptx
-            else (folder / "wb_unit.cubin").read_bytes()
-            for output in self.target.outputs
-        ]
-        return codes, with_real_paths(log)
+        return _read_outputs(self.target, folder / "wb_unit.cu", workspace), with_real_paths(log)

@@ -18,6 +18,7 @@ __all__ = ["SimulatorClang", "simulator_prefix", "without_target_name"]
 _LANGUAGE_FLAGS = (
     "-x", "c++", "-fno-exceptions", "-fno-rtti", "-fdeclspec", "-fno-finite-loops",
     "-femulated-tls", "-ffp-contract=off", "-fno-threadsafe-statics", "-fstack-clash-protection",
+    "-Xclang", "-mlong-double-64",  # no GPU has anything wider
     *CLANG_FLAGS,
 )  # fmt: skip
 _SANITIZERS = "shift-exponent,integer-divide-by-zero,local-bounds,return,unreachable"

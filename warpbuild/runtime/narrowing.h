@@ -2,6 +2,7 @@
  * It computes in doubles, which never wrap and are exact far beyond 32 bits. */
 #pragma once
 
+#include "overlap.h"
 #include "refusals.h"
 
 /* A packed tensor of this many bytes has half as many bits as an `int` can count. */
@@ -18,14 +19,9 @@ static inline double wb_quotient(double a, double b) {
 /* The elements from a tensor's first to its last, with the gaps of a view. */
 WB_FOLDED double wb_span(const wb_kernel *kernel, int index, const void *args,
                          const wb_call *call) {
-  const wb_tensor *tensor = &kernel->tensors[index];
-  const wb_shape *shape = &call->shapes[index];
-  if (!tensor->strided || !call->bytes[index]) return call->bytes[index] / wb_sizeof(shape->dtype);
-  const int64_t *strides = &WB_FIELD(const int64_t, args, tensor->stride_offset);
-  double span = 1;
-  for (int d = 0; d < tensor->rank; d++)
-    span += __builtin_fabs((double)strides[d]) * (shape->extents[d] - 1);
-  return span;
+  if (!call->bytes[index]) return 0;
+  const wb_bounds bounds = wb_bounds_of(kernel, index, args, call);
+  return (bounds.high - bounds.low + 1) / wb_sizeof(call->shapes[index].dtype);
 }
 
 /* Whether an index that differs by thread could come near the end of 32 bits. */

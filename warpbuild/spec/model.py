@@ -107,6 +107,9 @@ class ProjectKeys(_Keys, frozen=True, kw_only=True):
     flags: Annotated[
         Flags, Meta(description="Device compiler flags: a list, or one each for nvidia, amd, sim.")
     ] = []
+    size_checks: Annotated[
+        Scalar | None, Meta(description="false, if no kernel keeps a size in under 64 bits.")
+    ] = None
     toolchain: ToolchainKeys = field(default_factory=ToolchainKeys)
     release: ReleaseKeys = field(default_factory=ReleaseKeys)
 

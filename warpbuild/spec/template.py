@@ -88,7 +88,7 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
         flags={v: (*_flags(project.flags, v), *_flags(header.flags, v)) for v in VENDORS},
         toolchain=project.toolchain,
         logical_warp=_logical_warp(header, cases),
-        size_checks=_size_checks(header.size_checks),
+        size_checks=_size_checks(header.size_checks or project.size_checks),
     )
 
 

@@ -1,4 +1,4 @@
-"""NVRTC and nvFatbin, which make and pack NVIDIA code objects."""
+"""NVRTC, nvJitLink and nvFatbin, which make, check and pack NVIDIA code objects."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from pathlib import Path
 
 from ..errors import BuildError, fail
 from .packages import Installed, find_installed
-from .process import run_tool
+from .process import ToolFailure, run_tool
 
-__all__ = ["Cuda", "find_cuda", "find_cuda12"]
+__all__ = ["Cuda", "assembles", "find_assembler", "find_cuda", "find_cuda12"]
 
 # NVRTC allocates and frees many small blocks. Keeping more of them at hand saves 4% of its time.
 _MALLOC = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=1000:glibc.malloc.top_pad=16777216"}
@@ -93,3 +93,21 @@ def find_cuda12() -> Cuda:
     except BuildError as error:
         remedy = "Install CUDA 12's compiler with `pip install 'warpbuild[cuda12]'`."
         raise fail(error.problems[0].cause, remedy=remedy) from None
+
+
+@functools.cache
+def find_assembler() -> Installed:
+    return find_installed("nvidia-nvjitlink", "nvidia/cu13/lib/libnvJitLink.so.13")
+
+
+def assembles(ptx: bytes, processor: str, scratch: Path) -> bool:
+    (file := scratch / "trial.ptx").write_bytes(ptx)
+    worker = Path(__file__).with_name("ptx_worker.py")
+    command = [sys.executable, "-I", "-S", str(worker), str(find_assembler().path), str(file)]
+    try:
+        run_tool(f"assembling PTX for {processor}", [*command, processor], scratch)
+    except ToolFailure as failure:
+        if failure.crashed:
+            raise
+        return False
+    return True

@@ -15,7 +15,10 @@ from pathlib import Path
 
 from ..errors import BuildError, Problem, fail
 
-__all__ = ["ToolFailure", "run_tool", "scratch_folder", "tools_stopped"]
+__all__ = ["WORKING_FOLDER", "ToolFailure", "run_tool", "scratch_folder", "tools_stopped"]
+
+# Compilers record their folder in debug information, under the name that PWD gives it.
+WORKING_FOLDER = "/proc/self/cwd"
 
 _INHERITED = ("HOME", "PATH", "TMPDIR", "LD_LIBRARY_PATH", "PYTHONHOME")
 # A driver such as nvcc outlives the process that did the work, and only tells of its end.
@@ -55,6 +58,7 @@ def run_tool(
     """Returns both output streams, merged."""
     words = [str(word) for word in command]
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    environment["PWD"] = WORKING_FOLDER
     try:
         process = subprocess.Popen(
             words, cwd=cwd, env=environment | dict(variables), stdin=subprocess.DEVNULL,

@@ -38,11 +38,14 @@ class Nvcc:
     executable: Path
     version: str  # as in 13.0.88
     identity: list[str]
+    include_dirs: list[Path]
+    takes_a_seed: bool
 
 
 @dataclass(frozen=True)
 class SystemClang:
     executable: Path
+    major: int
     identity: list[str]
     own_headers: Path
     rocm_headers: Path | None
@@ -75,7 +78,11 @@ def find_nvcc(name: str) -> Nvcc:
     # pip installs the front end and the assembler apart from nvcc, each at its own version.
     parts = ("nvcc.profile", "cudafe++", "ptxas", "../nvvm/bin/cicc", "../nvvm/libdevice/*.bc")
     programs = _programs(nvcc, *parts)
-    return Nvcc(nvcc, match[2], [f"nvcc {match[2]}", gcc, f"headers {headers}", programs])
+    identity = [f"nvcc {match[2]}", gcc, f"headers {headers}", programs]
+    folders_of_toolkit = [include, include / "cccl"] if includes else []
+    return Nvcc(
+        nvcc, match[2], identity, folders_of_toolkit, "-frandom-seed" in _ask(nvcc, "--help")
+    )
 
 
 def find_clang(name: str) -> SystemClang:
@@ -95,7 +102,7 @@ def find_clang(name: str) -> SystemClang:
     read = [rocm / ".info/version", *(headers.glob("*/*version*.h") if headers else ())]
     read += libraries.glob("*.bc") if libraries else []
     identity = [version, f"ROCm files {_contents(read)}", _programs(clang, "*.cfg")]
-    return SystemClang(clang, identity, resources / "include", headers, libraries)
+    return SystemClang(clang, int(match[1]), identity, resources / "include", headers, libraries)
 
 
 def hip_identity(clang: SystemClang, chosen_by: str) -> list[str]:

@@ -50,13 +50,9 @@ class Survey(Clang):
         self.purpose = f"reading the sizes of {source.unit.kernel.name} for {self.target.name}"
         self._path = source.path
         own = source.text.partition("<wb/device.h>")[2].encode("utf-8", "surrogateescape")
-        texts = [own, *headers, *(flag.encode(errors="replace") for flag in self._user_flags())]
+        texts = [own, *headers, *(flag.encode(errors="replace") for flag in self.user_flags())]
         self.names_a_processor = any(map(names_a_processor, texts))
         self.names_a_target = any(map(names_a_target, texts))
-
-    @property
-    def flags(self) -> list[str]:
-        return [*self.own_flags(), *self._user_flags()]
 
     def own_flags(self) -> list[str]:
         processor = self.target.processor
@@ -115,7 +111,7 @@ class Survey(Clang):
         target = replace(self.target, is_ptx=True, with_ptx=False)
         return compiler_for(replace(self.unit, target=target), self.machine)
 
-    def _user_flags(self) -> list[str]:
+    def user_flags(self) -> list[str]:
         vendors = dict.fromkeys((self.target.vendor, self.target.real.vendor))
         flags = [flag for vendor in vendors for flag in self.unit.kernel.flags[vendor]]
         return list(filter(_LANGUAGE_FLAG.match, flags))

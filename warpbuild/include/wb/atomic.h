@@ -141,6 +141,17 @@ WB_ATOMIC(atomicDec, (wb::detail::is_same<T, unsigned>)) {
 
 WB_ATOMIC(atomicSub, wb::detail::is_atomic_number<T>) { return atomicAdd(address, T(-value)); }
 
+// HIP's name for the card's own instruction, which may lose an update to managed or pinned memory.
+WB_ATOMIC(unsafeAtomicAdd, (wb::detail::is_one_of<T, float, double>)) {
+#if defined(WB_AMD) && __clang_major__ >= 21
+  [[clang::atomic(no_fine_grained_memory, no_remote_memory, ignore_denormal_mode)]] {
+    return __scoped_atomic_fetch_add(address, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+  }
+#else
+  return atomicAdd(address, value);
+#endif
+}
+
 // Like fminf and fmaxf, these two prefer a number to a NaN.
 WB_ATOMIC(atomicMin, (wb::detail::is_one_of<T, float, double, wb::f16, wb::bf16>)) {
   return wb::detail::atomic_update(

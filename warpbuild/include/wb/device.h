@@ -33,3 +33,8 @@ struct strides {
 };
 
 }  // namespace wb
+
+// The project's fast-math flags hold from here on: see compile/float_flags.py.
+#ifdef WB_FLOAT_PRAGMAS
+WB_FLOAT_PRAGMAS
+#endif
