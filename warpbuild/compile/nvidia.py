@@ -82,7 +82,7 @@ class Nvcc(Compiler):
             *("-std=c++17", f"--gpu-architecture={self.target.name}", "--expt-relaxed-constexpr"),
             "-Xcompiler=-fsigned-char",  # on aarch64 too
             # Or the names of static functions would hold a hash of the temporary folder.
-            *(["--frandom-seed=1"] if self.nvcc.takes_a_seed else []),
+            "-Xcicc=--orig_src_path_name,wb_unit.cu",
             *(_QUIET, *_reports(self.target)),
         ]
 

@@ -39,7 +39,6 @@ class Nvcc:
     version: str  # as in 13.0.88
     identity: list[str]
     include_dirs: list[Path]
-    takes_a_seed: bool
 
 
 @dataclass(frozen=True)
@@ -80,9 +79,7 @@ def find_nvcc(name: str) -> Nvcc:
     programs = _programs(nvcc, *parts)
     identity = [f"nvcc {match[2]}", gcc, f"headers {headers}", programs]
     folders_of_toolkit = [include, include / "cccl"] if includes else []
-    return Nvcc(
-        nvcc, match[2], identity, folders_of_toolkit, "-frandom-seed" in _ask(nvcc, "--help")
-    )
+    return Nvcc(nvcc, match[2], identity, folders_of_toolkit)
 
 
 def find_clang(name: str) -> SystemClang:
