@@ -91,6 +91,26 @@ def test_torch_without_its_exchange_table(lib):
     assert_close(y.as_subclass(torch.Tensor), source.softmax(-1))
 
 
+def test_a_call_is_ordered_with_the_streams_of_jax(lib, monkeypatch):
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    jax = pytest.importorskip("jax")
+    slowly = jax.jit(lambda a: jax.lax.fori_loop(0, 20, lambda _, b: jax.numpy.tanh(b @ a), a))
+    for seed in range(5):
+        x = slowly(jax.random.normal(jax.random.key(seed), (4096, 4096)))
+        difference = lib.softmax(x) - jax.nn.softmax(x)
+        assert abs(difference).max() < 1e-6
+
+
+def test_memory_that_is_not_the_tensors_own_is_refused(lib):
+    x = random(8, 100)
+    with pytest.raises(ValueError, match="without being the same view"):
+        lib.softmax(x[1:], y=x[:-1])
+    view = x[1:]
+    x.untyped_storage().resize_(0)
+    with pytest.raises(ValueError, match="no memory"):
+        lib.softmax(view)
+
+
 def test_threads_with_no_context(lib):
     x = random(16, 4, 777)
     y = torch.empty_like(x)
