@@ -73,6 +73,8 @@ IN_JINJA = {
     'target.name.startswith("sm9")': "never starts with 'sm9'",
     '"gfz" in target.name': "never 'gfz'",
     'target.name >= "sm_80"': "by the alphabet",
+    'target.vendor | lower == "nvida"': "Did you mean 'nvidia'?",
+    "act | upper": "every word as true",
     'T == "float"': "a dtype is never 'float'",
     'T.name == "fp16"': "Did you mean 'f16'?",
     'per_lane == "4"': "never '4'",
@@ -121,6 +123,13 @@ def test_a_condition_in_jinja_is_refused(tmp_path, condition, part):
 def test_a_sound_condition_keeps_its_value(tmp_path, condition, value):
     text = rendered(tmp_path, body=f"{{% if {condition} %}}int held;{{% endif %}}")
     assert ("int held;" in text) == value
+
+
+def test_a_macros_parameter_may_have_the_name_of_an_axis(tmp_path):
+    macro = (
+        "{% macro f(per_lane=none) %}{% if per_lane is none %}int held;{% endif %}{% endmacro %}"
+    )
+    assert "int held;" in rendered(tmp_path, body=macro + "{{ f(3) }}{{ f() }}")
 
 
 def test_a_shared_file_may_name_the_words_of_other_kernels_but_no_false_target(tmp_path):

@@ -15,6 +15,13 @@ __global__ void head_sum(const unsigned char *x, int *y, int n) {
 __device__ inline int last_of(const unsigned char *x, int rows, int cols) {
   return x[(rows - 1) * cols + cols - 1];
 }
+static __device__ void after_a_lambda(const unsigned char *x, int *y, int n, int flip) {
+  int sum = 0;
+  const auto start = [&] { if (flip) sum += x[4]; else sum -= x[5]; };
+  start();
+  for (int i = 0; i < n && i < 8; i++) sum += x[i];
+  *y = sum;
+}
 """
 TEMPLATE = """\
 {#---
@@ -22,6 +29,7 @@ includes: [old.cuh]
 args:
   x: in u8[rows, cols]
   seed: i64 = 0
+  k: i32 = 0
   y: out i32[]
 launch: {block: 1, grid: 1}
 %s
@@ -35,6 +43,14 @@ BODIES = {
     "positive": "unsigned n = cols; *y = x[n - 1];",
     "guarded": "if (cols < 1000) head_sum(x, y, cols); else *y = x[cols - 1];",
     "wide": "*y = x[rows * cols - 1];",
+    "column": "int c = cols; *y = x[(blockIdx.x + unsigned(rows - 1)) * c + k];",
+    "pair": "int2 s = make_int2(cols, rows); *y = x[(s.y - 1) * s.x + s.x - 1];",
+    "stepped": "unsigned o = cols - 1; for (int r = 1; r < rows; r++) o += cols; *y = x[o];",
+    "lambda_": "after_a_lambda(x, y, cols, k + 1);",
+    "clamped": "int m = min(cols, 3); *y = x[m - 1] + 6;",
+    "pointers": "extern __shared__ int s[]; int n = 0;"
+    "for (int *p = s + k; p < s + 7; p++) n++; *y = n;",
+    "halves": "uint32_t low = seed, high = seed >> 32; *y = (threadIdx.x < low) + high;",
     "seeded": "*y = (unsigned(seed) * 2654435761u >> 31) + x[0];",
 }
 LARGE = 2**31 + 5
@@ -62,6 +78,10 @@ def tensor(rows, cols):
     [
         ("parameter", (1, 2**31 - 1), 3, (1, 2**31)),
         ("product", (2**15, 2**16 - 1), 7, (2**16, 2**16)),
+        ("column", (1, 2**30), 1, (5, 2**30)),
+        ("pair", (2**15, 2**16 - 1), 7, (2**16, 2**16)),
+        ("stepped", (2**16, 2**16), 7, (70_000, 70_000)),
+        ("lambda_", (1, 2**31 - 1), 3, (1, LARGE)),
         ("small", (1, 2**15 - 1), 7, (1, 2**15 + 1)),
         ("positive", (1, LARGE), 7, (1, 2**32 + 1)),
     ],
@@ -78,17 +98,18 @@ def test_the_refusal_names_the_size_and_the_line(package):
         package.parameter(tensor(1, LARGE))
     assert (
         f"'cols' is {LARGE}, which does not fit the signed 32-bit integer at "
-        "templates/parameter.cu.j2:10" in str(raised.value)
+        "templates/parameter.cu.j2:11" in str(raised.value)
     )
 
 
-@pytest.mark.parametrize("name", ["guarded", "wide"])
+@pytest.mark.parametrize("name", ["guarded", "wide", "clamped", "pointers"])
 def test_code_that_handles_a_large_size_gets_it(package, name):
     assert getattr(package, name)(tensor(1, LARGE)) == 7
 
 
 def test_a_seed_may_wrap(package):
     assert package.seeded(tensor(1, 8), 2**40 + 1) == 2
+    assert package.halves(tensor(1, 8), 2**40 + 5) == 257
 
 
 def test_the_checks_can_be_left_out(package, tmp_path):
@@ -110,7 +131,7 @@ args:
 launch: {block: 32, grid: 1}
 %s
 ---#}
-{{ kernel }} {
+{{ kernel }} { if (y == nullptr || y[0] < 0) return;
 %s
   y[threadIdx.x] *= 2;
 %s

@@ -90,7 +90,7 @@ def test_a_mistyped_bucket_is_not_created(project, monkeypatch):
         monkeypatch.setenv("WARPBUILD_SHARED_CACHE", f"buckets://{bucket}/team/cache")
         edit(project / "templates/value.h", old, new)
         assert ("no such bucket" in warpbuild("build", project).err) == (bucket != "real")
-    assert (Buckets.pseudo_dirs, len(Buckets.store)) == (["", "/real"], 1)
+    assert (Buckets.pseudo_dirs, len(Buckets.store)) == (["", "/real"], 2)  # with the survey
 
 
 def test_a_quoted_read_only_folder_that_is_missing_costs_a_warning(project, tmp_path, monkeypatch):
@@ -107,13 +107,14 @@ def test_a_quoted_read_only_folder_that_is_missing_costs_a_warning(project, tmp_
 
 def test_a_damaged_entry_is_ignored_and_replaced(project, server, cache, warm_cache):
     compiled(project)
-    ((path, entry),) = server.entries.items()
+    whole = dict(server.entries)
+    path, entry = max(whole.items(), key=lambda item: len(item[1]))  # the other is the survey
     server.entries[path] = entry[:500] + bytes([entry[500] ^ 1]) + entry[501:]
     forget_units(cache, warm_cache)
     result = warpbuild("build", project)
     assert "compiled 1 of 1" in result.out
     assert "warning: ignored damaged entries of the shared cache: 1" in result.err
-    assert server.entries == {path: entry}
+    assert server.entries == whole
 
 
 def test_read_only(project, server, cache, warm_cache, monkeypatch):

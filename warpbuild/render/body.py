@@ -32,6 +32,10 @@ class _Target:
     vendor: object
     max_shared_bytes: object
 
+    def __eq__(self, other: object) -> bool:
+        remedy = "Compare target.name, or target.vendor."
+        raise fail(f"`target` is no text, so it is never {other!r}", remedy=remedy)
+
 
 class _Opening:
     """`{{ kernel }}` and `{{ kernel("step") }}`. Records the steps that the body opens."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -50,6 +51,16 @@ class Word(str):
             raise fail(cause, remedy=remedy)
         return len(self) > 0
 
+    def lower(self) -> Word:
+        return self._mapped(str.lower)
+
+    def upper(self) -> Word:
+        return self._mapped(str.upper)
+
+    def _mapped(self, change: Callable[[str], str]) -> Word:
+        values = frozenset(map(change, self.words.values))
+        return Word(change(self), replace(self.words, values=values))
+
     def __getnewargs__(self) -> tuple[str, Words]:  # type: ignore[override]
         return str.__str__(self), self.words
 
@@ -77,7 +88,8 @@ def install_comparisons(environment: jinja2.Environment) -> None:
 
 def guard_comparisons(tree: nodes.Template, values: Collection[str], is_shared: bool) -> None:
     """`values` names what the header gives Jinja. A shared file is one that templates import."""
-    _Guard(values, is_shared).visit(tree)
+    own = {name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"}
+    _Guard(set(values) - own, is_shared).visit(tree)
 
 
 class _Guard(NodeTransformer):
@@ -174,9 +186,6 @@ def _check_literal(name: str, subject: object, other: object) -> None:
     if name == "part":  # something made of target.name, such as target.name.split(":")[0]
         if isinstance(other, str) and not any(_bare(other) in _bare(n) for n in TARGET_NAMES):
             raise Words("target.name", TARGET_NAMES).never(other)
-    elif name == "target":
-        remedy = "Compare target.name, or target.vendor."
-        raise fail(f"`target` is no text, so it is never {other!r}", remedy=remedy)
     elif isinstance(subject, str | int | float) and (
         other is None or isinstance(subject, str) != isinstance(other, str)
     ):

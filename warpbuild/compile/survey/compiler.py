@@ -90,10 +90,10 @@ class Survey(Clang):
         try:
             output, _ = self.compile(surveyed, "clang", "-S", "-emit-llvm")
             found = read_module(output.read_text("utf-8", "surrogateescape"), self.unit)
-        except ToolFailure as failure:
-            if failure.crashed:
+        except (ToolFailure, LookupError) as failure:
+            if isinstance(failure, ToolFailure) and failure.crashed:
                 raise
-            # Code that only the vendor's compiler takes. If that fails too, it says why.
+            # Only the vendor's compiler takes this code, or its IR has a form that we do not know.
             ptx = self._real().run(workspace)[0][0].decode() if self._asks_for_ptx else ""
             found = unread(self.unit, ptx)
         return [msgspec.msgpack.encode(found, enc_hook=str)], ""

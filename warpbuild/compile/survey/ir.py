@@ -15,6 +15,7 @@ _LINE = re.compile(
     r"(?P<rest>(?<=switch )[^\]]*\].*|.*))",
     re.MULTILINE,
 )
+_QUOTED_NAME = re.compile(r'(?:^|(?<=%))"([^"\n]*)"', re.MULTILINE)
 _TARGET = re.compile(r"label %([\w.$-]+)")
 
 
@@ -43,7 +44,8 @@ def read_functions(module: str, prefix: str) -> Iterator[tuple[str, list[Block]]
     for name, body in _FUNCTION.findall(module):
         if name.startswith(prefix):
             blocks: list[Block] = []
-            for label, result, operation, rest in _LINE.findall(body):
+            plain = _QUOTED_NAME.sub(lambda match: re.sub(r"[^\w.$]", "_", match[1]), body)
+            for label, result, operation, rest in _LINE.findall(plain):
                 if label:
                     blocks.append(Block(label))
                 else:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ...plan import Parameter
+from ...spec import Scalar
 from .findings import SizeLimit
 from .terms import Term
 from .values import Knowledge, Value
@@ -35,6 +36,12 @@ class Limits:
         scalars = [parameter for parameter in parameters if parameter.source == "scalar"]
         self._scalars = {scalar.name for scalar in scalars}
         self._narrow_scalars = {scalar.name for scalar in scalars if scalar.size < 8}
+        self._seeds = {
+            scalar.name
+            for scalar in scalars
+            if isinstance(scalar.argument, Scalar) and scalar.argument.host_dtype.limits[1] >> 31
+        }
+        self.split: set[str] = set()  # scalars whose high half the code reads apart
         self._dimensions = {p.name for p in parameters if p.source == "dimension"}
         self._found: dict[_Candidate, str] = {}
 
@@ -47,7 +54,8 @@ class Limits:
         if bits < 32 and not is_exact:
             return  # data that is converted, far more often than an index
         is_signed = value.is_signed or use is Use.SIGNED
-        if not term.names.isdisjoint(self._scalars) and not is_signed and use is not Use.COUNT:
+        maybe_seeds = self._scalars if is_exact else self._seeds
+        if not term.names.isdisjoint(maybe_seeds) and not is_signed and use is not Use.COUNT:
             return  # a seed or a key, whose bits are all that matters
         is_signed |= use is Use.KEPT and bits == 32
         if term.ceiling >= 1 << bits - is_signed:
@@ -58,6 +66,8 @@ class Limits:
         """Plain names come first, since they make the clearest refusal."""
         kept: list[_Candidate] = []
         for candidate in sorted(self._found, key=lambda c: (not c.is_exact, len(c.term.text))):
+            if not self.split.isdisjoint(candidate.term.names & self._scalars):
+                continue
             if not any(self._implies(other, candidate) for other in kept):
                 kept = [c for c in kept if _is_name(c) or not self._implies(candidate, c)]
                 kept.append(candidate)

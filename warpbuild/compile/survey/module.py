@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ...plan import Parameter, Unit, parameters
+from ...plan import Parameter, Unit, Variant, parameters
 from ...spec import Scalar, Tensor
 from ..debug_info import DebugInfo, describe
 from .findings import Findings, SizeLimit
@@ -26,9 +26,12 @@ def read_module(module: str, unit: Unit) -> dict[str, Findings]:
         params = parameters(unit.kernel, variant.case)
         integers = _integers(params)
         tensors = {index: p.name for index, p in enumerate(params) if p.source == "tensor"}
+        read_only = [tensor.name for tensor in variant.case.tensors if tensor.role == "in"]
+        unsigned = [t.name for t in variant.case.tensors if _is_unsigned(t, variant)]
         for entry in variant.entries:
             limits = Limits(params)
-            used = walk(functions[entry.symbol], Inputs(integers, tensors, entry.block), limits)
+            inputs = Inputs(integers, tensors, read_only, unsigned, entry.block)
+            used = walk(functions[entry.symbol], inputs, limits)
             # The outermost frame is the generated entry.
             needed = limits.needed(lambda instruction: describe(debug.frames(instruction)[:-1]))
             found[entry.symbol] = Findings(needed, tuple(sorted(used)))
@@ -53,6 +56,10 @@ def unread(unit: Unit, ptx: str) -> dict[str, Findings]:
             used = [name for i, name in tensors.items() if f"{entry.symbol}_param_{i}" in loaded]
             found[entry.symbol] = Findings(limits, tuple(used) if ptx else None)
     return found
+
+
+def _is_unsigned(tensor: Tensor, variant: Variant) -> bool:
+    return str(variant.values.get(tensor.dtype.text, tensor.dtype.text)).startswith("u")
 
 
 def _integers(params: Sequence[Parameter]) -> dict[tuple[int, int], Term]:

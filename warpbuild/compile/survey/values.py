@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from .terms import Term, greatest, least, quotient
 
@@ -28,7 +28,6 @@ class Value:
     term: Term
     knowledge: Knowledge
     is_signed: bool = False  # whether signed arithmetic made it
-    is_scaled: bool = False  # whether it has a product of a size and something unknown
     narrowed_by: str = ""  # the instruction that took it from 64 bits
 
     @property
@@ -52,8 +51,7 @@ def either(a: Value, b: Value) -> Value:
     if a == b:
         return a
     knowledge = min(a.knowledge, b.knowledge, Knowledge.BOUND)
-    merged = _made(greatest(a.term, b.term), knowledge)
-    return replace(merged, is_scaled=a.is_scaled or b.is_scaled)
+    return _made(greatest(a.term, b.term), knowledge)
 
 
 def compute(operation: str, a: Value, b: Value) -> Value:
@@ -66,10 +64,9 @@ def compute(operation: str, a: Value, b: Value) -> Value:
         b = Value(Term.number(1 << b.constant), Knowledge.EXACT)
     match operation:
         case "add":
-            total = _made(a.term + b.term, knowledge)
-            return replace(total, is_scaled=a.is_scaled or b.is_scaled)
+            return _made(a.term + b.term, knowledge)
         case "sub" if b.knowledge is Knowledge.EXACT:
-            return replace(_made(a.term - b.term, knowledge), is_scaled=a.is_scaled)
+            return _made(a.term - b.term, knowledge)
         case "sub" if a.knowledge is Knowledge.EXACT:
             return Value(a.term, Knowledge.BOUND)
         case "mul":
@@ -99,8 +96,4 @@ def _product(a: Value, b: Value) -> Value:
     constants = [abs(value.constant) for value in (a, b) if value.constant]
     if any(constant % 2 and constant >= _HASH_MULTIPLIERS_FROM for constant in constants):
         return UNKNOWN
-    product = _made(a.term * b.term, min(a.knowledge, b.knowledge))
-    is_scaled = a.is_scaled or b.is_scaled
-    if product.knowledge is Knowledge.PARTIAL:
-        is_scaled |= not (a.term.constant is not None and b.term.constant is not None)
-    return replace(product, is_scaled=is_scaled)
+    return _made(a.term * b.term, min(a.knowledge, b.knowledge))

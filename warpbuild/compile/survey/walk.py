@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from .ir import Block, Instruction
@@ -15,12 +15,16 @@ __all__ = ["Inputs", "walk"]
 
 _OPERAND = r"[^\s,()\[\]]+"
 _TYPED = re.compile(rf"\bi(\d+) (?:[a-z]+ )*(%[\w.$-]+|-?\d+|true|false)(?:, ({_OPERAND}))?")
+_NAME = re.compile(r"%[\w.$-]+")
 _INCOMING = re.compile(rf"\[ ({_OPERAND}), %({_OPERAND}) \]")
 _ARGUMENT = re.compile(r"wb_survey_(?:argument|(coordinate))\w*\(i32 \D*(\d+), i32 \D*(\d+)\)")
 _INTRINSIC = re.compile(r"@llvm\.[su](min|max)\.i\d+\(")
 _ADDRESS = re.compile(r", ptr (?:addrspace\(\d\) )?(%[\w.$-]+), i64 (%[\w.$-]+)")
+_OF_POINTERS = re.compile(r"(?:samesign )?(?:eq|ne|[us][lg][te]) ptr ")
 _SIGNED_USE = re.compile(r"sext|sdiv|srem|ashr|sitofp|icmp s[lg]")
 _ARITHMETIC = ("add", "sub", "mul", "shl", "and", "sdiv", "udiv", "srem", "urem", "ashr", "lshr")
+# A pointer that a phi takes counts as used, since the way back of a loop comes later.
+_POINTER_OPERATIONS = ("getelementptr", "addrspacecast", "bitcast")
 _SIGNS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _MOST_THREADS, _MOST_BLOCKS = 1024, ((1 << 31) - 1, 65535, 65535)
@@ -33,6 +37,8 @@ class Inputs:
 
     integers: Mapping[tuple[int, int], Term]  # by parameter and element
     tensors: Mapping[int, str]
+    read_only: Collection[str]  # of the tensors
+    unsigned: Collection[str]
     block: Sequence[int]  # empty unless it is known when building
 
 
@@ -56,11 +62,14 @@ class _Known:
 
 
 def walk(blocks: Sequence[Block], inputs: Inputs, limits: Limits) -> set[str]:
-    """Notes each use of a narrow integer in `limits`, and returns the tensors that are used."""
+    """Notes each use of a narrow integer in `limits`, and returns the tensors that are used.
+
+    An input is used if it is read, and any other tensor if it may be written.
+    """
     walker = _Walker(inputs, limits, blocks)
     for block in blocks:
         walker.visit(block)
-    return set(walker.tensors.values())
+    return walker.used
 
 
 class _Walker:
@@ -69,6 +78,9 @@ class _Walker:
         self.limits = limits
         self.values: dict[str, Value] = {}
         self.tensors: dict[str, str] = {}
+        self.pointers: dict[str, set[str]] = {}  # the tensors that each may point into
+        self.used: set[str] = set()
+        self.fields: dict[str, dict[str, Value]] = {}  # of each struct that is held as one value
         self.widened: dict[str, tuple[str, int, Use]] = {}  # from which value, of how many bits
         self.tests: dict[str, Instruction] = {}  # of each truth value
         self.edges: dict[str, dict[str, _Known]] = {}  # by the block entered, then the one left
@@ -81,7 +93,7 @@ class _Walker:
             for block in blocks
             for instruction in block.instructions
             if _SIGNED_USE.match(f"{instruction.operation} {instruction.rest}")
-            for name in re.findall(r"%[\w.$-]+", instruction.rest)
+            for name in _NAME.findall(instruction.rest)
         }
 
     def visit(self, block: Block) -> None:
@@ -91,9 +103,22 @@ class _Walker:
             first = first.meet(other)
         self.known = first
         for instruction in block.instructions:
+            self.follow_pointers(instruction)
             if value := self.run(instruction, block):
                 self.values[instruction.result] = value
         self.leave(block)
+
+    def follow_pointers(self, instruction: Instruction) -> None:
+        tensors = self.tensors_in(instruction.rest)
+        if instruction.operation in _POINTER_OPERATIONS:
+            self.pointers[instruction.result] = tensors
+        elif instruction.operation == "load":
+            self.used |= tensors.intersection(self.inputs.read_only)
+        elif instruction.operation != "icmp":
+            self.used |= tensors
+
+    def tensors_in(self, text: str) -> set[str]:
+        return {tensor for name in _NAME.findall(text) for tensor in self.pointers.get(name, ())}
 
     def leave(self, block: Block) -> None:
         last, successors = block.instructions[-1], block.successors
@@ -122,6 +147,11 @@ class _Walker:
         if ceiling is None or value.knowledge is Knowledge.EXACT:
             return value
         return replace(bounded(value, ceiling), is_signed=value.is_signed)
+
+    def read_one_of(self, name: str, known: _Known) -> Value:
+        """As one of several ways gives it: `n < 8 ? n : 8` is at most 8."""
+        value = self.read(name, known)
+        return bounded(value, known.ceilings[name]) if name in known.ceilings else value
 
     def use(self, name: str, bits: int, use: Use, instruction: Instruction) -> None:
         if name in self.values and bits < 64:
@@ -154,7 +184,7 @@ class _Walker:
             if min(left.constant or 0, right.constant or 0) < 0:
                 return known  # the IR writes a large unsigned number as a negative one
             condition = f"{left.term.text} {test.sign} {right.term.text}"
-            return replace(known, conditions=known.conditions | {condition})
+            known = replace(known, conditions=known.conditions | {condition})
         ceilings = dict(known.ceilings)
         for name, low, high, signs in (
             (test.left, left, right, ("<", "<=", "==")),
@@ -174,8 +204,12 @@ class _Walker:
             return self.input(instruction.result, bool(match[1]), int(match[2]), int(match[3]))
         if operation == "phi":
             return self.phi(instruction, block)
-        if operation in ("getelementptr", "addrspacecast", "bitcast"):
+        if operation in _POINTER_OPERATIONS:
             self.address(instruction)
+            return None
+        if operation in ("insertvalue", "extractvalue"):
+            return self.field(instruction)
+        if _OF_POINTERS.match(rest):
             return None
         if operation in ("load", "br", "alloca") or not (operands := _TYPED.findall(rest)):
             return None
@@ -208,9 +242,13 @@ class _Walker:
                 self.tests[instruction.result] = instruction
             case "select" if len(names := re.findall(rf"\bi\d+ ({_OPERAND})", rest)) == 3:
                 chosen = [self.assume(names[0], truth, self.known) for truth in (True, False)]
-                return either(*map(self.read, names[1:], chosen))
+                return either(*map(self.read_one_of, names[1:], chosen))
             case "store" | "call" | "sitofp" | "uitofp" | "switch" | "atomicrmw" | "insertelement":
                 use = {"sitofp": Use.SIGNED, "uitofp": Use.UNSIGNED}.get(operation, Use.KEPT)
+                if operation == "store" and not self.tensors_in(rest).isdisjoint(
+                    self.inputs.unsigned
+                ):
+                    use = Use.UNSIGNED
                 for width, name in re.findall(r"\bi(\d+) (?:[a-z]+ )*(%[\w.$-]+)", rest):
                     self.use(name, int(width), use, instruction)
         return None
@@ -224,6 +262,8 @@ class _Walker:
             if operation != "urem" or divisor.bit_count() != 1:
                 self.use(first, bits, use, instruction)
             self.use(second, bits, use, instruction)
+        if operation.endswith("shr") and bits == 64 and self.read(second).constant == 32:
+            self.limits.split |= self.read(first).term.names
         result = compute(operation, self.read(first), self.read(second))
         return replace(result, is_signed=" nsw " in f" {instruction.rest}" and operation != "shl")
 
@@ -231,6 +271,7 @@ class _Walker:
         if not is_coordinate:
             if index in self.inputs.tensors:
                 self.tensors[result] = self.inputs.tensors[index]
+                self.pointers[result] = {self.inputs.tensors[index]}
             term = self.inputs.integers.get((index, element))
             return Value(term, Knowledge.EXACT) if term else None
         is_size, is_of_grid = divmod(index, 2)
@@ -251,7 +292,7 @@ class _Walker:
         earlier = self.edges[block.label]
         ways = _INCOMING.findall(instruction.rest)
         values = [
-            self.read(name, earlier[label])
+            (self.read_one_of if len(earlier) > 1 else self.read)(name, earlier[label])
             for name, label in ways
             if label in earlier and name not in ("undef", "poison")
         ]
@@ -259,18 +300,30 @@ class _Walker:
         for value in values[1:]:
             merged = either(merged, value)
         if len(earlier) < len({label for _, label in ways}):  # a loop's variable
-            merged = Value(merged.term, Knowledge.PARTIAL, is_scaled=merged.is_scaled)
+            merged = Value(merged.term, Knowledge.PARTIAL)
         return merged
 
+    def field(self, instruction: Instruction) -> Value | None:
+        match = re.search(
+            rf"({_OPERAND})(?:, i\d+ ({_OPERAND}))?((?:, \d+)+)(?:, !|$)", instruction.rest
+        )
+        if not match:
+            return None
+        fields = self.fields.get(match[1], {})
+        if match[2]:
+            self.fields[instruction.result] = {**fields, match[3]: self.read(match[2])}
+        return None if match[2] else fields.get(match[3])
+
     def address(self, instruction: Instruction) -> None:
-        """An offset such as `index[i] * cols` may be anywhere in its tensor, so that must fit."""
+        """An offset that data or a loop decides may be anywhere in its tensor, so that must fit."""
         if instruction.operation != "getelementptr":
-            source = re.search(r"%[\w.$-]+", instruction.rest)
+            source = _NAME.search(instruction.rest)
             if source and source[0] in self.tensors:
                 self.tensors[instruction.result] = self.tensors[source[0]]
-        elif (match := _ADDRESS.search(instruction.rest)) and match[1] in self.tensors:
-            name, bits, use = self.widened.get(match[2], ("0", 64, Use.KEPT))
-            offset = self.read(name)
-            if offset.is_scaled and offset.knowledge is Knowledge.PARTIAL:
+        elif (match := _ADDRESS.search(instruction.rest)) and match[2] in self.widened:
+            name, bits, use = self.widened[match[2]]
+            use = Use.COUNT if use is Use.UNSIGNED else use  # an index is no seed
+            self.use(name, bits, use, instruction)
+            if match[1] in self.tensors and self.read(name).knowledge is Knowledge.PARTIAL:
                 last = Value(Term.name(f"span({self.tensors[match[1]]})") - _ONE, Knowledge.BOUND)
                 self.limits.note(last, bits, use, self.known.conditions, instruction.rest)
