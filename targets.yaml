@@ -2,7 +2,7 @@ name: warpkernels
 version: 0.1.0
 kernels: templates/*/*.cu.j2
 include_dirs: templates/common
-python: python
+python: templates/python
 size_checks: false  # each template bounds its own 32-bit values, with `require` or `run_if`
 targets:
   - sm_80

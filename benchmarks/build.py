@@ -32,7 +32,7 @@ from size import find_program, version_of
 
 from warpbuild.cli.table import print_table
 from warpbuild.engine.capacity import default_jobs
-from warpbuild.spec import load_project
+from warpbuild.model.spec import Overrides, load_project
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 PARTS = ("cold", "rebuilds", "scale", "warpkernels")
@@ -69,7 +69,7 @@ class Benchmark:
     def __init__(self, arguments: argparse.Namespace, scratch: Path) -> None:
         self.arguments, self.scratch = arguments, scratch
         self.jobs = f"-j{arguments.jobs}"
-        self.project = load_project(REPOSITORY, kernels=arguments.kernels)
+        self.project = load_project(REPOSITORY, Overrides(kernels=arguments.kernels))
         self.targets = [target for target in self.project.targets if target.vendor != "sim"]
         self.listed = ",".join(target.spelling for target in self.targets)
 

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from warpbuild.paths import INCLUDE_DIR
-from warpbuild.plan import plan
-from warpbuild.render import render
-from warpbuild.spec import Project
-from warpbuild.targets import Target
-from warpbuild.toolchains import find_zig
+from warpbuild.base.paths import INCLUDE_DIR
+from warpbuild.build.plan import plan
+from warpbuild.build.render import render
+from warpbuild.model.spec import Project
+from warpbuild.model.targets import Target
+from warpbuild.vendors.zig import find_zig
 
 _ITEMS = (1, 2, 4, 8, 16)
 # Each is a row's normalisation by one warp: what is summed, and what is then written.

@@ -12,7 +12,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from warpbuild.targets.processors import PROCESSORS
+from warpbuild.model.targets.processors import PROCESSORS
 
 
 def control_libraries() -> dict[str, dict[str, tuple[str, int]]]:

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from warpbuild import pipeline
+from warpbuild.build import pipeline
+from warpbuild.build.link import Linker
 from warpbuild.cli import main
-from warpbuild.link import Linker
 
 seconds: Counter[str] = Counter()
 

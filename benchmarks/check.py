@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from warpbuild.lint.files import find_files
+from warpbuild.check.files import find_files
 
 LINES = 100_000
 GOAL = 5.0  # CPU seconds for that many

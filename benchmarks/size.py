@@ -17,15 +17,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from warpbuild.base.errors import BuildError
+from warpbuild.base.paths import INCLUDE_DIR
+from warpbuild.base.process import run_tool
+from warpbuild.build.pipeline import Build, build
 from warpbuild.cli.table import print_table
 from warpbuild.engine.workers import Workers
-from warpbuild.errors import BuildError
-from warpbuild.paths import INCLUDE_DIR
-from warpbuild.pipeline import Build, build
-from warpbuild.spec import Kernel, Project, load_project
-from warpbuild.targets import Target
-from warpbuild.toolchains import find_zig
-from warpbuild.toolchains.process import run_tool
+from warpbuild.model.spec import Kernel, Overrides, Project, load_project
+from warpbuild.model.targets import Target
+from warpbuild.vendors.zig import find_zig
 
 
 class Conventional:
@@ -46,10 +46,17 @@ class Conventional:
             folder, number = source.parent, target.name.partition("_")[2]
             codes = ",".join(output.name for output in target.outputs)
             self._run(
-                folder, self.nvcc, "-std=c++17", "-w", "-fatbin", "--keep", source,
-                f"-gencode=arch=compute_{number},code=[{codes}]", f"-I{self.nvcc_include}",
+                folder,
+                self.nvcc,
+                "-std=c++17",
+                "-w",
+                "-fatbin",
+                "--keep",
+                source,
+                f"-gencode=arch=compute_{number},code=[{codes}]",
+                f"-I{self.nvcc_include}",
                 *self._search_path(kernel),
-            )  # fmt: skip
+            )
             default += source.with_suffix(".fatbin").stat().st_size
             for output in target.outputs:
                 kind, pattern = ("ptx", "*.ptx") if output.is_ptx else ("elf", "*.cubin")
@@ -66,22 +73,42 @@ class Conventional:
         compat = [f"-I{INCLUDE_DIR / 'compat' / name}" for name in ("common", "clang")]
         for target, source in self._sources(kernel, "amd"):
             self._run(
-                source.parent, self.clang, "-x", "hip", "-std=c++17", "-O3", "-w", "-nogpulib",
-                "-nogpuinc", "-nostdinc", "--offload-device-only", "--no-gpu-bundle-output",
-                f"--offload-arch={target.name}", source, "-o", "unit.hsaco", f"-I{INCLUDE_DIR}",
-                *self._search_path(kernel), *compat,
+                source.parent,
+                self.clang,
+                "-x",
+                "hip",
+                "-std=c++17",
+                "-O3",
+                "-w",
+                "-nogpulib",
+                "-nogpuinc",
+                "-nostdinc",
+                "--offload-device-only",
+                "--no-gpu-bundle-output",
+                f"--offload-arch={target.name}",
+                source,
+                "-o",
+                "unit.hsaco",
+                f"-I{INCLUDE_DIR}",
+                *self._search_path(kernel),
+                *compat,
                 *(f"-isystem{folder}" for folder in find_zig().include_dirs),
-            )  # fmt: skip
+            )
             names.append(f"hipv4-amdgcn-amd-amdhsa--{target.name}")
             inputs.append(f"--input={source.with_suffix('.hsaco')}")
 
         def bundle(*options: str) -> int:
             output = self.scratch / f"{kernel.name}.hipfb"
             self._run(
-                self.scratch, self.clang.with_name("clang-offload-bundler"), "--type=o", *inputs,
-                "--bundle-align=4096", f"--targets={','.join(names)}", f"--output={output}",
+                self.scratch,
+                self.clang.with_name("clang-offload-bundler"),
+                "--type=o",
+                *inputs,
+                "--bundle-align=4096",
+                f"--targets={','.join(names)}",
+                f"--output={output}",
                 *options,
-            )  # fmt: skip
+            )
             return output.stat().st_size
 
         return (bundle(), bundle("--compress")) if len(names) > 1 else (0, 0)
@@ -158,7 +185,7 @@ def main() -> None:
     arguments = parser.parse_args()
     nvcc, clang = find_program(arguments.nvcc), find_program(arguments.clang)
     try:
-        compare(load_project(arguments.project, kernels=arguments.kernels), nvcc, clang)
+        compare(load_project(arguments.project, Overrides(kernels=arguments.kernels)), nvcc, clang)
     except BuildError as error:
         raise SystemExit(str(error)) from None
 

@@ -3,7 +3,7 @@
 # The checkout that holds this file; nothing if it was installed from a wheel.
 function(_warpbuild_checkout result)
   cmake_path(GET CMAKE_CURRENT_FUNCTION_LIST_DIR PARENT_PATH parent)
-  if(NOT EXISTS "${parent}/warpbuild/cmake_steps.py")
+  if(NOT EXISTS "${parent}/warpbuild/cli/cmake.py")
     set(parent "")
   endif()
   set(${result} "${parent}" PARENT_SCOPE)
@@ -27,11 +27,11 @@ function(_warpbuild_try_python python)
   _warpbuild_checkout(checkout)
   _warpbuild_requirements(requirements)
   include("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/warpbuild-config-version.cmake")
-  set(command "${python}" -m warpbuild.cmake_steps)
+  set(command "${python}" -m warpbuild.cli.cmake)
   if(checkout)
     # -B keeps bytecode out of the source tree.
     set(command "${CMAKE_COMMAND}" -E env --modify "PYTHONPATH=path_list_prepend:${checkout}"
-                -- "${python}" -B -m warpbuild.cmake_steps)
+                -- "${python}" -B -m warpbuild.cli.cmake)
   endif()
   execute_process(
     COMMAND ${command} probe "${PACKAGE_VERSION}" ${requirements}

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from warpbuild.plan import spell
-from warpbuild.signatures import default_of
-from warpbuild.spec import Kernel, Scalar, Tensor, load_project
+from warpbuild.model.spec import Argument, Kernel, load_project
+from warpbuild.model.unit import spell
 
 PAGE = Path(__file__).with_name("kernel-reference.md")
 OPENING = """\
@@ -25,14 +24,15 @@ def family(kernel: Kernel) -> str:
     return kernel.path.parent.name.replace("_", " ").capitalize()
 
 
-def parameter(argument: Tensor | Scalar) -> str:
-    default = default_of(argument)
+def parameter(argument: Argument) -> str:
+    default = argument.python_default
     return argument.name if default is None else f"{argument.name}={default}"
 
 
 def requirements(kernel: Kernel) -> list[str]:
     """Those that every case has, and that name only what the caller passes."""
-    passed = {*kernel.dimensions, *(a.name for a in (*kernel.arguments, *kernel.choices))}
+    passed = {*kernel.dimensions, *(argument.name for argument in kernel.arguments)}
+    passed |= {axis.name for axis in kernel.choices}
     first, *others = (
         [rule.text for rule in case.require if passed >= {s.name for s in rule.root.symbols()}]
         for case in kernel.cases

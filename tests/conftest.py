@@ -1,4 +1,4 @@
-"""Helpers for building and importing projects are in projects.py."""
+"""Helpers for building and importing projects are in support/projects.py."""
 
 import os
 
@@ -6,13 +6,15 @@ import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
-from warpbuild.targets.choice import TARGET_VARIABLES
-from warpbuild.toolchains.system import TOOLCHAIN_VARIABLES
+from warpbuild.model.targets.choice import TARGET_VARIABLES
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None,
-    deadline=None, suppress_health_check=[HealthCheck.too_slow],
-)  # fmt: skip
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 # Even when seeded, Hypothesis draws on the literals of whichever of our modules are imported by
 # then, which depends on the tests that ran before. It has no setting against that.
@@ -22,7 +24,7 @@ SETTINGS = (
     *("WARPBUILD_TARGET", "WARPBUILD_SIM_TIMEOUT", "WARPBUILD_CACHE_SIZE", "MAKEFLAGS"),
     *("WARPBUILD_SHARED_CACHE", "WARPBUILD_SHARED_CACHE_READ_ONLY"),
     *TARGET_VARIABLES,
-    *TOOLCHAIN_VARIABLES,
+    *("CUDA_HOME", "ROCM_PATH"),
 )
 
 

@@ -86,15 +86,20 @@ def contestants(folder: Path):
     words = [ctypes.c_void_p(word) for word in (x.data_ptr(), y.data_ptr(), N, stream)]
     peer = tvm_ffi.cpp.load_inline("peer", cuda_sources=KERNEL + TVM_FUNCTION, functions="negate")
     names = {
-        "x": x, "y": y, "N": N, "cupy_x": cupy.asarray(x), "cupy_y": cupy.asarray(y),
+        "x": x,
+        "y": y,
+        "N": N,
+        "cupy_x": cupy.asarray(x),
+        "cupy_y": cupy.asarray(y),
         "negate": sys.modules["tiny"].negate,
         "softmax": importlib.import_module("warpkernels").softmax,
         "operator": torch.ops.tiny.negate.out,
         "tvm": peer.negate,
         "raw": cupy.RawKernel(KERNEL, "negate_kernel"),
         "jit": triton_negate[(1,)],
-        "torch_neg": torch.neg, "torch_softmax": torch.softmax,
-    }  # fmt: skip
+        "torch_neg": torch.neg,
+        "torch_softmax": torch.softmax,
+    }
     statements = {
         "Python, output passed": "negate(x, y=y)",
         "Python, `warpkernels.softmax`, output passed": "softmax(x, y=y)",

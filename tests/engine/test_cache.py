@@ -11,13 +11,13 @@ from projects import warpbuild, write_files
 from small_project import KERNEL, compiled, contents, edit, let_the_file_clock_tick
 from tools import run
 
-from warpbuild import pipeline
-from warpbuild.compile import base
+from warpbuild.base.paths import PACKAGE_DIR
+from warpbuild.build import pipeline
 from warpbuild.engine.cache import Cache, digest, folder_digest
 from warpbuild.engine.cache_size import measure, prune
-from warpbuild.paths import PACKAGE_DIR
-from warpbuild.targets import parse_target
-from warpbuild.toolchains import find_zig
+from warpbuild.model.targets import parse_target
+from warpbuild.vendors import clang, compiler
+from warpbuild.vendors.zig import find_zig
 
 
 def code(project):
@@ -70,21 +70,21 @@ def test_another_compiler_compiles_again(project, tmp_path, monkeypatch):
     compiled(project)
     (tmp_path / "site/ziglang-9.9.dist-info").mkdir(parents=True)
     monkeypatch.syspath_prepend(tmp_path / "site")
-    monkeypatch.setattr(base, "find_zig", lambda: replace(find_zig(), version="9.9"))
+    monkeypatch.setattr(clang, "find_zig", lambda: replace(find_zig(), version="9.9"))
     reason = f"a for gfx942: the compiler changed from {find_zig().version} to 9.9"
     assert compiled(project) == [reason]
 
 
 def test_keys_cover_the_parts_of_warpbuild_that_shape_a_targets_code(tmp_path, monkeypatch):
-    for name in ("compile", "toolchains", "include"):
+    for name in ("vendors", "include"):
         shutil.copytree(PACKAGE_DIR / name, tmp_path / name)
-    monkeypatch.setattr(base, "PACKAGE_DIR", tmp_path)
-    monkeypatch.setattr(base, "INCLUDE_DIR", tmp_path / "include")
+    monkeypatch.setattr(compiler, "PACKAGE_DIR", tmp_path)
+    monkeypatch.setattr(compiler, "INCLUDE_DIR", tmp_path / "include")
 
     def keys():
         folder_digest.cache_clear()
         return {
-            name: base.Compiler.own_files(SimpleNamespace(target=parse_target(name)))
+            name: compiler.Compiler.own_files(SimpleNamespace(target=parse_target(name)))
             for name in ("sm_90", "gfx942", "sim32")
         }
 
@@ -95,10 +95,10 @@ def test_keys_cover_the_parts_of_warpbuild_that_shape_a_targets_code(tmp_path, m
         return " ".join(target for target, key in keys().items() if key != before[target])
 
     assert affected_by("include/wb/warp.h") == "sm_90 gfx942 sim32"
-    assert affected_by("compile/a_new_module.py") == "sm_90 gfx942 sim32"
+    assert affected_by("vendors/a_new_module.py") == "sm_90 gfx942 sim32"
     assert affected_by("include/wb/backend_amd.h") == "gfx942"
-    assert affected_by("compile/simulator.py") == "sim32"
-    assert affected_by("compile/diagnostics.py") == ""
+    assert affected_by("vendors/sim/compiler.py") == "sim32"
+    assert affected_by("include/wb/survey.h") == ""
 
 
 def test_a_moved_and_touched_checkout_compiles_nothing(project, tmp_path):
@@ -113,7 +113,7 @@ def test_a_build_with_nothing_to_do_imports_no_stage(project):
     script = f"""
 import sys, warpbuild.cli
 warpbuild.cli.main(["build", {str(project)!r}])
-print(sorted({{"jinja2", "rich", "yaml", "warpbuild.pipeline"}} & set(sys.modules)))
+print(sorted({{"jinja2", "rich", "yaml", "warpbuild.build.pipeline"}} & set(sys.modules)))
 """
     let_the_file_clock_tick()
     first, second = (run(sys.executable, "-c", script).splitlines() for _ in range(2))

@@ -23,8 +23,8 @@ from small_project import (
     write_small_project,
 )
 
-from warpbuild.compile import cluster as cluster_module
-from warpbuild.toolchains import find_zig
+from warpbuild.build.compile import cluster as cluster_module
+from warpbuild.vendors.zig import find_zig
 
 distributed = pytest.importorskip("distributed")
 LOOPBACK = ("--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0")

@@ -48,12 +48,15 @@ def test_an_edit_of_clangs_configuration_file_is_compiled(project):
 
 
 def test_a_path_out_of_a_linked_folder_never_gives_the_wrong_header(project):
-    write_files(project, {
-        "real/linked/inner.h": '#pragma once\n#include "../outer.h"',
-        "real/outer.h": "#define VALUE 1",
-        "outer.h": "#error not the one that a compiler would read",
-        "templates/value.h": '#include "inner.h"',
-    })  # fmt: skip
+    write_files(
+        project,
+        {
+            "real/linked/inner.h": '#pragma once\n#include "../outer.h"',
+            "real/outer.h": "#define VALUE 1",
+            "outer.h": "#error not the one that a compiler would read",
+            "templates/value.h": '#include "inner.h"',
+        },
+    )
     (project / "linked").symlink_to("real/linked")
     edit(project / "targets.yaml", "[common]", "[linked]")
     error = warpbuild("build", project).err

@@ -29,12 +29,13 @@ from small_project import (
     write_small_project,
 )
 
-from warpbuild.toolchains import ToolFailure, run_tool
+from warpbuild.base.process import ToolFailure, run_tool
 
 # Dies at the nth of the calls by which a build changes files, starts a tool or takes a lock.
 KILLED_BUILD = """
 import itertools, os, signal, sys
-from warpbuild import cli, pipeline
+from warpbuild import cli
+from warpbuild.build import pipeline
 moments = itertools.count()
 def count(event, arguments):
     writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)

@@ -9,9 +9,9 @@ import pytest
 from projects import write_files
 from tools import run
 
+from warpbuild.base.process import ToolFailure, run_tool
 from warpbuild.engine.capacity import default_jobs
 from warpbuild.engine.workers import Workers
-from warpbuild.toolchains import ToolFailure, run_tool
 
 GIB = 2**30
 V1 = "4:memory:/box\n2:cpu,cpuacct:/box\n"

@@ -9,17 +9,11 @@ from dataclasses import dataclass
 
 import pytest
 import torch
+from batch_norm_kernels import FUSED, KERNELS, STAGES  # noqa: F401
 from machines import GPU_BUILD
 from oracles import FLOATS, LENGTHS, assert_rounded, misaligned
 from torch.nn import functional as F
 
-STAGES = ("stats", "apply", "backward_reduce", "backward")
-FUSED = ("batch_norm_nhwc", "batch_norm_nhwc_backward")
-KERNELS = (
-    *FUSED,
-    "batch_norm_merge",
-    *(f"batch_norm_{stage}{suffix}" for stage in STAGES for suffix in ("", "_nhwc")),
-)
 EPS = 1e-5
 AXES = 0, 2
 

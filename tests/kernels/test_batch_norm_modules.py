@@ -8,8 +8,8 @@ import os
 
 import pytest
 import torch
+from batch_norm_kernels import KERNELS  # noqa: F401
 from machines import GPU_BUILD
-from test_batch_norm import KERNELS  # noqa: F401
 from torch import distributed, nn
 
 each_module = pytest.mark.parametrize("name", ["BatchNormNHWC", "SyncBatchNorm"])

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ..errors import BuildError
+from ..base.errors import BuildError
 from .arguments import make_parser
 
 __all__ = ["main"]

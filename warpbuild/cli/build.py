@@ -10,13 +10,14 @@ import time
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING
 
+from ..base.errors import Location
+from ..build.machine import answer
 from ..engine.cache import Cache, cache_dir
 from ..engine.receipt import Receipts, Report
-from ..errors import Location
 from .termination import unwind_when_terminated
 
 if TYPE_CHECKING:
-    from ..manifest import Manifest
+    from ..model.manifest import Manifest
 
 __all__ = ["run"]
 
@@ -27,7 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
     start = time.monotonic()
     options = {k: v for k, v in vars(arguments).items() if k not in _CHANGE_NO_OUTPUT}
     receipts = Receipts(Cache(cache_dir()), options, os.environb)
-    report = receipts.still_valid()
+    report = receipts.still_valid(answer)
     report, reasons = (report, ()) if report else _build(arguments, receipts)
     sys.stderr.write(report.warnings)
     for reason in reasons if arguments.explain else ():
@@ -41,21 +42,22 @@ def run(arguments: argparse.Namespace) -> int:
 
 @unwind_when_terminated()
 def _build(arguments: argparse.Namespace, receipts: Receipts) -> tuple[Report, tuple[str, ...]]:
-    from ..interpreter import refuse_free_threading
+    from ..base.interpreter import refuse_free_threading
 
     refuse_free_threading()  # first, since the stages import extensions too
-    from ..outputs import write_outputs
-    from ..pipeline import build
-    from ..spec import load_project
-    from ..spec.project import check_output_folder
+    from ..build.outputs import write_outputs
+    from ..build.pipeline import Options, build
+    from ..check.templates import build_warnings
+    from ..model.spec import Overrides, load_project
+    from ..model.spec.project import check_output_folder
 
-    project = load_project(
-        arguments.project, arguments.targets, arguments.kernels,
-        variables=os.environ, toolchain=arguments.toolchain,
-    )  # fmt: skip
+    lists = {"targets": arguments.targets, "kernels": arguments.kernels}
+    overrides = Overrides(**lists, variables=os.environ, toolchain=arguments.toolchain)
+    project = load_project(arguments.project, overrides)
     out = (arguments.out or project.root / "build").absolute()
     check_output_folder(project, out)
-    result = build(project, arguments.jobs, scheduler=arguments.scheduler)
+    options = Options(jobs=arguments.jobs, scheduler=arguments.scheduler, review=build_warnings)
+    result = build(project, options)
     write_outputs(result.files, out)
     with redirect_stdout(io.StringIO()) as text:
         print(project.choice.describe())

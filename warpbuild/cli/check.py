@@ -9,13 +9,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..errors import BuildError, Location, Problem, fail, unknown
-from ..lint.baseline import Baseline
-from ..lint.files import find_files, is_excluded, is_template, templates_around
-from ..lint.findings import RULES, Finding
-from ..lint.report import FORMATS
-from ..lint.sources import check_sources
-from ..lint.suppress import settle
+from ..base.errors import BuildError, Location, Problem, fail, unknown
+from ..check.baseline import Baseline
+from ..check.files import find_files, is_excluded, is_template, templates_around
+from ..check.findings import RULES, Finding
+from ..check.report import FORMATS
+from ..check.sources import check_sources
+from ..check.suppress import settle
 
 __all__ = ["run"]
 
@@ -76,7 +76,7 @@ def _findings(
     given, sources = set(files), [path for path in files if not is_template(path)]
     # A template's header means something only with the template's `defines` and `logical_warp`.
     for template in dict.fromkeys([*filter(is_template, files), *templates_around(sources)]):
-        from ..lint.templates import check_template  # which loads Jinja and YAML
+        from ..check.templates import check_template  # which loads Jinja and YAML
 
         found, included = check_template(template, notes if template in given else [])
         wanted = (one for one in found if template in given or one.path in given)

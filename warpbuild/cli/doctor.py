@@ -9,16 +9,15 @@ import subprocess
 import sys
 import tempfile
 import textwrap
-from collections.abc import Callable
-from importlib.metadata import distributions, version
+from importlib.metadata import version
 from pathlib import Path
 
+from ..base.errors import BuildError
+from ..build.outputs import write_outputs
+from ..build.pipeline import Build, Options, build
 from ..engine.cache import cache_dir
-from ..errors import BuildError
-from ..outputs import write_outputs
-from ..pipeline import Build, build
-from ..spec import load_project
-from ..toolchains import find_cuda, find_zig
+from ..model.spec import Overrides, load_project
+from ..vendors import ALL_VENDORS, Vendor
 
 __all__ = ["run"]
 
@@ -31,15 +30,6 @@ _VARIABLES = (
     "HIP_VISIBLE",
     "ROCR_VISIBLE",
 )
-_CUPY_CONFLICT = """\
-Conflict: CuPy for CUDA 12 loads the newest NVRTC that pip installed, which is warpbuild's CUDA 13.
-  CuPy then cannot compile for cards before sm_75, and its code needs driver 580.
-  Give warpbuild an environment of its own, as pipx does. Built packages do not need it."""
-_COMPILERS: dict[str, tuple[str, Callable[[], str]]] = {
-    "sm_90": ("NVIDIA", lambda: f"NVRTC {find_cuda().nvrtc.version}"),
-    "gfx942": ("AMD", lambda: f"zig {find_zig().version}"),
-    "sim32": ("host and simulators", lambda: f"zig {find_zig().version}"),
-}
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -51,23 +41,22 @@ def run(arguments: argparse.Namespace) -> int:
         if name.startswith(_VARIABLES):
             print(f"{name}={value}")
     print("Compilers:")
-    builds = [probe for target in _COMPILERS if (probe := _try_compiler(target))]
-    if any(distributions(name="cupy-cuda12x")):
-        print(_CUPY_CONFLICT)
+    builds = [probe for vendor in ALL_VENDORS.values() if (probe := _try_compiler(vendor))]
+    for conflict in (text for vendor in ALL_VENDORS.values() for text in vendor.conflicts()):
+        print(f"Conflict: {conflict}")
     print("Drivers and devices:")
     report = _ask_runtime(builds[-1]) if builds else "unknown: asking them takes a working compiler"
     print(textwrap.indent(report.rstrip(), "  "))
-    return 0 if len(builds) == len(_COMPILERS) else 1
+    return 0 if len(builds) == len(ALL_VENDORS) else 1
 
 
-def _try_compiler(target: str) -> Build | None:
-    purpose, name = _COMPILERS[target]
+def _try_compiler(vendor: Vendor) -> Build | None:
     try:
-        probe = build(load_project(_PROBE, [target]))
+        probe = build(load_project(_PROBE, Overrides(targets=[vendor.sample_target])), Options())
     except BuildError as error:
-        print(f"  {purpose}: does not work\n{textwrap.indent(str(error), '    ')}")
+        print(f"  {vendor.title}: does not work\n{textwrap.indent(str(error), '    ')}")
         return None
-    print(f"  {purpose}: {name()} works")
+    print(f"  {vendor.title}: {vendor.default_compiler()} works")
     return probe
 
 

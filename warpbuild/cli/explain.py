@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator, Sequence
 
-from ..manifest import Manifest, least_drivers, read_manifest
-from ..targets import Target, parse_target
-from ..targets.advice import family_of, portable_ptx
-from ..targets.processors import PROCESSORS
-from ..targets.selection import Device, match_target, parse_device, rank_targets
+from ..model.manifest import Manifest, least_drivers, read_manifest
+from ..model.targets import Target, parse_target
+from ..model.targets.advice import family_of, portable_ptx
+from ..model.targets.processors import PROCESSORS
+from ..model.targets.selection import Device, match_target, parse_device, rank_targets
 
 __all__ = ["run"]
 

@@ -6,9 +6,9 @@ import argparse
 import sys
 import time
 
-from ..errors import Location
+from ..base.errors import Location
+from ..model.spec import Overrides, load_project
 from ..release import make_release, publish
-from ..spec import load_project
 from .table import print_table
 from .termination import unwind_when_terminated
 
@@ -18,7 +18,7 @@ __all__ = ["run"]
 @unwind_when_terminated()
 def run(arguments: argparse.Namespace) -> int:
     start = time.monotonic()
-    project = load_project(arguments.project, for_release=True)
+    project = load_project(arguments.project, Overrides(for_release=True))
     release = make_release(project, arguments.jobs)
     out = arguments.out or project.root / "dist"
     publish(release.files, out)

@@ -8,10 +8,10 @@ import os
 import sys
 from pathlib import Path
 
-from ..spec.project import project_file, project_targets
-from ..targets import Target
-from ..targets.choice import TargetChoice, choose_targets, variables_in_force
-from ..targets.processors import PROCESSORS, Processor
+from ..model.spec.project import project_file, project_targets
+from ..model.targets import Target
+from ..model.targets.choice import TargetChoice, choose_targets, variables_in_force
+from ..model.targets.processors import PROCESSORS, Processor
 from .table import print_table
 
 __all__ = ["run"]
@@ -70,7 +70,7 @@ def _limits(processor: Processor) -> tuple[int, int]:
 
 def _row(processor: Processor) -> list[str | int | None]:
     forms = [*processor.suffixes, *(f":{feature}+/-" for feature in processor.features)]
-    forms += ["+ptx"] if processor.vendor == "nvidia" else []
+    forms += ["+ptx"] if processor.has_ptx else []
     return [
         processor.name,
         *_limits(processor),

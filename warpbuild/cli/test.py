@@ -6,11 +6,12 @@ import argparse
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-from ..errors import BuildError, Location, Problem, fail
-from ..spec import Kernel, Project, load_project
+from ..base.errors import BuildError, Location, Problem, fail
+from ..model.spec import Overrides, Project, load_project
 from ..testing import gpu
-from ..testing.hints import Hints, read_hints
+from ..testing.hints import read_hints
 from ..testing.kernel_check import KernelCheck
 from ..testing.library import Library, load_library
 from ..testing.report import coverage_lines, problem_of
@@ -24,7 +25,7 @@ _Twins = Mapping[tuple[str, str], Sequence[str]]
 
 
 def run(arguments: argparse.Namespace) -> int:
-    project = load_project(arguments.project, kernels=arguments.kernels)
+    project = load_project(arguments.project, Overrides(kernels=arguments.kernels))
     hints = [read_hints(kernel) for kernel in project.kernels]
     device = gpu.find_gpu() if arguments.device else None
     twins: _Twins = {}
@@ -42,9 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     with environment(_TIME_LIMIT_VARIABLE, time_limit), environment("WARPBUILD_TARGET", ""):
         for kernel, its_hints in zip(project.kernels, hints, strict=True):
             check = KernelCheck(library, kernel, its_hints, arguments.seed, device)
-            verdicts.append(
-                _test(check, project, kernel, its_hints, library, twins, arguments.seed)
-            )
+            verdicts.append(_test(check, project.root, twins))
             if check.broke_gpu:
                 break
     passed, failed = verdicts.count(True), verdicts.count(False)
@@ -88,19 +87,17 @@ def _load(project: Project, arguments: argparse.Namespace) -> Library:
     return library
 
 
-def _test(
-    check: KernelCheck, project: Project, kernel: Kernel, hints: Hints, library: Library,
-    twins: _Twins, seed: int,
-) -> bool | None:  # fmt: skip
+def _test(check: KernelCheck, root: Path, twins: _Twins) -> bool | None:
     """Whether the kernel passed, or None if nothing could run it."""
-    variants = library.variants(kernel.name)
+    kernel, hints = check.kernel, check.hints
+    variants = check.library.variants(kernel.name)
     if not variants:
         print(f"{kernel.name}: not tested, since no simulator runs it")
         return None
     try:
         outcome = check.run()
         if outcome.failure:
-            raise BuildError([problem_of(outcome.failure, hints, project.root, seed)])
+            raise BuildError([problem_of(outcome.failure, hints, root, check.seed)])
     except BuildError as error:
         print(f"{kernel.name}: failed", flush=True)
         print(error, file=sys.stderr)

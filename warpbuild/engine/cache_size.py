@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import fail
+from ..base.errors import fail
 from .zig_cache import empty_zig_cache, zig_cache_files
 
 __all__ = ["Usage", "measure", "prune", "show_size", "size_limit"]

@@ -12,18 +12,17 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from ..paths import PACKAGE_DIR
+from ..base.paths import PACKAGE_DIR
 from .cache import Cache, digest
-from .machine import Fact, still_hold
 
-__all__ = ["Receipts", "Report", "Watched"]
+__all__ = ["Fact", "Question", "Receipts", "Report", "Watched"]
 
 # Shells and Make change these between runs, and no build depends on them.
 _PASSING_VARIABLES = (b"_", b"OLDPWD", b"SHLVL", b"MAKEFLAGS", b"MFLAGS", b"MAKELEVEL")
@@ -31,6 +30,11 @@ _FILE_CLOCK = 5  # CLOCK_REALTIME_COARSE, by which Linux stamps files
 _SECOND = 10**9
 
 _Stamp = tuple[int, int, int]
+
+# What a build asked of the machine, and the answer.
+Question = tuple[str, ...]
+Fact = tuple[Question, list[str]]
+_Answer = Callable[[Question], list[str]]
 
 
 class Watched(NamedTuple):
@@ -69,7 +73,7 @@ class Receipts:
         self._setting = _setting(variables)
         self._start = time.clock_gettime_ns(_FILE_CLOCK)
 
-    def still_valid(self) -> Report | None:
+    def still_valid(self, answer: _Answer) -> Report | None:
         receipt = self._cache.get(self._key, _Receipt)
         with suppress(OSError):
             if (
@@ -78,7 +82,7 @@ class Receipts:
                 and all(_matches(pattern) == found for pattern, found in receipt.matches.items())
                 and all(_state(path) == state for path, state in receipt.states.items())
                 and all(_stamp(path) == stamp for path, stamp in receipt.outputs.items())
-                and still_hold(receipt.facts)
+                and _still_hold(receipt.facts, answer)
             ):
                 return receipt.report
         return None
@@ -109,6 +113,15 @@ class Receipts:
                 if _changed_since(status.st_ctime_ns, self._start) and not only_listing:
                     return True
         return False
+
+
+def _still_hold(facts: list[Fact], answer: _Answer) -> bool:
+    if not facts:
+        return True
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor() as pool:  # each answer waits for other programs
+        return all(pool.map(lambda fact: answer(fact[0]) == fact[1], facts))
 
 
 def _changed_since(change_time: int, moment: int) -> bool:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
 
-from ..errors import Problem, fail
+from ..base.errors import Problem, fail
 
 __all__ = ["SharedCache", "open_shared_cache"]
 

@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ..errors import BuildError, Problem
-from ..toolchains.process import tools_stopped
+from ..base.errors import BuildError, Problem
+from ..base.process import tools_stopped
 from .capacity import default_jobs
 from .jobserver import Jobserver
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..targets import Target
-from ..targets.processors import PROCESSORS
-from ..targets.selection import Device, rank_targets
+from ..model.targets import Target
+from ..model.targets.processors import PROCESSORS
+from ..model.targets.selection import Device, rank_targets
 
 __all__ = ["covering_target"]
 

@@ -9,13 +9,13 @@ from decimal import Decimal
 
 from packaging.utils import canonicalize_name
 
-from ..errors import BuildError, Location, Problem, fail, location_of, unknown
-from ..plan import plan
-from ..spec import Project
-from ..targets import Target, parse_targets
-from ..targets.selection import parse_device
-from ..targets.spellings import split_targets, split_words
-from ..toolchains.zig import MACHINES
+from ..base.errors import BuildError, Location, Problem, fail, location_of, unknown
+from ..build.plan import plan
+from ..model.spec import Project
+from ..model.targets import Target, parse_targets
+from ..model.targets.selection import parse_device
+from ..model.targets.spellings import split_targets, split_words
+from ..vendors.zig import MACHINES
 from .coverage import covering_target
 
 __all__ = ["Edition", "read_editions", "read_machines"]

@@ -12,9 +12,9 @@ from packaging.licenses import InvalidLicenseExpression, canonicalize_license_ex
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 
-from ..errors import fail
-from ..spec import Project
-from ..spec.yaml_reader import read_text
+from ..base.errors import fail
+from ..model.spec import Project
+from ..model.spec.yaml_reader import read_text
 
 __all__ = ["Metadata", "read_metadata"]
 

@@ -14,8 +14,8 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from ..base.errors import Location, fail
 from ..engine.locks import locked
-from ..errors import Location, fail
 from .checksums import CHECKSUMS, decode_checksums
 from .report import SIGNATURE
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ..manifest import CodeObjectRecord, Manifest, least_drivers
-from ..targets import Target
-from ..targets.processors import PROCESSORS, Processor
-from ..targets.selection import parse_device
+from ..model.manifest import CodeObjectRecord, Manifest, least_drivers
+from ..model.targets import Target
+from ..model.targets.processors import PROCESSORS, Processor
+from ..model.targets.selection import parse_device
 from .coverage import covering_target
 
 __all__ = ["SIGNATURE", "describe_gpus", "make_report"]
@@ -28,7 +28,7 @@ def describe_gpus(targets: Sequence[Target], manifest: Manifest) -> str:
     rows: list[Sequence[_Cell]] = []
     missing = []
     for processor in PROCESSORS.values():
-        if processor.vendor == "sim" or processor.members:
+        if Target(processor).is_simulator or processor.members:
             continue
         for device, target in _choices(processor, targets).items():
             if target:

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 from packaging.version import Version
 
-from ..generator import generate
-from ..pipeline import Build
+from ..base.generator import generate
+from ..build.pipeline import Build
 from .archives import make_tar_gz
 from .metadata import Metadata
 
@@ -23,10 +23,9 @@ def make_sdk(build: Build, distribution: str, metadata: Metadata) -> tuple[str, 
     release = Version(metadata.version).release
 
     def render(template: str) -> bytes:
-        return generate(
-            _TEMPLATES / template, name=name, version=metadata.version, release=(*release, 0)[:2],
-            numeric_version=".".join(map(str, release)),
-        ).encode()  # fmt: skip
+        context = {"version": metadata.version, "numeric_version": ".".join(map(str, release))}
+        text = generate(_TEMPLATES / template, name=name, release=(*release, 0)[:2], **context)
+        return text.encode()
 
     files = {path: build.files[path] for path in (f"include/{name}.h", f"lib/lib{name}.so")}
     files[f"lib/cmake/{name}/{name}Config.cmake"] = render("config.cmake.j2")

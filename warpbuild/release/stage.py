@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import msgspec
 
-from ..errors import BuildError, Location, Problem, location_of, merge
-from ..pipeline import Build, build
-from ..spec import Project
-from ..targets.advice import narrow_ptx_note
+from ..base.errors import BuildError, Location, Problem, location_of, merge
+from ..build.pipeline import Build, Options, build
+from ..check.templates import build_warnings
+from ..model.spec import Project
+from ..model.targets.advice import narrow_ptx_note
 from .checksums import CHECKSUMS, encode_checksums
 from .editions import Edition, read_editions, read_machines
 from .metadata import Metadata, read_metadata
@@ -34,7 +35,8 @@ def make_release(project: Project, jobs: int | None = None) -> Release:
     warnings: list[Problem] = []
     compiled_units = 0
     for edition in read_editions(project):
-        builds = [build(edition.project, jobs, machine=machine) for machine in machines]
+        each = (Options(jobs=jobs, machine=one, review=build_warnings) for one in machines)
+        builds = [build(edition.project, options) for options in each]
         own = _package(edition, builds, metadata)
         if edition.profile:
             own[CHECKSUMS] = encode_checksums(own)

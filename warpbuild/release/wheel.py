@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from packaging.utils import canonicalize_name
 
-from ..pipeline import Build
+from ..build.pipeline import Build
 from .archives import make_zip
 from .metadata import Metadata
 

@@ -10,15 +10,14 @@
 WB_COLD bool wb_has_words(const char *label, const char *words);
 
 WB_FOLDED int64_t wb_read_integer(const void *args, int offset, wb_dtype dtype) {
-  switch (dtype) {
-    case WB_BOOL:
-    case WB_U8: return WB_FIELD(const uint8_t, args, offset);
-    case WB_I8: return WB_FIELD(const int8_t, args, offset);
-    case WB_I16: return WB_FIELD(const int16_t, args, offset);
-    case WB_I32: return WB_FIELD(const int32_t, args, offset);
-    case WB_U32: return WB_FIELD(const uint32_t, args, offset);
-    default: return WB_FIELD(const int64_t, args, offset);
-  }
+  const bool is_signed = wb_is_signed(dtype);
+  const int64_t size = wb_sizeof(dtype);
+  if (size == 8) return WB_FIELD(const int64_t, args, offset);
+  const uint64_t bits = size == 4   ? WB_FIELD(const uint32_t, args, offset)
+                        : size == 2 ? WB_FIELD(const uint16_t, args, offset)
+                                    : WB_FIELD(const uint8_t, args, offset);
+  const int spare = 64 - 8 * (int)size;
+  return is_signed ? (int64_t)(bits << spare) >> spare : (int64_t)bits;
 }
 
 WB_FOLDED bool wb_is_candidate(const wb_variant *variant, const wb_call *call, const char *forced) {

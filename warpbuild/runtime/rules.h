@@ -87,7 +87,7 @@ static inline bool wb_aligned(wb_call *call, const void *pointer, int64_t bytes)
 
 /* For a scalar whose dtype the tensors decide: the kernel's entry would narrow it silently. */
 static inline void wb_must_hold_int(wb_call *call, int64_t dtype, int64_t value) {
-  const bool is_signed = dtype == WB_I8 || dtype == WB_I16 || dtype == WB_I32 || dtype == WB_I64;
+  const bool is_signed = wb_is_signed(dtype);
   const int bits = dtype == WB_BOOL ? 1 : 8 * (int)wb_sizeof(dtype) - is_signed;
   const int64_t rest = value >> (bits < 63 ? bits : 63);
   if (rest != 0 && !(is_signed && rest == -1)) wb_fault(call, "cannot hold its value");
@@ -95,10 +95,7 @@ static inline void wb_must_hold_int(wb_call *call, int64_t dtype, int64_t value)
 
 static inline void wb_must_hold_float(wb_call *call, int64_t dtype, double value) {
   const double size = __builtin_fabs(value);
-  const double rounds_to_infinity = dtype == WB_F16    ? 0x1.ffep15
-                                    : dtype == WB_BF16 ? 0x1.ffp127
-                                                       : 0x1.ffffffp127;
-  if (dtype != WB_F64 && size >= rounds_to_infinity && size < __builtin_inf())
+  if (size >= wb_dtypes[dtype].overflow && size < __builtin_inf())
     wb_fault(call, "cannot hold its value");
 }
 

@@ -5,11 +5,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { WB_MAX_RANK = 8, WB_MAX_ITEMS = 64, WB_MAX_REPEATS = 65536, WB_NONE = -1 };
+#include <model.h> /* generated: the dtypes and the limits */
+
+enum { WB_NONE = -1 };
 /* Each argument with its strides and its dimensions, each let, `repetition`, and a backend's own. */
 enum { WB_MAX_PARAMETERS = WB_MAX_ITEMS * (3 + WB_MAX_RANK) + 2 };
 
-/* These three enums and wb_queue mirror the public header's. */
+/* These two enums and wb_queue mirror the public header's. */
 typedef enum {
   WB_OK,
   WB_INVALID_ARGUMENT,
@@ -18,11 +20,6 @@ typedef enum {
   WB_DRIVER_ERROR,
   WB_SIMULATOR_FAULT,
 } wb_status;
-
-typedef enum {
-  WB_F16 = 1, WB_BF16, WB_F32, WB_F64,
-  WB_I8, WB_U8, WB_I16, WB_I32, WB_U32, WB_I64, WB_U64, WB_BOOL,
-} wb_dtype;
 
 typedef enum { WB_VENDOR_NVIDIA = 1, WB_VENDOR_AMD, WB_VENDOR_SIM } wb_vendor;
 
@@ -170,10 +167,13 @@ typedef struct wb_case {
   const wb_parameter *parameters;
 } wb_case;
 
+/* The classes of model/spec/arguments.py. python/arguments.c binds each. */
+typedef enum { WB_TENSOR, WB_SCALAR } wb_kind;
+
 /* An argument of the Python function. */
 typedef struct {
-  bool is_tensor;
-  int index;
+  wb_kind kind;
+  int index; /* among those of its kind */
 } wb_argument;
 
 typedef struct {
@@ -210,15 +210,11 @@ typedef struct {
 extern const wb_library wb_this_library;
 extern const struct wb_backend wb_simulator_backend;
 
-static inline int64_t wb_sizeof(int64_t dtype) {
-  static const uint8_t sizes[] = {0, 2, 2, 4, 8, 1, 1, 2, 4, 4, 8, 8, 1};
-  return sizes[dtype];
-}
+static inline int64_t wb_sizeof(int64_t dtype) { return wb_dtypes[dtype].size; }
+static inline bool wb_is_signed(int64_t dtype) { return wb_dtypes[dtype].encoding == WB_AS_INT; }
 
 static inline const char *wb_dtype_name(int64_t dtype) {
-  static const char names[][5] = {"f16", "bf16", "f32", "f64", "i8",  "u8",
-                                  "i16", "i32",  "u32", "i64", "u64", "bool"};
-  return dtype >= WB_F16 && dtype <= WB_BOOL ? names[dtype - WB_F16] : "not a dtype";
+  return wb_dtypes[dtype > 0 && dtype < WB_DTYPES_END ? dtype : 0].name;
 }
 
 #define WB_FOLDED static inline __attribute__((always_inline))

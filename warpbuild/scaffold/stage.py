@@ -10,10 +10,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from ..errors import BuildError, Location, Problem, fail
-from ..generator import generate
-from ..spec.project import check_library_name
-from ..spec.schema import SCHEMA_FILE
+from ..base.errors import BuildError, Location, Problem, fail
+from ..base.generator import generate
+from ..model.spec.project import check_library_name
+from ..model.spec.schema import SCHEMA_FILE
 
 __all__ = ["write_scaffold"]
 

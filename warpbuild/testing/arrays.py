@@ -11,8 +11,8 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dtypes import DType
-from ..errors import fail, unknown
+from ..base.errors import fail, unknown
+from ..model.dtypes import DType
 from .calls import Call, Slot
 from .hints import Hints
 
@@ -25,9 +25,7 @@ _ALIGNMENT = 256
 
 
 def numpy_dtype(dtype: DType) -> np.dtype[Any]:
-    if dtype.name in ("bf16", "bool"):
-        return np.dtype(ml_dtypes.bfloat16 if dtype.name == "bf16" else np.bool_)
-    return np.dtype(f"{dtype.name[0]}{dtype.size}")
+    return np.dtype(getattr(ml_dtypes, dtype.framework_name, dtype.framework_name))
 
 
 def view_of(memory: Array, slot: Slot) -> Array:

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 
-from ..dtypes import DType
-from ..expr import ArithmeticFault, Expression, Node, Symbol, Value, evaluate, untyped
-from ..plan import spell
-from ..spec import Kernel, Tensor
+from ..model.dtypes import DType
+from ..model.expr import ArithmeticFault, Expression, Node, Symbol, Value, evaluate, untyped
+from ..model.spec import Kernel, Tensor
+from ..model.unit import spell
 
 __all__ = ["ALIGNED", "MISALIGNED", "MIXED", "STRIDED", "Call", "Purpose", "Slot", "passed_tensors"]
 

@@ -6,13 +6,14 @@ import itertools
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import fail
-from ..outputs import write_outputs
-from ..pipeline import build
-from ..plan import plan
-from ..spec import Project
-from ..targets import Target
-from ..targets.selection import parse_device, rank_targets
+from ..base.errors import fail
+from ..build.outputs import write_outputs
+from ..build.pipeline import Options, build
+from ..build.plan import plan
+from ..check.templates import build_warnings
+from ..model.spec import Project
+from ..model.targets import Target
+from ..model.targets.selection import parse_device, rank_targets
 from .configurations import Configurations, choose_configurations, keep_simulable, simulators_for
 
 __all__ = ["build_for_testing", "targets_for_gpu"]
@@ -46,6 +47,7 @@ def build_for_testing(
             for unit in plan(replace(project, kernels=(kernel,), targets=(target,)))
         ]
     units += plan(replace(project, targets=tuple(gpus)))
-    result = build(replace(project, targets=(*simulators, *gpus)), jobs, units=units)
+    options = Options(jobs=jobs, units=units, review=build_warnings)
+    result = build(replace(project, targets=(*simulators, *gpus)), options)
     write_outputs(result.files, out)
     return replace(chosen, notes=(*result.warnings, *chosen.notes))

@@ -9,14 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import fail, unknown
+from ..base.errors import fail, unknown
 from .arrays import Array, Data
 from .hints import Hints, written_tensors
 
 __all__ = ["Comparison", "Result"]
 
-# Several roundings of a result, or for f32 and f64 the error of a long sum and of fast functions.
-_TOLERANCES = {"bf16": 2e-2, "f16": 3e-3, "f32": 1e-4, "f64": 1e-10}
 _LEAST_DIFFERENCES = {"f16": 2.0**-23, "f64": 1e-300}  # others: what flushing to zero may lose
 _LEAST_NORMAL = 2.0**-126
 _F32_NOISE, _F64_NOISE = 2.0**-18, 2.0**-46  # what is left of inputs of size 1 that cancel
@@ -47,7 +45,7 @@ class Comparison:
         self._dtypes = {slot.tensor.name: slot.dtype for slot in data.call.slots or ()}
         self._zeroed = {tensor.name for tensor in data.call.kernel.tensors if tensor.zeroed}
         # A result is no more exact than the coarsest float that went into it.
-        usual = max((_TOLERANCES.get(dtype.name, 0) for dtype in self._dtypes.values()), default=0)
+        usual = max((dtype.tolerance for dtype in self._dtypes.values()), default=0)
         given = hints.tolerance
         # As a relative one, 1 or more would leave the floats beside the integers unchecked.
         self._tolerance = usual if given is None or given >= 1 else given

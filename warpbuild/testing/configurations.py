@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..compile import compile_sources
-from ..compile.headers import Headers
-from ..compile.simulator import without_target_name
-from ..engine.cache import Cache, cache_dir
+from ..base.errors import BuildError, Location, Problem, merge
+from ..base.text import decode, encode
+from ..build.compile import compile_sources
+from ..build.compile.headers import Headers
+from ..build.plan import plan
+from ..build.render import render
+from ..build.resources import Resources
 from ..engine.workers import Workers
-from ..errors import BuildError, Location, Problem, merge
-from ..plan import Unit, plan
-from ..render import Source, render
-from ..spec import Kernel, Project
-from ..targets import Target, parse_target
-from ..toolchains import this_machine
+from ..model.spec import Kernel, Project
+from ..model.targets import Target, parse_target
+from ..model.unit import Source, Unit
 
 __all__ = ["Configurations", "choose_configurations", "keep_simulable", "simulators_for"]
 
@@ -48,7 +48,7 @@ class Configurations:
 def simulators_for(project: Project) -> list[Target]:
     """Both widths, and a stand-in for each of the project's GPUs."""
     stand_ins = (
-        target if target.vendor == "sim" else replace(target, with_ptx=False, stands_in=True)
+        target if target.is_simulator else replace(target, with_ptx=False, stands_in=True)
         for target in project.targets
     )
     targets = dict.fromkeys([*map(parse_target, _BOTH_WIDTHS), *stand_ins])
@@ -92,7 +92,7 @@ def _what_matters(source: Source) -> object:
     )
     vendor = unit.target.real.vendor
     macros = [flag for flag in unit.kernel.flags[vendor] if flag.startswith(("-D", "-U"))]
-    return unit.kernel.name, without_target_name(source), values, tuple(macros)
+    return unit.kernel.name, source.without_target_name, values, tuple(macros)
 
 
 def _has_dynamic_shared_memory(kernel: Kernel) -> bool:
@@ -102,13 +102,13 @@ def _has_dynamic_shared_memory(kernel: Kernel) -> bool:
 def _vendor_conditions(sources: Sequence[Source], root: Path) -> Iterator[Problem]:
     headers, files = Headers(), set[Path]()
     for source in sources:
-        text = source.text.encode("utf-8", "surrogateescape")
+        text = encode(source.text)
         files |= {
             *source.templates,
             *headers.reachable(text, root, source.unit.kernel.include_dirs),
         }
     for path in sorted(files):
-        for number, line in enumerate(path.read_text(errors="replace").split("\n"), 1):
+        for number, line in enumerate(decode(path.read_bytes()).split("\n"), 1):
             if match := _VENDOR_CONDITION.match(line):
                 cause = f"no simulator runs the code for {match[1]}; --device does, on such a GPU"
                 yield Problem(cause, Location(path, number), severity="note")
@@ -144,7 +144,7 @@ def keep_simulable(project: Project, chosen: Configurations, jobs: int | None) -
 
 
 def _witnesses_for_width(project: Project, unit: Unit, kept: Sequence[Source]) -> list[Target]:
-    gpus = [target for target in project.targets if target.vendor != "sim"]
+    gpus = [target for target in project.targets if not target.is_simulator]
     others = [source.unit for source in kept if source.unit.kernel is unit.kernel]
     if any(not other.target.stands_in for other in others):
         return [target for target in gpus if target.warp_size == unit.target.warp_size]
@@ -159,7 +159,7 @@ def _errors_on(project: Project, kernel: Kernel, gpu: Target, jobs: int | None) 
 
 def _errors(sources: Sequence[Source], root: Path, jobs: int | None) -> list[Problem]:
     try:
-        compile_sources(sources, root, this_machine(), Cache(cache_dir()), Workers(jobs))
+        compile_sources(sources, root, Resources(Workers(jobs)))
     except BuildError as error:
         return error.problems
     return []

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import BuildError, fail
+from ..base.errors import BuildError, fail
 from .arrays import Array
 
 __all__ = ["Gpu", "find_gpu", "find_gpu_if_any"]

@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import BuildError, Location, fail, suggest, unknown
-from ..spec import Kernel
+from ..base.errors import BuildError, Location, fail, suggest, unknown
+from ..base.text import decode
+from ..model.spec import Kernel
 
 __all__ = ["Hints", "read_hints", "written_tensors"]
 
@@ -79,7 +80,7 @@ def _raised(error: BaseException, path: Path) -> BuildError:
 
 
 def _definition(path: Path, name: str) -> Location:
-    lines = path.read_text(errors="replace").split("\n")
+    lines = decode(path.read_bytes()).split("\n")
     starts = (f"{name} ", f"{name}=", f"{name}:", f"def {name}(")
     return Location(
         path, next((n for n, line in enumerate(lines, 1) if line.startswith(starts)), 0)

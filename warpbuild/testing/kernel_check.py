@@ -7,9 +7,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from ..errors import BuildError, Location, fail
-from ..spec import Kernel
-from ..targets import parse_target
+from ..base.errors import BuildError, Location, fail
+from ..model.spec import Kernel
+from ..model.targets import parse_target
 from .arrays import Data, generate
 from .calls import ALIGNED, Call, Purpose
 from .compare import Comparison, Result
@@ -47,9 +47,10 @@ class KernelCheck:
     def __init__(
         self, library: Library, kernel: Kernel, hints: Hints, seed: int, gpu: Gpu | None
     ) -> None:
-        self._library = library
-        self._hints = hints
-        self._seed = seed
+        self.library = library
+        self.kernel = kernel
+        self.hints = hints
+        self.seed = seed
         self._space = Space(kernel, hints)
         self._search = Search(library, self._space, seed)
         self._outcome = Outcome(library.variants(kernel.name))
@@ -72,9 +73,9 @@ class KernelCheck:
                     f"no call of {kernel.name} was found that launches anything on {target}",
                     Location(kernel.path),
                     f"{self._search.refusals.get(target, '')}If there are such calls, give their "
-                    f"sizes under `values` in {self._hints.path.name}.",
+                    f"sizes under `values` in {self.hints.path.name}.",
                 )
-        if names := [name for name in self._hints.depends_on_order if name not in self._referenced]:
+        if names := [name for name in self.hints.depends_on_order if name not in self._referenced]:
             outcome.notes["uncompared"] = (
                 f"nothing checks the values of {', '.join(names)}: `depends_on_order` leaves "
                 "that to a `reference`"
@@ -100,7 +101,7 @@ class KernelCheck:
 
     def _data_for(self, call: Call) -> Data | None:
         try:
-            return generate(call, self._hints, self._seed)
+            return generate(call, self.hints, self.seed)
         except BuildError:
             if call.purpose is Purpose.GUESS:
                 return None
@@ -127,7 +128,7 @@ class KernelCheck:
         try:
             with environment(_TIME_LIMIT_VARIABLE, _time_limit(call)):
                 for target, route in routes.items():
-                    trials = Trials(self._library, self._hints, data, target, self._seed)
+                    trials = Trials(self.library, self.hints, data, target, self.seed)
                     results[target] = trials.settled_result()
                     self._record(target, route.variant, bool(route.steps))
         except Fault as fault:
@@ -144,7 +145,7 @@ class KernelCheck:
     def _compare(
         self, data: Data, routes: Mapping[str, Route], results: Mapping[str, Result]
     ) -> None:
-        hints, comparison = self._hints, Comparison(data, self._hints)
+        hints, comparison = self.hints, Comparison(data, self.hints)
         leaders: dict[int, str] = {}  # the first target of each width
         for target, result in results.items():
             width = routes[target].warp_size
@@ -163,17 +164,21 @@ class KernelCheck:
             narrow, wide = (leaders[width] for width in sorted(leaders))
             marked = (*hints.depends_on_order, *hints.depends_on_width)
             if difference := comparison.difference(results[narrow], results[wide], marked):
-                raise Fault(
-                    "the result depends on the warp size", difference,
+                remedy = (
                     "Look for a literal 16, 31 or 32. If the width may show, list the output under "
-                    f"`depends_on_width` in {hints.path.name}.", wide,
-                )  # fmt: skip
+                    f"`depends_on_width` in {hints.path.name}."
+                )
+                raise Fault("the result depends on the warp size", difference, remedy, wide)
 
     def _compare_with_gpu(
-        self, gpu: Gpu, data: Data, routes: Mapping[str, Route], results: Mapping[str, Result],
+        self,
+        gpu: Gpu,
+        data: Data,
+        routes: Mapping[str, Route],
+        results: Mapping[str, Result],
         variants: dict[str, str],
-    ) -> None:  # fmt: skip
-        package, call, buffers = self._library.package, data.call, data.buffers(0xFF)
+    ) -> None:
+        package, call, buffers = self.library.package, data.call, data.buffers(0xFF)
         copies = {name: gpu.tensor(buffer.array, buffer.memory) for name, buffer in buffers.items()}
         arguments = {**call.scalars, **{name: tensor for name, (tensor, _) in copies.items()}}
         target = gpu.label
@@ -198,9 +203,9 @@ class KernelCheck:
         twin = max(
             routes, key=lambda t: (t == f"sim:{plan.target}", routes[t].warp_size == plan.warp_size)
         )
-        marked = [*self._hints.depends_on_order]
-        marked += self._hints.depends_on_width if routes[twin].warp_size != plan.warp_size else []
-        if difference := Comparison(data, self._hints).difference(result, results[twin], marked):
+        marked = [*self.hints.depends_on_order]
+        marked += self.hints.depends_on_width if routes[twin].warp_size != plan.warp_size else []
+        if difference := Comparison(data, self.hints).difference(result, results[twin], marked):
             raise Fault("the GPU and the simulator disagree", difference, target=target)
 
     def _shrink(self, failure: Failure) -> Failure:

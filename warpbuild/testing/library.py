@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from ..errors import Location, fail
-from ..manifest import Manifest, read_manifest
-from ..targets import parse_target
-from ..targets.selection import parse_device, rank_targets
+from ..base.errors import Location, fail
+from ..model.manifest import Manifest, read_manifest
+from ..model.targets import parse_target
+from ..model.targets.selection import parse_device, rank_targets
 from .gpu import Gpu
 
 __all__ = ["Library", "load_library"]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ..errors import Location, Problem
+from ..base.errors import Location, Problem
 from .hints import Hints
 from .kernel_check import Failure, Outcome
 

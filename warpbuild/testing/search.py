@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..expr import Value
+from ..model.expr import Value
 from .arrays import Array, view_of
 from .calls import Call, Purpose, Slot
 from .library import Library

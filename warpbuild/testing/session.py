@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pytest
 
-from ..errors import BuildError
-from ..spec import Kernel, load_project
-from ..spec.project import project_file
-from ..targets import parse_target
+from ..base.errors import BuildError
+from ..model.spec import Kernel, load_project
+from ..model.spec.project import project_file
+from ..model.targets import parse_target
 from . import gpu
 from .checked_build import build_for_testing, targets_for_gpu
 from .configurations import Configurations, choose_configurations

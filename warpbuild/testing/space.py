@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
-from ..expr import Expression, Kind, Node, Value, untyped
-from ..spec import Kernel, Scalar
+from ..model.expr import Expression, Kind, Node, Value, untyped
+from ..model.spec import Kernel, Scalar
 from .calls import ALIGNED, MISALIGNED, MIXED, STRIDED, Call, passed_tensors
 from .hints import Hints
 

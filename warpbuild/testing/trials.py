@@ -99,11 +99,12 @@ class Trials:
             other, usual_order = self._run(trial, source), replace(usual, source="in order")
             marked = self._hints.depends_on_order
             if difference := self._comparison.difference(usual_order, other, marked):
-                raise Fault(
-                    "the result depends on the order in which threads run", difference,
+                cause = "the result depends on the order in which threads run"
+                remedy = (
                     "Look for a missing barrier or atomic. If the order may show, list the output "
-                    f"under `depends_on_order` in {self._hints.path.name}.", self._target,
-                )  # fmt: skip
+                    f"under `depends_on_order` in {self._hints.path.name}."
+                )
+                raise Fault(cause, difference, remedy, self._target)
         return replace(usual, source=f"on {self._target}")
 
     def _refuse_undefined_values(self, usual: Result, fill: int) -> None:

@@ -6,7 +6,7 @@
 
 static const char *name_of(const wb_kernel *kernel, int index) {
   const wb_argument *argument = &kernel->arguments[index];
-  return argument->is_tensor ? kernel->tensors[argument->index].name
+  return argument->kind == WB_TENSOR ? kernel->tensors[argument->index].name
                              : kernel->values[argument->index].name;
 }
 
@@ -42,7 +42,7 @@ static bool store_integer(const wb_kernel *kernel, const wb_value *scalar, PyObj
   PyObject *integer = PyNumber_Index(object);
   if (!integer) return refuse_scalar(PyExc_TypeError, kernel, scalar, object);
   const wb_dtype dtype = scalar->dtype;
-  const bool is_signed = dtype != WB_U8 && dtype != WB_U32 && dtype != WB_U64;
+  const bool is_signed = wb_is_signed(dtype);
   const uint64_t bits =
       is_signed ? (uint64_t)PyLong_AsLongLong(integer) : PyLong_AsUnsignedLongLong(integer);
   Py_DecRef(integer);
@@ -116,7 +116,7 @@ bool wb_read_arguments(wb_binding *binding, PyObject *const *objects, Py_ssize_t
   for (int i = 0; i < kernel->argument_count; i++) {
     const int index = kernel->arguments[i].index;
     PyObject *object = matched[i];
-    if (kernel->arguments[i].is_tensor) {
+    if (kernel->arguments[i].kind == WB_TENSOR) {
       const wb_tensor *tensor = &kernel->tensors[index];
       if (object && object != Py_None)
         binding->views[index].object = object;

@@ -12,7 +12,6 @@ enum {
   DL_ROCM_HOST = 11,
   DL_CUDA_MANAGED = 13
 };
-enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2, DL_BFLOAT = 4, DL_BOOL = 6 };
 enum { DL_MAJOR_VERSION = 1, DL_READ_ONLY = 1, DL_IS_COPY = 2 };
 
 typedef struct {

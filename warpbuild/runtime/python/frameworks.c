@@ -63,21 +63,10 @@ static const wb_framework *framework_of(PyObject *object) {
 }
 
 static int dtype_of(const dl_tensor *tensor) {
-  switch (tensor->lanes == 1 ? tensor->code << 8 | tensor->bits : 0) {
-    case DL_FLOAT << 8 | 16: return WB_F16;
-    case DL_BFLOAT << 8 | 16: return WB_BF16;
-    case DL_FLOAT << 8 | 32: return WB_F32;
-    case DL_FLOAT << 8 | 64: return WB_F64;
-    case DL_INT << 8 | 8: return WB_I8;
-    case DL_UINT << 8 | 8: return WB_U8;
-    case DL_INT << 8 | 16: return WB_I16;
-    case DL_INT << 8 | 32: return WB_I32;
-    case DL_UINT << 8 | 32: return WB_U32;
-    case DL_INT << 8 | 64: return WB_I64;
-    case DL_UINT << 8 | 64: return WB_U64;
-    case DL_BOOL << 8 | 8: return WB_BOOL;
-    default: return 0;
-  }
+  for (int dtype = 1; dtype < WB_DTYPES_END && tensor->lanes == 1; dtype++)
+    if (wb_dtypes[dtype].encoding == tensor->code && 8 * wb_sizeof(dtype) == tensor->bits)
+      return dtype;
+  return 0;
 }
 
 static bool set_rank(wb_view *view, Py_ssize_t rank) {

@@ -1,4 +1,4 @@
-// Written by tests/math/fit.py: least-squares polynomials on Chebyshev nodes.
+// Written by tests/include/math/fit.py: least-squares polynomials on Chebyshev nodes.
 #pragma once
 
 #include <wb/math/pair.h>

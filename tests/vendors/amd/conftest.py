@@ -1,0 +1,66 @@
+"""`make test` covers a processor of each width, and `-m slow` the other three."""
+
+import contextlib
+import functools
+
+import pytest
+from projects import REPOSITORY, build
+from tools import cc, missing, program
+
+from .rig import HIP_LIBRARY, HIP_PREFIX, OLD_HIP_PREFIX, Device, Rig
+
+QUICK = ("gfx942", "gfx1100")
+SLOW = ("gfx90a", "gfx1030", "gfx1201")
+
+
+@pytest.fixture(
+    scope="session", params=[*QUICK, *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW)]
+)
+def processor(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def objdump():
+    return program("llvm-objdump-22")
+
+
+@pytest.fixture(scope="session")
+def start_rig(tmp_path_factory, objdump):
+    with contextlib.ExitStack() as rigs:
+
+        def start(prefix, processors):
+            if not (prefix / HIP_LIBRARY).exists():
+                missing("the HIP runtimes that .ci/install-hip installs")
+            stub = tmp_path_factory.mktemp("hsa") / "stub_hsa.so"
+            source = REPOSITORY / "tests/vendors/amd/stub_hsa.c"
+            cc("-shared", "-fPIC", "-isystem", HIP_PREFIX / "include", source, "-o", stub)
+            return rigs.enter_context(contextlib.closing(Rig(prefix, processors, stub, objdump)))
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def rig(start_rig):
+    return start_rig(HIP_PREFIX, [*QUICK, *SLOW])
+
+
+@pytest.fixture(scope="session")
+def old_rig(start_rig):
+    return start_rig(OLD_HIP_PREFIX, QUICK)
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """Gives the output folder of a project, built for a processor and the others of its group."""
+
+    @functools.cache
+    def build_once(project, targets):
+        return build(*project, "--targets", ",".join(targets), out=tmp_path_factory.mktemp("amd"))
+
+    return lambda project, processor: build_once(project, QUICK if processor in QUICK else SLOW)
+
+
+@pytest.fixture
+def device_for(rig, built, processor):
+    return lambda project: Device(rig, processor, built(project, processor))

@@ -1,0 +1,111 @@
+"""warpkernels gives on the interpreter what it gives on a simulator.
+
+There is a call for each variant that `warpbuild test` reaches, with its data and its comparison.
+All the kernels take about 7 minutes, so only some run unless WARPKERNELS_INTERPRET_ALL is set.
+"""
+
+import os
+
+import pytest
+from projects import REPOSITORY, build
+
+from warpbuild.model.spec import Overrides, load_project
+from warpbuild.testing.arrays import generate, numpy_dtype
+from warpbuild.testing.calls import Purpose
+from warpbuild.testing.compare import Comparison, Result
+from warpbuild.testing.hints import read_hints
+from warpbuild.testing.library import load_library
+from warpbuild.testing.search import Search
+from warpbuild.testing.space import Space
+
+from .barriers import check_barriers
+from .builds import shipped_functions
+from .rig import package_in
+from .tensor import Tensor
+
+pytestmark = pytest.mark.slow
+
+TWINS = {"gfx942": "sim64", "gfx1100": "sim32"}
+KERNELS = ["multinomial", "reduce_columns", "repeat_interleave", "scatter", "transducer_loss"]
+if os.environ.get("WARPKERNELS_INTERPRET_ALL"):
+    KERNELS = sorted(path.name.partition(".")[0] for path in REPOSITORY.glob("templates/*/*.cu.j2"))
+AMPLE = 3000  # elements in all: several blocks, and still quick
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    targets = ",".join([*TWINS, *TWINS.values()])
+    return build(REPOSITORY, "--targets", targets, out=tmp_path_factory.mktemp("warpkernels"))
+
+
+@pytest.fixture(scope="module")
+def library(out):
+    return load_library(out)
+
+
+def interpret(hip, out, ordinal, kernel, scalars, layouts, inputs):
+    tensors = {name: Tensor(hip, ordinal, *layout) for name, layout in layouts.items()}
+    for name, content in inputs.items():
+        tensors[name].array[...] = content
+    getattr(package_in(out), kernel)(**scalars, **tensors)
+    return hip.finish(), {name: tensor.array.copy() for name, tensor in tensors.items()}
+
+
+def one_call_for_each_route(search, calls, hints, twin):
+    """The largest that is at most ample, or else the smallest."""
+    chosen = {}
+    for call in sorted(calls, key=lambda call: (call.size > AMPLE, abs(call.size - AMPLE))):
+        route = search.routes(call).get(twin)
+        wanted = route and route.steps and route not in chosen and call.purpose is not Purpose.GUESS
+        if wanted and (data := generate(call, hints, seed=0)):
+            chosen[route] = data
+    return chosen
+
+
+def simulate(library, data, twin):
+    buffers = data.buffers(0xFF)
+    tensors = {name: buffer.array for name, buffer in buffers.items()}
+    with library.package.use(twin):
+        getattr(library.package, data.call.kernel.name)(**data.call.scalars, **tensors)
+    return tensors
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_kernel(rig, out, library, name):
+    (kernel,) = load_project(REPOSITORY, Overrides(kernels=[name])).kernels
+    hints = read_hints(kernel)
+    search = Search(library, Space(kernel, hints), seed=0)
+    calls = search.calls()
+    for processor, twin in TWINS.items():
+        ran, chosen = set(), one_call_for_each_route(search, calls, hints, twin)
+        for data in chosen.values():
+            slots = {slot.tensor.name: slot for slot in data.call.slots}
+            layouts = {
+                tensor: (slot.shape, numpy_dtype(slot.dtype), slot.strides, slot.offset)
+                for tensor, slot in slots.items()
+            }
+            request = rig.processors.index(processor), name, data.call.scalars, layouts, data.inputs
+            dispatches, actual = rig.run(interpret, out, *request)
+            ran |= {dispatch.function for dispatch in dispatches}
+            written = [tensor for tensor, slot in slots.items() if slot.tensor.role != "in"]
+            results = (
+                Result(f"on {where}", {tensor: arrays[tensor] for tensor in written}, 0xFF)
+                for where, arrays in ((processor, actual), (twin, simulate(library, data, twin)))
+            )
+            difference = Comparison(data, hints).difference(*results, hints.depends_on_order)
+            assert not difference, f"{data.call}: {difference}"
+        (code,) = (
+            code
+            for code in library.manifest.code_objects
+            if (code.kernel, code.target) == (name, processor)
+        )
+        assert ran
+        assert {f.variant for f in code.functions if f.symbol in ran} == {r.variant for r in chosen}
+
+
+@pytest.mark.parametrize("processor", TWINS)
+def test_every_barrier_is_fenced(out, objdump, processor):
+    functions = shipped_functions(out, processor, objdump)
+    results = {name: check_barriers(*function) for name, function in functions.items()}
+    assert sum(count for count, _ in results.values()) > 200
+    assert {name: problems for name, (_, problems) in results.items() if problems} == {}

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, text, paths, and running a tool."""

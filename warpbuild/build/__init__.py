@@ -1,0 +1,1 @@
+"""The stages of a build. pipeline.py runs them in order."""

@@ -1,0 +1,1 @@
+FRAMEWORK_NAMES: dict[str, str]

@@ -1,0 +1,62 @@
+"""Describes what a build made, as its manifest."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Sequence
+
+from ..model.manifest import FORMAT, CodeObjectRecord, FunctionRecord, Manifest
+from ..model.spec import Project
+from ..model.unit import Entry, Variant
+from ..vendors.facts import Function
+from .pack import Packed
+
+__all__ = ["make_manifest"]
+
+
+def _most(values: Iterable[int | None]) -> int | None:
+    return max((value for value in values if value is not None), default=None)
+
+
+def _function_record(variant: Variant, entry: Entry, found: Function) -> FunctionRecord:
+    names = (entry.symbol, variant.label, str(entry.step.name))
+    figures = (found.registers, found.shared_bytes, found.spill_bytes)
+    return FunctionRecord(*names, entry.max_threads, *figures)
+
+
+def _record(packed: Packed) -> CodeObjectRecord:
+    code, found = packed.code.object, packed.code.functions
+    functions = [
+        _function_record(variant, entry, found[entry.symbol])
+        for variant in code.unit.variants
+        for entry in variant.entries
+    ]
+    return CodeObjectRecord(
+        kernel=str(code.unit.kernel.name),
+        target=code.target.name,
+        warp_size=_most(function.warp_size for function in found.values()) or code.target.warp_size,
+        registers=_most(function.registers for function in functions),
+        shared_bytes=_most(function.shared_bytes for function in functions),
+        spill_bytes=_most(function.spill_bytes for function in functions),
+        size=len(code.code),
+        packed_size=packed.slice.size if packed.slice else None,
+        sha256=hashlib.sha256(code.code).hexdigest(),
+        least_driver=code.least_driver or None,
+        functions=functions,
+    )
+
+
+def make_manifest(
+    project: Project, packed: Sequence[Packed], machine: str, files: list[str]
+) -> Manifest:
+    return Manifest(
+        format_version=FORMAT,
+        name=str(project.name),
+        version=str(project.version),
+        machine=machine,
+        targets=[output.name for target in project.targets for output in target.outputs],
+        kernels=[str(kernel.name) for kernel in project.kernels],
+        code_objects=[_record(item) for item in packed],
+        files=files,
+        checked=any(target.checked for target in project.targets),
+    )

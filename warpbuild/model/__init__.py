@@ -1,0 +1,1 @@
+"""What users write, typed: projects, templates, expressions, targets and dtypes."""

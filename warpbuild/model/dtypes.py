@@ -1,0 +1,77 @@
+"""The element types of tensors and scalars. The C runtime and the package get this table too."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+
+__all__ = ["DTYPES", "DType", "Encoding"]
+
+
+class Encoding(enum.IntEnum):
+    """By DLPack's numbers."""
+
+    INT = 0
+    UINT = 1
+    FLOAT = 2
+    BFLOAT = 4
+    BOOL = 6
+
+
+@dataclass(frozen=True)
+class DType:
+    name: str
+    framework_name: str  # in torch, JAX, and NumPy with ml_dtypes
+    encoding: Encoding
+    size: int
+    # For floats alone:
+    overflow: float = 0  # the least magnitude that rounds to infinity
+    tolerance: float = 0  # of `warpbuild test`: several roundings, or the error of a long sum
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_float(self) -> bool:
+        return self.overflow > 0
+
+    @property
+    def python_type(self) -> str:
+        return "float" if self.is_float else "bool" if self.encoding is Encoding.BOOL else "int"
+
+    @property
+    def device_type(self) -> str:
+        return "bool" if self.encoding is Encoding.BOOL else f"wb::{self.name}"
+
+    @property
+    def host_type(self) -> str:
+        """What a scalar of this type is in the C API."""
+        if self.is_float:
+            return "double" if self.size == 8 else "float"
+        return "bool" if self.encoding is Encoding.BOOL else f"{self.framework_name}_t"
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        """The least and greatest value of an integer type."""
+        bits = 8 * self.size
+        if self.encoding is Encoding.INT:
+            return -(1 << bits - 1), (1 << bits - 1) - 1
+        return 0, (1 << bits) - 1
+
+
+# The order gives the numbers of the C API's enum, from 1. Only append.
+_TABLE = (
+    DType("f16", "float16", Encoding.FLOAT, 2, float.fromhex("0x1.ffep15"), 3e-3),
+    DType("bf16", "bfloat16", Encoding.BFLOAT, 2, float.fromhex("0x1.ffp127"), 2e-2),
+    DType("f32", "float32", Encoding.FLOAT, 4, float.fromhex("0x1.ffffffp127"), 1e-4),
+    DType("f64", "float64", Encoding.FLOAT, 8, float("inf"), 1e-10),
+    DType("i8", "int8", Encoding.INT, 1),
+    DType("u8", "uint8", Encoding.UINT, 1),
+    DType("i16", "int16", Encoding.INT, 2),
+    DType("i32", "int32", Encoding.INT, 4),
+    DType("u32", "uint32", Encoding.UINT, 4),
+    DType("i64", "int64", Encoding.INT, 8),
+    DType("u64", "uint64", Encoding.UINT, 8),
+    DType("bool", "bool", Encoding.BOOL, 1),
+)
+DTYPES = {dtype.name: dtype for dtype in _TABLE}

@@ -1,0 +1,23 @@
+"""How large a project's input may be. docs/format.md states these; they may rise, never fall."""
+
+FILE_BYTES = 1 << 20
+YAML_DEPTH = 32
+YAML_VALUES = 10_000  # with aliases written out
+
+EXPRESSION_CHARACTERS = 4096
+EXPRESSION_DEPTH = 100  # this and the next count through the definitions of names
+EXPRESSION_TERMS = 2000
+
+# Of one kernel.
+VARIANTS = 1024  # before `build_if`
+CASES = 64
+ITEMS = 64  # each of arguments, `let` values and steps
+CHOICE_BITS = 64  # one for each axis value that the arguments choose
+RANK = 8  # of a shape
+REPEATS = 65_536  # of a step
+
+# Of one kernel for one target, over all of its variants.
+RENDERED_CHARACTERS = 16 << 20
+RENDERED_LINES = 100_000
+LOOP_STEPS = 1_000_000
+MACRO_CALLS = 200_000

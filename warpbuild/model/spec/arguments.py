@@ -1,0 +1,144 @@
+"""The kinds of argument. Each class says what its kind is on the device, in C and in Python."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ..dtypes import DType
+from ..expr import Expression
+
+__all__ = ["Argument", "Parameter", "Scalar", "Tensor"]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One parameter of a compiled kernel."""
+
+    name: str
+    source: str  # tensor, scratch, strides, scalar, dimension, let or repetition
+    size: int = 8
+    type: str = "int64_t "  # as the body has it, up to its name; {} stands for `dtype`
+    dtype: Expression | None = None
+    passed_as: DType | None = None  # a scalar's, which the kernel's entry converts to `dtype`
+
+
+@dataclass(frozen=True)
+class Argument(ABC):
+    name: str
+    declaration: str
+    dtype: Expression
+
+    @property
+    def kind(self) -> str:
+        """The runtime binds each kind by this name: see wb_kind in runtime/tables.h."""
+        return type(self).__name__.lower()
+
+    @property
+    def is_input(self) -> bool:
+        """Whether a Python call takes it by position."""
+        return True
+
+    @abstractmethod
+    def parameters(self, axes: Collection[str]) -> list[Parameter]:
+        """What the device gets, in a case with these axes."""
+
+    @property
+    @abstractmethod
+    def c_fields(self) -> dict[str, str]:
+        """Its fields in the C API's struct, each with a comment."""
+
+    @property
+    @abstractmethod
+    def python_default(self) -> str | None:
+        """As a literal."""
+
+    @property
+    @abstractmethod
+    def python_annotation(self) -> str:
+        """In the names that the package's stub defines."""
+
+    @abstractmethod
+    def schema_type(self, index: int, is_optional: bool) -> str:
+        """Its type in a torch operator's schema. `index` tells written tensors apart."""
+
+
+@dataclass(frozen=True)
+class Tensor(Argument):
+    role: str  # in, out, inout or scratch
+    shape: tuple[Expression, ...]
+    star: int | None
+    optional: bool
+    strided: bool
+    zeroed: bool
+    restrict: bool
+
+    @property
+    def is_input(self) -> bool:
+        return self.role in ("in", "inout")
+
+    def parameters(self, axes: Collection[str]) -> list[Parameter]:
+        is_scratch = self.role == "scratch"
+        pointer = self._const + "{} *" + "__restrict__ " * (self.restrict or is_scratch)
+        source, rank = "scratch" if is_scratch else "tensor", len(self.shape)
+        address = Parameter(self.name, source, type=pointer, dtype=self.dtype)
+        strides = Parameter(f"{self.name}_stride", "strides", 8 * rank, f"wb::strides<{rank}> ")
+        return [address, strides] if self.strided else [address]
+
+    @property
+    def c_fields(self) -> dict[str, str]:
+        if self.role == "scratch":
+            return {}
+        fields = {f"{self._const}void *{self.name}": self.declaration}
+        if self.strided:
+            fields[f"int64_t {self.name}_stride[{len(self.shape)}]"] = "in elements"
+        if self.optional:
+            fields[f"bool {self.name}_given"] = "needed only when it is given, but empty and null"
+        return fields
+
+    @property
+    def python_default(self) -> str | None:
+        return "None" if self.optional or self.role == "out" else None
+
+    @property
+    def python_annotation(self) -> str:
+        return "_Tensor"
+
+    def schema_type(self, index: int, is_optional: bool) -> str:
+        return "Tensor" + f"(a{index}!)" * (self.role != "in") + "?" * self.optional
+
+    @property
+    def _const(self) -> str:
+        return "const " if self.role == "in" else ""
+
+
+@dataclass(frozen=True)
+class Scalar(Argument):
+    host_dtype: DType  # as the caller passes it
+    default: int | float | None
+
+    def parameters(self, axes: Collection[str]) -> list[Parameter]:
+        if self.name in axes:  # each variant has it as a constant
+            return []
+        host = self.host_dtype
+        return [Parameter(self.name, "scalar", host.size, "{} ", self.dtype, passed_as=host)]
+
+    @property
+    def c_fields(self) -> dict[str, str]:
+        return {f"{self.host_dtype.host_type} {self.name}": self.declaration}
+
+    @property
+    def python_default(self) -> str | None:
+        value = self.default
+        if value is None or math.isfinite(value):
+            return None if value is None else repr(value)
+        return "..." if math.isnan(value) else f"{'-' * (value < 0)}1e999"
+
+    @property
+    def python_annotation(self) -> str:
+        return f"_builtins.{self.host_dtype.python_type}"
+
+    def schema_type(self, index: int, is_optional: bool) -> str:
+        return self.host_dtype.python_type.replace("int", "SymInt") + "?" * is_optional

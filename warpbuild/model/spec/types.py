@@ -1,0 +1,138 @@
+"""A project after reading: names resolved, expressions typed, inheritance applied."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..expr import Expression, Kind, Value
+from ..targets import Target
+from ..targets.choice import TargetChoice
+from .arguments import Argument, Scalar, Tensor
+from .keys import ProjectKeys, ToolchainKeys
+from .words import Words
+
+__all__ = ["Axis", "Case", "Constant", "Kernel", "Project", "Step"]
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    kind: Kind
+    values: tuple[Value, ...]
+
+
+@dataclass(frozen=True)
+class Constant:
+    name: str
+    kind: Kind
+    by_target: Mapping[str, Expression]  # keyed by target, vendor or "default"
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str  # empty for a plain `launch`
+    grid: tuple[Expression, ...]
+    block: tuple[Expression, ...]
+    shared: Expression | None
+    max_threads: Expression | None
+    min_blocks: Expression | None
+    condition: Expression | None
+    repeat: Expression | None
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str  # empty when the template has no `cases`
+    tensors: tuple[Tensor, ...]  # with the shapes of scratch as this case computes them
+    axes: tuple[Axis, ...]
+    constants: tuple[Constant, ...]  # each after those that it names
+    defines: Mapping[str, Expression]
+    build_if: tuple[Expression, ...]
+    lets: Mapping[str, Expression]  # each is just the name, whose symbol has the definition
+    run_if: tuple[Expression, ...]
+    require: tuple[Expression, ...]
+    steps: tuple[Step, ...]
+
+    @property
+    def repeats(self) -> bool:
+        return any(step.repeat for step in self.steps)
+
+    def uses(self, name: str) -> bool:
+        return any(name in rule.dependencies() for rule in self.run_time_rules())
+
+    def run_time_rules(self) -> Iterator[Expression]:
+        """Everything that the host evaluates for a call."""
+        yield from (*self.lets.values(), *self.run_if)
+        yield from (rule for rule in self.require if not rule.known_at_build_time)
+        for tensor in self.tensors:
+            yield from (tensor.dtype, *tensor.shape)
+        for step in self.steps:
+            yield from (*step.grid, *step.block)
+            yield from filter(None, (step.shared, step.condition, step.repeat))
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    path: Path
+    bases: tuple[Path, ...]  # the files that its header extends, the nearest first
+    doc: str
+    body: str  # the whole file with its header blanked, so that lines keep their numbers
+    arguments: tuple[Argument, ...]
+    dimensions: tuple[str, ...]  # bound from shapes; integer scalars are not among them
+    choices: tuple[Axis, ...]  # axes that the arguments choose, with the values of all cases
+    cases: tuple[Case, ...]
+    words: Mapping[str, Words]  # of each name whose value is text
+    includes: tuple[str, ...]
+    include_dirs: tuple[Path, ...]
+    flags: Mapping[str, tuple[str, ...]]  # by vendor
+    toolchain: ToolchainKeys
+    logical_warp: int | None
+    size_checks: bool
+
+    @property
+    def tensors(self) -> tuple[Tensor, ...]:
+        return tuple(argument for argument in self.arguments if isinstance(argument, Tensor))
+
+    @property
+    def scalars(self) -> tuple[Scalar, ...]:
+        return tuple(argument for argument in self.arguments if isinstance(argument, Scalar))
+
+    @property
+    def inputs(self) -> tuple[Argument, ...]:
+        """What a Python call takes by position."""
+        return tuple(argument for argument in self.arguments if argument.is_input)
+
+    @property
+    def outputs(self) -> tuple[Tensor, ...]:
+        return tuple(tensor for tensor in self.tensors if tensor.role == "out")
+
+    @property
+    def has_scratch(self) -> bool:
+        return any(tensor.role == "scratch" for tensor in self.tensors)
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    keys: ProjectKeys
+    targets: tuple[Target, ...]
+    choice: TargetChoice  # where the targets came from
+    kernels: tuple[Kernel, ...]
+    python_dir: Path | None
+    inputs: tuple[Path, ...]  # the files read, and the folders in which a new file would matter
+
+    @property
+    def name(self) -> str:
+        return self.keys.name
+
+    @property
+    def file(self) -> Path:
+        """Its targets.yaml."""
+        return self.inputs[0]
+
+    @property
+    def version(self) -> str:
+        return self.keys.version

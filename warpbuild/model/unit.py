@@ -1,0 +1,84 @@
+"""What is compiled: one kernel's variants for one target, and their source."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from .expr import Value
+from .spec import Case, Kernel, Parameter, Step
+from .targets import Target
+
+__all__ = ["Entry", "Source", "Unit", "Variant", "parameters", "spell"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One compiled function: a step of a variant."""
+
+    symbol: str
+    step: Step
+    max_threads: int
+    min_blocks: int
+    block: tuple[int, ...]  # empty unless it is known at build time
+    can_run: bool  # false if its `if` fails whatever the call
+
+
+@dataclass(frozen=True)
+class Variant:
+    case: Case
+    label: str
+    symbol: str
+    values: Mapping[str, Value]  # built-in names, axes and constants
+    defines: Mapping[str, Value]
+    entries: tuple[Entry, ...]
+    can_run: bool  # false if its `run_if` fails whatever the call
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One kernel's variants for one target: what is compiled, and cached, as a whole."""
+
+    kernel: Kernel
+    target: Target
+    variants: tuple[Variant, ...]
+
+    @property
+    def warp_size(self) -> int:
+        """What `warp_size` means in this kernel."""
+        return self.kernel.logical_warp or self.target.warp_size
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for variant in self.variants for entry in variant.entries]
+
+
+@dataclass(frozen=True)
+class Source:
+    unit: Unit
+    path: str  # within the output folder
+    text: str
+    templates: tuple[Path, ...]
+    looked_for: frozenset[Path]  # where a new template would matter
+
+    @property
+    def without_target_name(self) -> str:
+        """The text, less the comment and the file name by which alone many targets differ."""
+        return self.text.partition("\n")[2].replace(self.path, self.unit.kernel.name)
+
+
+def parameters(kernel: Kernel, case: Case) -> list[Parameter]:
+    """The device signature. Rendering, verifying and launching all follow this list."""
+    axes = [axis.name for axis in case.axes]
+    found = [parameter for argument in kernel.arguments for parameter in argument.parameters(axes)]
+    found += [Parameter(name, "dimension") for name in kernel.dimensions]
+    found += [Parameter(name, "let") for name in case.lets]
+    return [*found, Parameter("repetition", "repetition")] if case.repeats else found
+
+
+def spell(value: Value) -> str:
+    """A value as a template's header writes it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:d}" if isinstance(value, int) else str(value)

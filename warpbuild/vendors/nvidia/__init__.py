@@ -1,0 +1,82 @@
+"""NVIDIA: cubins and PTX, from NVRTC or the user's nvcc."""
+
+from __future__ import annotations
+
+import re
+
+from ...model.spec.keys import ToolchainKeys
+from ...model.targets import Target
+from ...model.unit import Unit
+from ..compiler import Compiler, Toolbox
+from ..facts import Facts
+from ..vendor import Vendor
+from .compilers import NVRTC_NAMES, Nvcc, Nvrtc
+from .fatbin import Fatbin
+from .libraries import find_cuda
+from .toolkit import find_nvcc
+from .versions import remedy_for_target
+
+__all__ = ["Nvidia"]
+
+_CUPY_CONFLICT = """\
+CuPy for CUDA 12 loads the newest NVRTC that pip installed, which is warpbuild's CUDA 13.
+  CuPy then cannot compile for cards before sm_75, and its code needs driver 580.
+  Give warpbuild an environment of its own, as pipx does. Built packages do not need it."""
+
+
+class Nvidia(Vendor):
+    name = "nvidia"
+    title = "NVIDIA"
+    sample_target = "sm_90"
+    container = Fatbin()
+
+    def compiler(self, unit: Unit, toolbox: Toolbox) -> Compiler:
+        return (Nvrtc if unit.kernel.toolchain.nvidia in NVRTC_NAMES else Nvcc)(unit, toolbox)
+
+    def default_compiler(self) -> str:
+        return f"NVRTC {find_cuda().nvrtc.version}"
+
+    def own_compiler(self, toolchain: ToolchainKeys) -> list[str] | None:
+        return None if toolchain.nvidia in NVRTC_NAMES else find_nvcc(toolchain.nvidia).identity
+
+    def conflicts(self) -> list[str]:
+        from importlib.metadata import distributions
+
+        return [_CUPY_CONFLICT] if any(distributions(name="cupy-cuda12x")) else []
+
+    def remedy(self, message: str, target: Target) -> str:
+        return remedy_for_target(target) if re.search("gpu.architecture", message) else ""
+
+    def survey_flags(self, target: Target, names_a_processor: bool) -> list[str]:
+        number = target.processor.capability * 10
+        macros = [f"__CUDA_ARCH__={number}", f"__CUDA_ARCH_LIST__={number}"]
+        if target.suffix:
+            macros.append(f"__CUDA_ARCH_FAMILY_SPECIFIC__={number}")
+        if target.suffix == "a":
+            macros.append(f"__CUDA_ARCH_SPECIFIC__={number}")
+            macros.append(f"__CUDA_ARCH_FEAT_SM{number // 10}_ALL")
+        own = [f"-D{macro}" for macro in macros] if names_a_processor else []
+        return [*super().survey_flags(target, names_a_processor), *own]
+
+    def readable_form(self, target: Target) -> Target | None:
+        return Target(target.processor, target.suffix, is_ptx=True)
+
+    def used_parameters(self, code: bytes) -> set[tuple[str, int]]:
+        found = re.findall(rb"(?:\[|, )(\w+)_param_(\d+)", code)
+        return {(symbol.decode(), int(number)) for symbol, number in found}
+
+    def read(self, target: Target, code: bytes, log: str) -> Facts:
+        from .reader import read_cubin, read_ptx  # slow to import, and a warm build needs neither
+
+        return read_ptx(code) if target.is_ptx else read_cubin(code, log)
+
+    def stated_target(self, target: Target, machine: str) -> str:
+        return target.name if target.is_ptx else target.processor.name
+
+    def selection_fields(self, target: Target) -> dict[str, object]:
+        return {
+            "capability": target.processor.capability,
+            "suffix": target.suffix and f"'{target.suffix}'",
+            "ptx": target.is_ptx,
+            "tegra": target.processor.tegra,
+        }

@@ -1,0 +1,121 @@
+"""How a unit is compiled for NVIDIA: by NVRTC from pip, or by the user's nvcc."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ...base.paths import INCLUDE_DIR
+from ...base.process import ToolFailure, run_tool
+from ...model.targets import Target
+from ..compiler import Compiler, Workspace, search_path
+from .file_times import without_file_times
+from .libraries import Cuda, assembles, find_assembler, find_cuda, find_cuda12
+from .ptx import least_driver, with_oldest_version
+from .toolkit import Toolkit, find_nvcc
+
+__all__ = ["NVRTC_NAMES", "Nvcc", "Nvrtc"]
+
+NVRTC_NAMES = {"nvrtc": find_cuda, "nvrtc12": find_cuda12}
+# 177 and 550 are unused variables, which some variant of most templates has.
+_QUIET = "--diag-suppress=177,550"
+
+
+def _reports(target: Target) -> list[str]:
+    return [] if target.is_ptx else ["--ptxas-options=--verbose"]
+
+
+def _assembler(target: Target) -> list[str]:
+    return [find_assembler().version] if any(output.is_ptx for output in target.outputs) else []
+
+
+def _read_outputs(target: Target, source: Path, workspace: Workspace) -> list[bytes]:
+    def read(output: Target) -> bytes:
+        if not output.is_ptx:
+            return without_file_times(source.with_suffix(".cubin").read_bytes())
+        # A driver takes PTX as a C string.
+        ptx = source.with_suffix(".ptx").read_bytes().rstrip(b"\0") + b"\0"
+        # The assembler knows no processor before sm_75, but takes their PTX for that one.
+        processor = f"sm_{max(output.processor.capability, 75)}{output.suffix}"
+        return with_oldest_version(ptx, lambda text: assembles(text, processor, workspace.scratch))
+
+    return list(map(read, target.outputs))
+
+
+class Nvrtc(Compiler):
+    @property
+    def cuda(self) -> Cuda:
+        return NVRTC_NAMES[self.unit.kernel.toolchain.nvidia]()
+
+    def own_flags(self) -> list[str]:
+        version = tuple(map(int, self.cuda.nvrtc.version.split(".")[:2]))
+        return [
+            *("-std=c++17", f"--gpu-architecture={self.target.name}", "-default-device"),
+            *(["--no-cache"] if version >= (12, 9) else []),
+            "-Xcudafe=--signed_chars",  # on aarch64 too
+            *(_QUIET, *_reports(self.target)),
+        ]
+
+    def identity(self) -> list[str]:
+        return [*self.cuda.identity, *_assembler(self.target)]
+
+    def least_driver(self, target: Target, code: bytes) -> str:
+        return least_driver(target, code, self.cuda.nvrtc.version)
+
+    def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
+        cuda, source = self.cuda, workspace.source
+        includes = search_path(workspace, "nvidia")
+        includes += [f"-I{workspace.alias(folder)}" for folder in cuda.include_dirs]
+        log = cuda.compile(self.purpose, source, [*self.flags, *includes], workspace.root)
+        return _read_outputs(self.target, source, workspace), log
+
+
+class Nvcc(Compiler):
+    @property
+    def nvcc(self) -> Toolkit:
+        return self.toolbox.find(find_nvcc, self.unit.kernel.toolchain.nvidia)
+
+    def own_flags(self) -> list[str]:
+        return [
+            *("-std=c++17", f"--gpu-architecture={self.target.name}", "--expt-relaxed-constexpr"),
+            "-Xcompiler=-fsigned-char",  # on aarch64 too
+            # Or the names of static functions would hold a hash of the temporary folder.
+            "-Xcicc=--orig_src_path_name,wb_unit.cu",
+            *(_QUIET, *_reports(self.target)),
+        ]
+
+    def identity(self) -> list[str]:
+        return [*self.nvcc.identity, *_assembler(self.target)]
+
+    def least_driver(self, target: Target, code: bytes) -> str:
+        return least_driver(target, code, self.nvcc.version)
+
+    def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
+        # nvcc passes its folder and every path through a shell, so it sees only plain names.
+        folder = workspace.scratch / "nvcc"
+        folder.mkdir()
+        (folder / "wb_unit.cu").write_bytes(workspace.source.read_bytes())
+        own = dict(enumerate(workspace.include_dirs))
+        links = {f"wb_dir{index}": workspace.root / name for index, name in own.items()}
+        links = {"wb_device": INCLUDE_DIR, **links}
+        links |= {f"wb_cuda{index}": real for index, real in enumerate(self.nvcc.include_dirs)}
+        for name, real in {"wb_root": workspace.root, **links}.items():
+            (folder / name).symlink_to(real)
+
+        def with_real_paths(log: str) -> str:
+            for index, name in own.items():
+                log = log.replace(f"wb_dir{index}/", f"{name}/")
+            for name, real in links.items():
+                log = log.replace(f"{name}/", f"{real}/")
+            return log.replace("wb_root/", "")
+
+        includes = ["-Iwb_device/compat/nvcc", *(f"-I{name}" for name in links)]
+        # After the real headers, the stand-ins supply only HIP's.
+        includes += ["-Xcompiler=-iquotewb_root,-idirafterwb_device/compat/common"]
+        mode = "--ptx" if self.target.is_ptx else "--cubin"
+        command: list[str | Path] = [self.nvcc.executable, mode, "--keep", *self.flags, *includes]
+        try:
+            log = run_tool(self.purpose, [*command, "wb_unit.cu"], folder)
+        except ToolFailure as failure:
+            failure.output = with_real_paths(failure.output)
+            raise
+        return _read_outputs(self.target, folder / "wb_unit.cu", workspace), with_real_paths(log)
