@@ -160,7 +160,7 @@ def main() -> None:
     if not set(arguments.parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
     if "cold" in arguments.parts and not (arguments.rocm / "include/hip").is_dir():
-        parser.error(f"{arguments.rocm} has no HIP headers: see docs/builds.md")
+        parser.error(f"{arguments.rocm} has no HIP headers: see docs/guides/builds.md")
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(arguments, Path(scratch))
         for part in filter(arguments.parts.__contains__, PARTS):

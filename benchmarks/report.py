@@ -1,4 +1,4 @@
-"""Writes the table and the chart in docs/kernel-speed.md, from the figures of kernels.py.
+"""Writes the table and the chart of the page on kernel speed, from the figures of kernels.py.
 
 python benchmarks/report.py speed.json
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from matplotlib import pyplot, rcParams
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[1] / "docs/warpkernels"
 APEX_FAMILIES = ("attention", "batch_norm", "cross_entropy", "rope", "transducer")
 MARKERS = {
     "eager": {"label": "torch eager", "marker": "x", "color": "#777777"},

@@ -9,13 +9,13 @@ from pathlib import Path
 from warpbuild.model.spec import Argument, Kernel, load_project
 from warpbuild.model.unit import spell
 
-PAGE = Path(__file__).with_name("kernel-reference.md")
+PAGE = Path(__file__).parent / "warpkernels/kernel-reference.md"
 OPENING = """\
 # Kernel reference
 
 <!-- Generated from the templates' headers by `python docs/kernel_reference.py`. -->
 
-Arguments are in the [format's notation](format.md#arguments). [What holds for all
+Arguments are in the [format's notation](../reference/format.md#arguments). [What holds for all
 kernels](kernels.md#what-holds-for-every-kernel) is not repeated here.
 """
 
@@ -51,7 +51,7 @@ def entry(kernel: Kernel) -> Iterator[str]:
 
 
 def page() -> str:
-    kernels = sorted(load_project(PAGE.parents[1]).kernels, key=lambda k: (family(k), k.name))
+    kernels = sorted(load_project(PAGE.parents[2]).kernels, key=lambda k: (family(k), k.name))
     families = {title: list(members) for title, members in groupby(kernels, family)}
     lines = [OPENING, "| Family | Kernels |", "|---|---|"]
     for title, members in families.items():

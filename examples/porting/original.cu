@@ -1,4 +1,4 @@
-// Ordinary CUDA with a first attempt at AMD. docs/porting.md moves its kernels to templates/.
+// Ordinary CUDA with a first attempt at AMD. docs/guides/porting.md moves its kernels to templates/.
 #include <cuda_runtime.h>
 
 #ifdef USE_ROCM

@@ -14,7 +14,9 @@ from tools import cc, program, run
 BLOCKS = dict(
     re.findall(r"```(yaml|jinja|python)\n(.*?)```", (REPOSITORY / "README.md").read_text(), re.S)
 )
-STEPS = re.findall(r"```jinja\n(.*?)```", (REPOSITORY / "docs/format.md").read_text(), re.S)[2]
+STEPS = re.findall(
+    r"```jinja\n(.*?)```", (REPOSITORY / "docs/reference/format.md").read_text(), re.S
+)[2]
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""Keeps docs/porting.md true."""
+"""Keeps docs/guides/porting.md true."""
 
 import re
 
@@ -6,7 +6,7 @@ import numpy as np
 from projects import REPOSITORY, load, warpbuild
 
 EXAMPLE = REPOSITORY / "examples/porting"
-GUIDE = (REPOSITORY / "docs/porting.md").read_text()
+GUIDE = (REPOSITORY / "docs/guides/porting.md").read_text()
 
 
 def test_the_guide_shows_the_example_and_what_check_says(monkeypatch):

@@ -18,7 +18,7 @@ def test_each_rule_has_cases_of_both_kinds_and_an_entry(rule):
     own = [text for title, text in CASES.items() if title.startswith(f"{rule}:")]
     assert any(f"//! {rule}" in text for text in own)
     assert any("//!" not in text for text in own)
-    assert f"### {rule}\n" in (REPOSITORY / "docs/check.md").read_text()
+    assert f"### {rule}\n" in (REPOSITORY / "docs/reference/check.md").read_text()
 
 
 def test_a_misspelt_processor_is_among_the_wrong_cards(tmp_path):

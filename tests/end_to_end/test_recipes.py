@@ -1,4 +1,4 @@
-"""The templates of docs/recipes.md, from Python, through torch.ops and from C."""
+"""The templates of docs/guides/recipes.md, from Python, through torch.ops and from C."""
 
 import re
 
@@ -7,7 +7,7 @@ import torch
 from projects import REPOSITORY, SIMULATORS, build, load, warpbuild, write_project
 from tools import cc, run
 
-PAGE = (REPOSITORY / "docs/recipes.md").read_text()
+PAGE = (REPOSITORY / "docs/guides/recipes.md").read_text()
 TEMPLATES = dict(re.findall(r"`(\w+)\.cu\.j2`:\n\n```jinja\n(.*?)```", PAGE, re.S))
 PROGRAM = r"""
 #include <recipes.h>

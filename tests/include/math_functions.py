@@ -1,4 +1,4 @@
-"""The math functions that docs/math.md lists, and how a test calls each."""
+"""The math functions that docs/reference/math.md lists, and how a test calls each."""
 
 import math
 import os
@@ -77,7 +77,7 @@ def intrinsic_operation(name):
 
 
 def documented_functions():
-    for line in (ROOT / "docs/math.md").read_text().splitlines():
+    for line in (ROOT / "docs/reference/math.md").read_text().splitlines():
         if not line.startswith("| `"):
             continue
         names, *cells, _notes = (cell.strip() for cell in line.split("|")[1:-1])

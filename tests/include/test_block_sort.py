@@ -66,7 +66,7 @@ SELECT = """
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    manual = (REPOSITORY / "docs/device-api.md").read_text()
+    manual = (REPOSITORY / "docs/reference/device-api.md").read_text()
     documented = re.search(r"## Sorting and selection.*?```jinja\n(.*?)```", manual, re.DOTALL)[1]
     templates = {"keys_of": KEYS, "sort_pairs": SORT_PAIRS, "select": SELECT, "argsort": documented}
     return load(build(write_project(tmp_path_factory.mktemp("sorting"), templates)))

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import pytest
 from conformance import checks
-from projects import build, load, write_project
+from projects import REPOSITORY, build, load, write_project
 
 from warpbuild.base.errors import BuildError
 from warpbuild.build.compile import compile_sources
 from warpbuild.build.plan import plan
 from warpbuild.build.render import render
-from warpbuild.engine.cache import Cache, cache_dir
-from warpbuild.engine.workers import Workers
+from warpbuild.build.resources import Resources
 from warpbuild.model.spec import Overrides, load_project
-from warpbuild.vendors.zig import this_machine
 
-CONFORMANCE = Path(__file__).parent / "conformance"
+CONFORMANCE = REPOSITORY / "tests/support/conformance"
 TEMPLATE = """\
 {{#---
 args:
@@ -34,7 +30,7 @@ BODY_LINE = 8
 
 def compile_project(root, targets):
     sources = render(plan(load_project(root, Overrides(targets=targets))), root)
-    return compile_sources(sources, root, this_machine(), Cache(cache_dir()), Workers())
+    return compile_sources(sources, root, Resources())
 
 
 def compile_body(root, body, targets, keys=""):

@@ -1,4 +1,4 @@
-"""Holds wb/math.h to the tables in docs/math.md."""
+"""Holds wb/math.h to the tables in docs/reference/math.md."""
 
 import ctypes
 import itertools

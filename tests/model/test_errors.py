@@ -79,7 +79,7 @@ MISTAKES = [
     ),
     ("launch:", "defines: {cols: 4}\nlaunch:", 11, "a name that C++ already sees"),
     ("launch:", "includes: [absent.h]\nlaunch:", 11, "cannot find the header 'absent.h'"),
-    ("launch:", "flags: [--no-such-flag]\nlaunch:", 11, "no-such-flag", "under nvidia, amd"),
+    ("launch:", "flags: [--no-such-flag]\nlaunch:", 11, "no-such-flag", "each of nvidia, amd"),
     ("i * warp_size", "i * warpsize", 18, "Did you mean 'warp_size'?", "in variant T=f32"),
     ("i * warp_size", "i * cols", 18, "write it without {{ }}"),
     ("i * warp_size", "target.vender", 18, "Did you mean 'vendor'?"),

@@ -4,7 +4,9 @@ import re
 
 from projects import REPOSITORY
 
-DOCUMENTED = re.findall(r"```jinja\n(.*?)```", (REPOSITORY / "docs/format.md").read_text(), re.S)
+DOCUMENTED = re.findall(
+    r"```jinja\n(.*?)```", (REPOSITORY / "docs/reference/format.md").read_text(), re.S
+)
 TEMPLATES = dict(zip(("row_sum", "by_case", "total"), DOCUMENTED, strict=True))
 TEMPLATES["fill"] = """
 {#---

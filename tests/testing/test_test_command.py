@@ -240,7 +240,7 @@ def test_device_without_torch_says_what_to_install(check, monkeypatch):
 
 @pytest.mark.slow
 def test_the_conformance_kernels_pass(tmp_path):
-    result = warpbuild("test", REPOSITORY / "tests/include/conformance", "--out", tmp_path)
+    result = warpbuild("test", REPOSITORY / "tests/support/conformance", "--out", tmp_path)
     assert result.status == 0, result.err
     assert "no input reached" not in result.out
 

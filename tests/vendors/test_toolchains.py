@@ -233,4 +233,4 @@ def test_the_whole_device_api_compiles(tmp_path, request, vendor):
         options = ("--targets", "sm_90", "--toolchain", f"nvidia={request.getfixturevalue('nvcc')}")
     else:
         options = ("--targets", "sm_70", "--toolchain", "nvidia=nvrtc12")
-    build(REPOSITORY / "tests/include/conformance", *options, out=tmp_path)
+    build(REPOSITORY / "tests/support/conformance", *options, out=tmp_path)

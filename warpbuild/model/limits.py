@@ -1,4 +1,4 @@
-"""How large a project's input may be. docs/format.md states these; they may rise, never fall."""
+"""How large a project's input may be. The manual states these; they may rise, never fall."""
 
 FILE_BYTES = 1 << 20
 YAML_DEPTH = 32

@@ -12,7 +12,7 @@ from projects import REPOSITORY
 from .interpreter.code_object import CodeObject
 
 # Each is a folder, then options for `warpbuild build`.
-CONFORMANCE = (REPOSITORY / "tests/include/conformance",)
+CONFORMANCE = (REPOSITORY / "tests/support/conformance",)
 CONTROLS = (REPOSITORY / "tests/vendors/amd/controls",)
 SOFTMAX = (REPOSITORY, "--kernels", "softmax")
 SOFTMAX_RELATIVES = (REPOSITORY, "--kernels", "log_softmax,softmax_backward,log_softmax_backward")

@@ -31,6 +31,7 @@ class Rig:
             # HIP needs a newer libstdc++ than the system's, which NumPy would load first.
             "LD_PRELOAD": f"{stub}:{prefix / 'lib' / 'libstdc++.so.6'}",
             "WARPBUILD_HIP_RUNTIME": "",
+            "PYTHONPATH": str(REPOSITORY / "tests/support"),
             "OPENBLAS_NUM_THREADS": "1",
         }
         arguments = prefix / HIP_LIBRARY, objdump, *processors

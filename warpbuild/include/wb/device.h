@@ -1,4 +1,4 @@
-// Everything that a kernel's body can use, on every target. See docs/device-api.md.
+// Everything that a kernel's body can use, on every target. See docs/reference/device-api.md.
 #pragma once
 
 #include <wb/base.h>
@@ -34,7 +34,7 @@ struct strides {
 
 }  // namespace wb
 
-// The project's fast-math flags hold from here on: see compile/float_flags.py.
+// The project's fast-math flags hold from here on: see vendors/float_flags.py.
 #ifdef WB_FLOAT_PRAGMAS
 WB_FLOAT_PRAGMAS
 #endif

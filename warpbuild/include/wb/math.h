@@ -1,4 +1,4 @@
-// Floating-point functions under their CUDA and HIP names. See docs/math.md.
+// Floating-point functions under their CUDA and HIP names. See docs/reference/math.md.
 #pragma once
 
 #include <wb/math/constants.h>

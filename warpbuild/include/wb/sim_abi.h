@@ -41,7 +41,7 @@ void wb_sim_yield(void);
 __attribute__((noreturn)) void wb_sim_trap(const char *why, wb_sim_site site);
 __attribute__((format(printf, 1, 2))) int wb_sim_printf(const char *format, ...);
 
-/* Only compile/instrument.py calls these. Each `place` has an address of its own. */
+/* Only vendors/sim/instrument.py calls these. Each `place` has an address of its own. */
 enum { WB_SIM_READS = 1, WB_SIM_WRITES = 2, WB_SIM_VOLATILE = 4 };
 void wb_sim_access(const void *address, __SIZE_TYPE__ bytes, unsigned alignment, unsigned kind,
                    const char *place);

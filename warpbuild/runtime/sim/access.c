@@ -1,4 +1,4 @@
-/* Judges each memory access of a checked kernel. compile/instrument.py inserts the calls. */
+/* Judges each memory access of a checked kernel. vendors/sim/instrument.py inserts the calls. */
 
 #include "machine.h"
 

@@ -1,8 +1,8 @@
 """Compares the conformance kernels with NumPy.
 
-    warpbuild build tests/include/conformance --out build/conformance
-    python tests/include/conformance/checks.py build/conformance  # on the GPU, through torch
-    python tests/include/conformance/checks.py build/conformance --sim sim64
+    warpbuild build tests/support/conformance --out build/conformance
+    python tests/support/conformance/checks.py build/conformance  # on the GPU, through torch
+    python tests/support/conformance/checks.py build/conformance --sim sim64
 
 It needs neither warpbuild nor pytest, so it runs wherever the build was copied.
 """
