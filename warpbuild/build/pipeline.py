@@ -18,6 +18,7 @@ from ..model.spec import Project
 from ..model.unit import Source, Unit
 from ..vendors.zig import this_machine
 from .compile import compile_sources
+from .cut import cut
 from .host import generate_host
 from .link import Linker
 from .machine import facts_of
@@ -69,11 +70,12 @@ def build(project: Project, options: Options) -> Build:
     facts = facts_of(project, machine)
     units = plan(project) if options.units is None else options.units
     warnings = _check_coverage(project, units)
-    sources = render([unit for unit in units if unit.variants], project.root)
+    rendered = render([unit for unit in units if unit.variants], project.root)
+    sources, headers = cut(rendered, project.root, resources)
     review = options.review
     findings = meanwhile(lambda: review(sources, project.root, cache) if review else [])
     try:
-        compiled = compile_sources(sources, project.root, resources)
+        compiled = compile_sources(sources, project.root, resources, headers)
     except BuildError:
         prune(cache.folder, limit)  # the units that did compile are kept
         raise

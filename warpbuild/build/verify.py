@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ..base.errors import BuildError, Location, Problem
+from ..base.errors import BuildError, Location, Problem, fail
 from ..engine.cache import Cache, digest
 from ..model.spec import Parameter
 from ..model.unit import Entry, Variant, parameters
@@ -25,6 +26,7 @@ _LARGEST_ALIGNMENT = 8
 class Verified:
     object: CodeObject
     functions: dict[str, Function]  # by the planned entries' symbols
+    constants: dict[tuple[str, str], int]  # of `cpp_constants`, by variant symbol and name
 
 
 def verify(objects: Iterable[CodeObject], resources: Resources) -> list[Verified]:
@@ -42,10 +44,27 @@ def verify(objects: Iterable[CodeObject], resources: Resources) -> list[Verified
                 remedy = "Define the function in a header under `includes`."
                 problems.append(Problem(f"{name} is declared but not defined", at, remedy, target))
         planned = [entry.symbol for entry in code.unit.entries if entry.symbol in functions]
-        verified.append(Verified(code, {symbol: functions[symbol] for symbol in planned}))
+        verified.append(
+            Verified(code, {symbol: functions[symbol] for symbol in planned}, _constants(code))
+        )
     if problems:
         raise BuildError(problems)
     return verified
+
+
+def _constants(code: CodeObject) -> dict[tuple[str, str], int]:
+    """Each value is a template argument, so every kind of object has it in a mangled name."""
+    if not (planned := code.unit.cpp_constants):
+        return {}
+    found = re.findall(rb"11wb_constantILi(\d+)ELx(n?\d+)E", code.code)
+    values = {int(number): int(value.replace(b"n", b"-")) for number, value in found}
+    if len(values) != len(planned):
+        raise fail(
+            "the code object lacks the values of `cpp_constants`",
+            Location(code.unit.kernel.path),
+            _REMEDY,
+        )
+    return {pair: values[number] for number, pair in enumerate(planned)}
 
 
 def _facts(code: CodeObject, cache: Cache) -> Facts:

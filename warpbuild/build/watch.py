@@ -31,7 +31,10 @@ def watch(
     for kernel in project.kernels:
         for folder in kernel.include_dirs:
             read.add(folder)
-            looked_for |= {Path(os.path.normpath(folder / name)) for name in kernel.includes}
+            looked_for |= {
+                Path(os.path.normpath(folder / name))
+                for name in (*kernel.includes, *kernel.sources)
+            }
             # A folder beside the template hides one of that name in the project's folder.
             looked_for.add(kernel.path.parent / os.path.relpath(folder, root))
     patterns = [

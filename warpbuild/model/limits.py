@@ -9,7 +9,7 @@ EXPRESSION_DEPTH = 100  # this and the next count through the definitions of nam
 EXPRESSION_TERMS = 2000
 
 # Of one kernel.
-VARIANTS = 1024  # before `build_if`
+VARIANTS = 4096  # before `build_if`
 CASES = 64
 ITEMS = 64  # each of arguments, `let` values and steps
 CHOICE_BITS = 64  # one for each axis value that the arguments choose
@@ -18,6 +18,6 @@ REPEATS = 65_536  # of a step
 
 # Of one kernel for one target, over all of its variants.
 RENDERED_CHARACTERS = 16 << 20
-RENDERED_LINES = 100_000
+RENDERED_LINES = 400_000
 LOOP_STEPS = 1_000_000
 MACRO_CALLS = 200_000

@@ -10,7 +10,19 @@ from .expr import Value
 from .spec import Case, Kernel, Parameter, Step
 from .targets import Target
 
-__all__ = ["Entry", "Source", "Unit", "Variant", "parameters", "spell"]
+__all__ = [
+    "SOURCES_END",
+    "SOURCES_START",
+    "Entry",
+    "Source",
+    "Unit",
+    "Variant",
+    "parameters",
+    "spell",
+]
+
+# Between these lines a rendered unit includes its `sources`, until they are cut.
+SOURCES_START, SOURCES_END = "// What the body reaches of `sources`:", "// The end of `sources`."
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,11 @@ class Unit:
     def entries(self) -> list[Entry]:
         return [entry for variant in self.variants for entry in variant.entries]
 
+    @property
+    def cpp_constants(self) -> list[tuple[str, str]]:
+        """A variant's symbol and a name, for each value that its code must state, by number."""
+        return [(one.symbol, name) for one in self.variants for name in one.case.cpp_constants]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -61,6 +78,8 @@ class Source:
     text: str
     templates: tuple[Path, ...]
     looked_for: frozenset[Path]  # where a new template would matter
+    originals: tuple[Path, ...] = ()  # the files that code was cut from
+    missing_headers: tuple[str, ...] = ()  # those that they include, and that were read as empty
 
     @property
     def without_target_name(self) -> str:
@@ -72,7 +91,7 @@ def parameters(kernel: Kernel, case: Case) -> list[Parameter]:
     """The device signature. Rendering, verifying and launching all follow this list."""
     axes = [axis.name for axis in case.axes]
     found = [parameter for argument in kernel.arguments for parameter in argument.parameters(axes)]
-    found += [Parameter(name, "dimension") for name in kernel.dimensions]
+    found += [Parameter(name, "dimension") for name in kernel.dimensions if name not in axes]
     found += [Parameter(name, "let") for name in case.lets]
     return [*found, Parameter("repetition", "repetition")] if case.repeats else found
 

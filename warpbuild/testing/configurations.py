@@ -11,6 +11,7 @@ from ..base.errors import BuildError, Location, Problem, merge
 from ..base.text import decode, encode
 from ..build.compile import compile_sources
 from ..build.compile.headers import Headers
+from ..build.cut import cut
 from ..build.plan import plan
 from ..build.render import render
 from ..build.resources import Resources
@@ -159,7 +160,8 @@ def _errors_on(project: Project, kernel: Kernel, gpu: Target, jobs: int | None) 
 
 def _errors(sources: Sequence[Source], root: Path, jobs: int | None) -> list[Problem]:
     try:
-        compile_sources(sources, root, Resources(Workers(jobs)))
+        resources = Resources(Workers(jobs))
+        compile_sources(cut(sources, root, resources)[0], root, resources)
     except BuildError as error:
         return error.problems
     return []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from ..model.targets import VENDORS, Target
 from ..model.unit import Source, Unit
 
 __all__ = ["Compiler", "Toolbox", "Workspace", "search_path", "vendor_digest"]
+
+_LANGUAGE_FLAG = re.compile(r"-[DU]\w|--(?:un)?define-macro=|--?std=")
 
 _Tool = TypeVar("_Tool")
 
@@ -58,6 +61,8 @@ class Toolbox:
 
 
 class Compiler(ABC):
+    only_reads = False  # true of one that makes no code
+
     def __init__(self, unit: Unit, toolbox: Toolbox) -> None:
         self.unit = unit
         self.target = unit.target
@@ -70,6 +75,12 @@ class Compiler(ABC):
 
     def user_flags(self) -> Sequence[str]:
         return self.unit.kernel.flags[self.target.vendor]
+
+    def language_flags(self) -> list[str]:
+        """Those of the user's flags that every compiler takes, and that change what code says."""
+        vendors = dict.fromkeys((self.target.vendor, self.target.real.vendor))
+        flags = [flag for vendor in vendors for flag in self.unit.kernel.flags[vendor]]
+        return list(filter(_LANGUAGE_FLAG.match, flags))
 
     def what_it_compiles(self, source: Source) -> list[str]:
         """Units that agree in this, and in flags and headers, share one compilation."""

@@ -58,11 +58,15 @@ class Vendor(ABC):
         """For a compiler's message that is about its installation, and not about the code."""
         return ""
 
-    # Surveying
+    # Reading a unit with zig's clang, to cut or to survey it
 
-    def survey_flags(self, target: Target, names_a_processor: bool) -> list[str]:
+    def clang_flags(self, target: Target, names_a_processor: bool) -> list[str]:
         """With these, zig's clang sees a unit as the vendor's compiler does."""
         return ["-x", "c++", "--target=nvptx64", f"-DWB_{self.name.upper()}"]
+
+    def version_flags(self, toolchain: ToolchainKeys) -> list[str]:
+        """Macros by which existing code asks for the vendor's compiler, or its version."""
+        return ["-U__NVPTX__"]
 
     def readable_form(self, target: Target) -> Target | None:
         """A form of code for `used_parameters`, in case that clang cannot read the unit."""

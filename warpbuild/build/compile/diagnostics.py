@@ -10,7 +10,7 @@ from pathlib import Path
 from ...base.errors import Location, Problem, location_of, suggest
 from ...base.paths import INCLUDE_DIR
 from ...model.dtypes import DType
-from ...model.unit import Unit, parameters
+from ...model.unit import Source, Unit, parameters
 from ...vendors import ALL_VENDORS, vendor_of
 
 __all__ = ["read_log"]
@@ -23,7 +23,9 @@ _MESSAGES = (
 _UNPLACED = re.compile(r"(?:[\w.-]+:? +)?(?:fatal |command-line )?(?:error|fatal) *: (?P<text>.*)")
 _INSTANTIATED = re.compile(r'.* at line (?P<line>\d+)(?: of "?(?P<file>.+?)"?)?$')
 _VARIANT = re.compile(r"(?P<path>.*) \((?P<label>\w+=[\w= -]+)\)")
-_UNDECLARED = re.compile(r"""(?:identifier|no member|no member named) ["'](\w+)["']""")
+_UNDECLARED = re.compile(
+    r"""(?:identifier|no \w+(?: named)?|type name|template named) ["'](\w+)["']"""
+)
 _MOST_SHOWN = 5
 
 
@@ -53,10 +55,10 @@ def _messages(log: str) -> list[_Message]:
     return messages
 
 
-def read_log(log: str, unit: Unit, root: Path) -> list[Problem]:
+def read_log(log: str, source: Source, root: Path) -> list[Problem]:
     problems: dict[object, Problem] = {}
     for message in _messages(log):
-        problem = _problem(message, unit, root)
+        problem = _problem(message, source, root)
         problems.setdefault((problem.at, problem.severity), problem)
     # After one mistake, a compiler's later errors are mostly its echoes.
     errors = [problem for problem in problems.values() if problem.severity == "error"]
@@ -64,8 +66,8 @@ def read_log(log: str, unit: Unit, root: Path) -> list[Problem]:
     return first_variant[:_MOST_SHOWN] or list(problems.values())
 
 
-def _problem(message: _Message, unit: Unit, root: Path) -> Problem:
-    at, variant = None, ""
+def _problem(message: _Message, source: Source, root: Path) -> Problem:
+    unit, at, variant = source.unit, None, ""
     for file, line in message.places:
         if match := _VARIANT.fullmatch(file):
             file, variant = match["path"], variant or match["label"]
@@ -78,6 +80,8 @@ def _problem(message: _Message, unit: Unit, root: Path) -> Problem:
         at, variant, remedy = _place_by_text(text, unit)
     if match := _UNDECLARED.search(text):
         remedy = _remedy_for_name(match[1], unit)
+        if at and at.path in source.originals:
+            remedy = _remedy_in_sources(match[1], source, at)
     own = [note for note in message.notes if not note.startswith(Path(unit.kernel.path).name)]
     at, details = at or Location(unit.kernel.path), "\n".join(own[:2])
     return Problem(text, at, remedy, (unit.target.name,), variant, details, message.severity)
@@ -96,6 +100,27 @@ def _place_by_text(text: str, unit: Unit) -> tuple[Location | None, str, str]:
         return None, "", remedy
     labels = [v.label for v in unit.variants if any(entry.symbol in text for entry in v.entries)]
     return None, labels[0] if labels else "", ""
+
+
+def _remedy_in_sources(name: str, source: Source, at: Location) -> str:
+    remedy = f"If '{name}' is a host function or variable, device code cannot use it."
+    if not source.missing_headers:
+        return remedy
+    # The likeliest first: a header is often named like its namespace, or like what it declares.
+    words = set(re.findall(r"[a-z0-9]{3,}", at.source_line().lower()))
+
+    def likeness(header: str) -> tuple[bool, int, bool]:
+        parts = re.findall(r"[a-z0-9]{3,}", header.lower())
+        is_like = any(part in name.lower() for part in parts)
+        return is_like, len(words.intersection(parts)), "." in header
+
+    headers = sorted(source.missing_headers, key=likeness, reverse=True)
+    shown = ", ".join(headers[:_MOST_SHOWN]) + (", ..." if headers[_MOST_SHOWN:] else "")
+    return (
+        f"'{name}' may be from a header that was not found, or is supported only in part: {shown}."
+        "\nAdd that header's folder to `include_dirs`, or declare the name in a header under "
+        f"`includes`.\n{remedy}"
+    )
 
 
 def _remedy_for_name(name: str, unit: Unit) -> str:

@@ -27,6 +27,7 @@ _INCLUDE = re.compile(
         rb'|(?:%s)(?:~\w+\()+~"?(?P<argument>[^"()\s]+)' % (_DIRECTIVE, _DIRECTIVE)
     ).replace(b"~", _GAP)
 )
+_DEFINE = re.compile(rb"#%sdefine" % _GAP)
 _EMBED = re.compile(rb"#%sembed|__has_embed" % _GAP)
 _HEADER_FLAG = re.compile(
     r"-I|--?(include|imacros|isystem|iquote|idirafter|pre-include|system-include)"
@@ -71,6 +72,16 @@ class Headers:
                     self._included[key] = list(self._direct(text, path.parent, include_dirs, path))
                 pending += self._included[key]
         return sorted(found)
+
+    def missing_from(self, text: bytes, folder: Path, include_dirs: Sequence[Path]) -> set[str]:
+        """The names that these files include, and that some file may not find."""
+        texts = [text, *(self.contents[p] for p in self.reachable(text, folder, include_dirs))]
+        matches = (match for one in texts for match in _INCLUDE.finditer(one))
+        return {
+            os.fsdecode(match["name"] or match["argument"])
+            for match in matches
+            if not _DEFINE.match(match[0]) or b"." in match[0]
+        }
 
     def _direct(
         self, text: bytes, folder: Path, include_dirs: Sequence[Path], file: Path | None = None

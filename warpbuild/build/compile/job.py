@@ -53,6 +53,11 @@ class Job:
     include_dirs: list[str]
     is_portable: bool  # whether it reads nothing else of the user's
 
+    @property
+    def paths(self) -> list[Path]:
+        """Of the headers, where they really are."""
+        return [Path(os.path.normpath(self.root / name)) for name in self.headers]
+
     def ingredients(self) -> Ingredients:
         compiler = self.compiler
         return Ingredients(

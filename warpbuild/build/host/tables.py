@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...base.ctext import c_string
@@ -50,20 +50,27 @@ class KernelTables:
         rows, first_entry, code = [], 0, packed.code.object
         for variant in code.unit.variants:
             check = self.size_checks.function_for(variant, code.findings)
-            rows.append(self._row(variant, first_entry, check))
+            rows.append(self._row(variant, first_entry, check, packed.code.constants))
             first_entry += len(variant.entries)
         if rows not in self.variant_tables:
             self.variant_tables.append(rows)
         return _Code(target, packed, self.variant_tables.index(rows))
 
-    def _row(self, variant: Variant, first_entry: int, check: int | None) -> str:
+    def _row(
+        self,
+        variant: Variant,
+        first_entry: int,
+        check: int | None,
+        stated: Mapping[tuple[str, str], int],
+    ) -> str:
         case = variant.case
         index = [other.name for other in self.kernel.cases].index(case.name)
         label, symbol = c_string(variant.label), c_string(variant.symbol)
         base = f"{label}, {symbol}, {self._choice_bits(variant):#x}, {index}, {first_entry}"
         base += ", NULL" if check is None else f", wb_check_narrowing_{check}"
         threads = ", ".join(str(entry.max_threads) for entry in variant.entries)
-        values = [f".{name} = {c_value(variant.values[name])}" for name in self.columns[case.name]]
+        known = {**variant.values, **{n: stated[variant.symbol, n] for n in case.cpp_constants}}
+        values = [f".{name} = {c_value(known[name])}" for name in self.columns[case.name]]
         own = f", .in_{case.name or 'kernel'} = {{{', '.join(values)}}}" if values else ""
         return f"{{.base = {{{base}}}, .max_threads = {{{threads}}}{own}}}"
 

@@ -13,7 +13,7 @@ from ...base.paths import INCLUDE_DIR
 from ...model.dtypes import DType
 from ...model.expr import Expression, Needs, Value, device_number, evaluate
 from ...model.spec import Kernel, Parameter
-from ...model.unit import Entry, Source, Unit, Variant, parameters
+from ...model.unit import SOURCES_END, SOURCES_START, Entry, Source, Unit, Variant, parameters
 from .body import Body
 from .lines import Line, with_directives
 
@@ -92,6 +92,7 @@ class _Writer:
         self.body = body
         self.root = root
         self.path = f"src/device/{unit.kernel.name}/{unit.target.file_stem}.cu"
+        self.constant_numbers = {pair: n for n, pair in enumerate(unit.cpp_constants)}
         self.shared_defines = self._defines_of_every_variant()
 
     def _defines_of_every_variant(self) -> dict[str, Value]:
@@ -129,10 +130,17 @@ class _Writer:
         yield f"#define WB_WARP_SIZE {self.unit.warp_size}"
         yield "#include <wb/device.h>"
         yield from _defines(self.shared_defines)
-        for name in kernel.includes:
+        yield from self.includes(kernel.includes)
+        if kernel.sources:
+            yield from (SOURCES_START, *self.includes(kernel.sources), SOURCES_END)
+        if self.unit.cpp_constants:
+            yield "template <int, long long> __device__ char wb_constant = 0;  // read by its name"
+
+    def includes(self, names: Iterable[str]) -> Iterator[str]:
+        for name in names:
             if at := location_of(name):
                 yield f"#line {at.line} {c_string(self.relative(at.path))}"
-            yield f"#include {_header_path(kernel, name, self.root)}"
+            yield f"#include {_header_path(self.unit.kernel, name, self.root)}"
 
     def variant(self, namespace: str, variant: Variant, lines_above: int) -> list[str]:
         params = parameters(self.unit.kernel, variant.case)
@@ -149,18 +157,31 @@ class _Writer:
         lines = ["", f"#line {lines_above + 3} {c_string(self.path)}"]
         lines += [f"namespace {namespace} {{" + (f"  // {variant.label}" if variant.label else "")]
         lines += [*self.declarations(variant), *_defines(own), *with_directives(body, names)]
+        lines += self.cpp_values(variant)
         lines += [f"#undef {name}" for name in dict.fromkeys([*own, *self.macros(body)])]
         # An unclosed brace shows below the body: keep such errors on the template's last line.
         last = f"#line {max(line.number for line in body if not line.file)} {c_string(names[0])}"
         lines += [last, "}"]
         for entry in variant.entries:
             lines += [last, *self.entry(namespace, entry, params)]
+        for name in variant.case.cpp_constants:
+            number = self.constant_numbers[variant.symbol, name]
+            stated = f"wb_constant<{number}, {namespace}::wb_{name}_value>"
+            lines += [last, f"template __device__ char {stated};"]
         return lines
+
+    def cpp_values(self, variant: Variant) -> Iterator[str]:
+        for name, text in variant.case.cpp_constants.items():
+            if at := location_of(text):
+                yield f"#line {at.line} {c_string(self.relative(at.path))}"
+            yield f"constexpr long long wb_{name}_value = ({' '.join(text.split())});"
 
     def declarations(self, variant: Variant) -> Iterator[str]:
         for name, value in variant.values.items():
             if isinstance(value, DType):
                 yield f"using {name} = {value.device_type};"
+        for name in filter(variant.values.__contains__, self.unit.kernel.dimensions):
+            yield f"constexpr int64_t {name} = {_literal(variant.values[name])};"
         for scalar in self.unit.kernel.scalars:
             if scalar.name in variant.values:
                 dtype = evaluate(scalar.dtype.root, lambda symbol: variant.values[symbol.name])

@@ -18,6 +18,10 @@ constexpr bool is_atomic_half = is_one_of<T, f16, bf16, __half2, __nv_bfloat162>
 template <size_t Bytes>
 struct atomic_word;
 template <>
+struct atomic_word<1> {
+  using type = uint8_t;
+};
+template <>
 struct atomic_word<2> {
   using type = uint16_t;
 };
@@ -123,6 +127,36 @@ WB_ATOMIC_BUILTIN(atomicExch, is_atomic_integer, __scoped_atomic_exchange_n)
 #undef WB_ATOMIC_BUILTIN
 
 WB_ATOMIC_ON_WORDS(atomicExch, (wb::detail::is_one_of<T, float, double>))
+
+#define WB_ATOMIC_SCOPED(name, condition, builtin)                         \
+  WB_ATOMIC(name##_block, wb::detail::condition<T>) {                      \
+    return wb::detail::finish_atomic(                                      \
+        builtin(address, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_WRKGRP)); \
+  }                                                                        \
+  WB_ATOMIC(name##_system, wb::detail::condition<T>) {                     \
+    return wb::detail::finish_atomic(                                      \
+        builtin(address, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_SYSTEM)); \
+  }
+WB_ATOMIC_SCOPED(atomicAdd, is_atomic_number, __scoped_atomic_fetch_add)
+WB_ATOMIC_SCOPED(atomicSub, is_atomic_integer, __scoped_atomic_fetch_sub)
+WB_ATOMIC_SCOPED(atomicAnd, is_atomic_integer, __scoped_atomic_fetch_and)
+WB_ATOMIC_SCOPED(atomicOr, is_atomic_integer, __scoped_atomic_fetch_or)
+WB_ATOMIC_SCOPED(atomicXor, is_atomic_integer, __scoped_atomic_fetch_xor)
+WB_ATOMIC_SCOPED(atomicMin, is_atomic_integer, __scoped_atomic_fetch_min)
+WB_ATOMIC_SCOPED(atomicMax, is_atomic_integer, __scoped_atomic_fetch_max)
+WB_ATOMIC_SCOPED(atomicExch, is_atomic_integer, __scoped_atomic_exchange_n)
+#undef WB_ATOMIC_SCOPED
+
+#define WB_ATOMIC_CAS(name, scope)                                                              \
+  template <class T, wb::detail::enable_if_t<wb::detail::is_atomic_integer<T>> = 0>             \
+  WB_INLINE T name(T *address, wb::detail::same_t<T> expected, wb::detail::same_t<T> desired) { \
+    __scoped_atomic_compare_exchange_n(address, &expected, desired, false, __ATOMIC_RELAXED,    \
+                                       __ATOMIC_RELAXED, scope);                                \
+    return wb::detail::finish_atomic(expected);                                                 \
+  }
+WB_ATOMIC_CAS(atomicCAS_block, __MEMORY_SCOPE_WRKGRP)
+WB_ATOMIC_CAS(atomicCAS_system, __MEMORY_SCOPE_SYSTEM)
+#undef WB_ATOMIC_CAS
 
 WB_ATOMIC(atomicAdd, wb::detail::is_atomic_half<T>) {
   return wb::detail::atomic_update(address, [=](T old) { return old + value; });

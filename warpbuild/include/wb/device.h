@@ -8,7 +8,9 @@
 #include <wb/barriers.h>
 #include <wb/block.h>
 #include <wb/half.h>
+#include <wb/hints.h>
 #include <wb/intrinsics.h>
+#include <wb/packed_integers.h>
 #include <wb/vec.h>
 #include <wb/warp.h>
 #include <wb/warp_intrinsics.h>

@@ -22,6 +22,18 @@ WB_INLINE constexpr lane_mask lanes_below(int count) {
 
 namespace detail {
 
+template <class T>
+constexpr bool is_whole_mask = warp_size == 32 || sizeof(T) == 8;
+
+#if WB_WARP_SIZE == 32
+#define WB_NARROW_MASK
+#else
+#define WB_NARROW_MASK                                                                        \
+  __attribute__((                                                                             \
+      unavailable("this target has 64 lanes, so a 32-bit mask leaves half of them out: pass " \
+                  "wb::full_mask or a wb::lane_mask, or set 'logical_warp: 32'")))
+#endif
+
 #if WB_WARP_SIZE == 64
 
 #define WB_NARROWED_BALLOT                                                           \
@@ -62,11 +74,11 @@ constexpr bool is_mask_operand = is_integer<T> || is_one_of<T, bool, ballot_resu
 #define WB_BALLOT_ARITHMETIC(Result, op)                                                         \
   WB_BALLOT_OPERATOR(Result, op)                                                                 \
   template <class A, class B, enable_if_t<is_one_of<ballot_result, A, B> && sizeof(A) == 8> = 0> \
-  WB_INLINE constexpr A &operator op##=(A &a, B b) {                                          \
+  WB_INLINE constexpr A &operator op## = (A & a, B b) {                                          \
     return a = A(lane_mask(a) op lane_mask(b));                                                  \
   }                                                                                              \
   template <class A, enable_if_t<sizeof(A) < 8> = 0>                                             \
-  WB_NARROWED_BALLOT __device__ A &operator op##=(A &, ballot_result);
+  WB_NARROWED_BALLOT __device__ A &operator op## = (A &, ballot_result);
 
 WB_BALLOT_ARITHMETIC(ballot_result, &)
 WB_BALLOT_ARITHMETIC(ballot_result, |)
@@ -92,9 +104,7 @@ struct mask_argument {
   template <class T, enable_if_t<sizeof(T) == 8> = 0>
   WB_INLINE constexpr mask_argument(T mask) : bits(mask) {}
   template <class T, enable_if_t<sizeof(T) < 8, long> = 0>
-  __attribute__((unavailable(
-      "this target has 64 lanes, so a 32-bit mask leaves half of them out: pass wb::full_mask "
-      "or a wb::lane_mask, or set 'logical_warp: 32'"))) __device__ mask_argument(T);
+  WB_NARROW_MASK __device__ mask_argument(T);
 };
 
 #else

@@ -77,21 +77,7 @@ struct wb_survey_parameter {
 #define WB_NVIDIA 1
 #define __CUDACC__ 1
 
-// The most used of NVIDIA's own intrinsics. Each is a function of unknown effect.
-template <class T> T __ldca(const T *);
-template <class T> T __ldcg(const T *);
-template <class T> T __ldcs(const T *);
-template <class T> T __ldcv(const T *);
-template <class T> T __ldlu(const T *);
-template <class T> void __stcg(T *, wb::detail::same_t<T>);
-template <class T> void __stcs(T *, wb::detail::same_t<T>);
-template <class T> void __stwb(T *, wb::detail::same_t<T>);
-template <class T> void __stwt(T *, wb::detail::same_t<T>);
-template <class T> T __reduce_add_sync(unsigned, T);
-template <class T> T __reduce_max_sync(unsigned, T);
-template <class T> T __reduce_min_sync(unsigned, T);
-template <class T> unsigned __match_any_sync(unsigned, T);
-template <class T, class Sum> Sum __dp4a(T, T, Sum);
+// NVIDIA's own intrinsics, as functions of unknown effect.
 size_t __cvta_generic_to_global(const void *);
 size_t __cvta_generic_to_shared(const void *);
 #endif

@@ -33,8 +33,9 @@ class Needs(enum.Flag):
     CHOICE = enum.auto()  # an axis that the arguments choose: known in a variant, and in a call
     CALL = enum.auto()
     DEVICE = enum.auto()
+    CODE = enum.auto()  # read back once it is compiled
 
-    RUN_TIME = CALL | DEVICE
+    RUN_TIME = CALL | DEVICE | CODE
     ARGUMENTS = CALL | CHOICE
 
 

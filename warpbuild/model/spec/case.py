@@ -33,6 +33,7 @@ class CaseReader:
         self.header = header
         self.declarations = {declaration.name: declaration for declaration in declarations}
         self.constants = header.constants | own.constants
+        self.cpp_constants = header.cpp_constants | own.cpp_constants
         self.lets = header.let | own.let
         self.names = Names()
         self.scope = Scope()
@@ -40,6 +41,12 @@ class CaseReader:
             name: _read_axis(name, values)
             for name, values in (header.variants | own.variants).items()
         }
+        given = [d for d in declarations if d.role in ("in", "inout")]
+        self.dimension_axes = [
+            name
+            for name in self.axes
+            if name not in self.declarations and any(name in d.shape for d in given)
+        ]
         self.choices = self._find_choices()
         self._declare_axes_and_values()
         self.arguments: dict[str, Argument] = {}
@@ -47,19 +54,29 @@ class CaseReader:
         self._declare_arguments()
 
     def _find_choices(self) -> list[str]:
-        """Axes that name a scalar, or that decide the dtype of something the caller passes."""
+        """Axes that name a scalar or a dimension, or the dtype of what is passed."""
         passed = [d.dtype for d in self.declarations.values() if d.role not in ("", "scratch")]
-        return [name for name in self.axes if name in passed or name in self.declarations]
+        named = {*passed, *self.declarations, *self.dimension_axes}
+        return [name for name in self.axes if name in named]
 
     def _declare_axes_and_values(self) -> None:
         for axis in self.axes.values():
-            if axis.name not in self.declarations:
+            if axis.name in self.dimension_axes:
+                if axis.kind is not Kind.INT:
+                    cause = f"the axis '{axis.name}' is a dimension, so its values must be integers"
+                    raise fail(cause, axis.name, "List sizes, or rename one of them.")
+            elif axis.name not in self.declarations:
                 self.names.declare(axis.name, "an axis")
                 needs = Needs.CHOICE if axis.name in self.choices else Needs.VARIANT
                 self.scope.add(Symbol(axis.name, "axis", axis.kind, needs))
         for name, text in self.constants.items():
             self.names.declare(name, "a constant")
             self.scope.add_constant(name, text, self._case_needs(name, "constants"))
+        for name, text in self.cpp_constants.items():
+            if not text.strip():
+                raise fail(f"'{name}' has no value", name, "Give it an expression of C++.")
+            self.names.declare(name, "a C++ constant")
+            self.scope.add(Symbol(name, "constant", Kind.INT, Needs.VARIANT | Needs.CODE))
         _check_count(list(self.lets), "`let` values")
         for name, text in self.lets.items():
             self.names.declare(name, "a `let` value")
@@ -101,11 +118,13 @@ class CaseReader:
             Symbol(name, "tensor", Kind.TENSOR, Needs.CALL, strides=strides, optional=optional)
         )
         taken = {*self.declarations, *self.axes, *self.constants, *self.lets, "warp_size"}
+        taken = taken.union(self.cpp_constants).difference(self.dimension_axes)
         for entry in declared.shape:
             if entry.isidentifier() and entry not in taken and entry not in self.dimensions:
                 self.names.declare(entry, "a dimension")
                 self.dimensions.append(entry)
-                self.scope.add(Symbol(entry, "dimension", Kind.INT, Needs.CALL))
+                needs = Needs.CHOICE if entry in self.dimension_axes else Needs.CALL
+                self.scope.add(Symbol(entry, "dimension", Kind.INT, needs))
 
     def _dtype(self, declared: Declaration) -> Expression:
         if declared.dtype not in (*DTYPES, *self.axes, *self.constants):
@@ -175,6 +194,7 @@ class CaseReader:
             tensors=tuple(a for a in self.arguments.values() if isinstance(a, Tensor)),
             axes=tuple(self.axes.values()),
             constants=tuple(scope.constants.values()),
+            cpp_constants=self.cpp_constants,
             defines={
                 name: scope.at_build_time(text or "1", f"the macro '{name}'", ())
                 for name, text in defines.items()

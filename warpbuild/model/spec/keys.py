@@ -140,7 +140,9 @@ class CaseKeys(_Keys, frozen=True, kw_only=True):
     require: list[Scalar] = []
     launch: LaunchKeys | None = None
     steps: dict[str, StepKeys] = {}
+    cpp_constants: dict[str, Scalar] = {}
     includes: list[str] = []
+    sources: list[str] = []
     include_dirs: list[str] = []
     defines: dict[str, Scalar] = {}
     logical_warp: Scalar | None = None

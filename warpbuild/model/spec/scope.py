@@ -27,6 +27,7 @@ _BUILTINS = (
 _SOURCES = {
     Needs.CALL: "the call",
     Needs.DEVICE: "the device",
+    Needs.CODE: "the compiled code",
     Needs.VARIANT: "the variant",
     Needs.TARGET: "the target",
 }

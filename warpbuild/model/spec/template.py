@@ -66,6 +66,10 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
         *(_header_folder(path, root, text) for layer in layers for text in layer.include_dirs),
         *(find_folder(root, text) for text in project.include_dirs),
     ]
+    sources = tuple(dict.fromkeys(text for layer in layers for text in layer.sources))
+    # Builds usually put a file's own folder on the search path, so that <name.h> finds it too.
+    beside = (Path(os.path.normpath(folder / text)) for text in sources for folder in folders)
+    folders += [file.parent for file in beside if os.path.isfile(file)]  # noqa: PTH113 (never raises)
     _check_same_interface(readers)
     read_cases = tuple(reader.read(project.defines) for reader in readers)
     words = find_words(read_cases)
@@ -82,6 +86,7 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
         cases=read_cases,
         words=words,
         includes=tuple(dict.fromkeys(text for layer in layers for text in layer.includes)),
+        sources=sources,
         include_dirs=tuple(dict.fromkeys(folders)),
         flags={v: (*_flags(project.flags, v), *_flags(header.flags, v)) for v in VENDORS},
         toolchain=project.toolchain,

@@ -48,6 +48,7 @@ class Case:
     tensors: tuple[Tensor, ...]  # with the shapes of scratch as this case computes them
     axes: tuple[Axis, ...]
     constants: tuple[Constant, ...]  # each after those that it names
+    cpp_constants: Mapping[str, str]  # C++, whose values are read from the compiled code
     defines: Mapping[str, Expression]
     build_if: tuple[Expression, ...]
     lets: Mapping[str, Expression]  # each is just the name, whose symbol has the definition
@@ -86,6 +87,7 @@ class Kernel:
     cases: tuple[Case, ...]
     words: Mapping[str, Words]  # of each name whose value is text
     includes: tuple[str, ...]
+    sources: tuple[str, ...]
     include_dirs: tuple[Path, ...]
     flags: Mapping[str, tuple[str, ...]]  # by vendor
     toolchain: ToolchainKeys

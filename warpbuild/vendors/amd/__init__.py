@@ -52,11 +52,16 @@ class Amd(Vendor):
             return "Set ROCM_PATH to a ROCm that has this target, or use `amd: zig`."
         return ""
 
-    def survey_flags(self, target: Target, names_a_processor: bool) -> list[str]:
+    def clang_flags(self, target: Target, names_a_processor: bool) -> list[str]:
         # Any processor of that width will do, unless the code asks which it is.
         name = target.name if names_a_processor else _OF_EACH_WIDTH[target.warp_size]
         device = [f"--offload-arch={name}", "--offload-device-only", "--no-gpu-bundle-output"]
         return ["-x", "hip", *device, "-nogpulib", "-nogpuinc", "-DWB_AMD"]
+
+    def version_flags(self, toolchain: ToolchainKeys) -> list[str]:
+        major, minor = 6, 4  # the HIP whose device functions the device header follows
+        version = (f"_MAJOR={major}", f"_MINOR={minor}", f"={major}{minor:02}00000")
+        return ["-D__HIP_PLATFORM_AMD__", *(f"-DHIP_VERSION{ending}" for ending in version)]
 
     def read(self, target: Target, code: bytes, log: str) -> Facts:
         from .reader import read_code_object  # slow to import, and a warm build does not need it

@@ -47,7 +47,7 @@ class Nvidia(Vendor):
     def remedy(self, message: str, target: Target) -> str:
         return remedy_for_target(target) if re.search("gpu.architecture", message) else ""
 
-    def survey_flags(self, target: Target, names_a_processor: bool) -> list[str]:
+    def clang_flags(self, target: Target, names_a_processor: bool) -> list[str]:
         number = target.processor.capability * 10
         macros = [f"__CUDA_ARCH__={number}", f"__CUDA_ARCH_LIST__={number}"]
         if target.suffix:
@@ -56,7 +56,16 @@ class Nvidia(Vendor):
             macros.append(f"__CUDA_ARCH_SPECIFIC__={number}")
             macros.append(f"__CUDA_ARCH_FEAT_SM{number // 10}_ALL")
         own = [f"-D{macro}" for macro in macros] if names_a_processor else []
-        return [*super().survey_flags(target, names_a_processor), *own]
+        return [*super().clang_flags(target, names_a_processor), *own]
+
+    def version_flags(self, toolchain: ToolchainKeys) -> list[str]:
+        if toolchain.nvidia in NVRTC_NAMES:
+            version = NVRTC_NAMES[toolchain.nvidia]().nvrtc.version
+        else:
+            version = find_nvcc(toolchain.nvidia).version
+        major, minor = map(int, version.split(".")[:2])
+        macros = (f"__CUDACC_VER_MAJOR__={major}", f"__CUDACC_VER_MINOR__={minor}", "__NVCC__")
+        return ["-U__clang__", *(f"-D{macro}" for macro in macros)]
 
     def readable_form(self, target: Target) -> Target | None:
         return Target(target.processor, target.suffix, is_ptx=True)

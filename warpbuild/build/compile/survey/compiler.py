@@ -35,7 +35,6 @@ _FLAGS = (
     *("-gline-tables-only", "-fdebug-compilation-dir=.", *CLANG_FLAGS),
     *("-mllvm", "-inline-threshold=1000000", "-mllvm", f"-opt-disable={_SKIPPED_PASSES}"),
 )
-_LANGUAGE_FLAG = re.compile(r"-[DU]\w|--(?:un)?define-macro=|--?std=")
 _ENTRY = re.compile(
     r"^WB_ENTRY\(\d+, \d+\) void (\w+)\(.*\n(?:  wb::detail::.*\n)?  (wb_v\d+::\w+)\(.*", re.M
 )
@@ -44,6 +43,8 @@ _UNUSED = re.compile(r"^(?:// .*|#define WB_[A-Z]+ 1)\n", re.M)
 
 class Survey(Clang):
     """Targets share a survey as far as the user's code does not tell them apart."""
+
+    only_reads = True
 
     def __init__(self, source: Source, toolbox: Toolbox, headers: Iterable[bytes]) -> None:
         super().__init__(source.unit, toolbox)
@@ -56,7 +57,7 @@ class Survey(Clang):
 
     def own_flags(self) -> list[str]:
         vendor = vendor_of(self.target) if self.names_a_target else RICHEST_DIALECT
-        return [*vendor.survey_flags(self.target, self.names_a_processor), *_FLAGS]
+        return [*vendor.clang_flags(self.target, self.names_a_processor), *_FLAGS]
 
     def identity(self) -> list[str]:
         return [*super().identity(), *(real.identity() if (real := self._real()) else ())]
@@ -98,9 +99,7 @@ class Survey(Clang):
         return vendor.compiler(replace(self.unit, target=form), self.toolbox) if form else None
 
     def user_flags(self) -> list[str]:
-        vendors = dict.fromkeys((self.target.vendor, self.target.real.vendor))
-        flags = [flag for vendor in vendors for flag in self.unit.kernel.flags[vendor]]
-        return list(filter(_LANGUAGE_FLAG.match, flags))
+        return self.language_flags()
 
     def _text(self, rendered: str) -> str:
         """The unit with the survey's header and entries, and without its target's name."""

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ....base.errors import Location, Problem
 from ....model.unit import Variant
@@ -77,8 +75,8 @@ def _gaps(variant: Variant, findings: Mapping[str, Findings]) -> Iterator[_Gap]:
 
 def _guards(job: Job) -> list[Location]:
     """Those that ask for NVIDIA's architecture come first, since they are the usual cause."""
-    files = {path: path.read_bytes() for path in job.source.templates}
-    files |= {Path(os.path.normpath(job.root / name)): text for name, text in job.headers.items()}
+    files = {path: path.read_bytes() for path in (*job.source.templates, *job.source.originals)}
+    files |= zip(job.paths, job.headers.values(), strict=True)
     guards = [
         (b"__CUDA_ARCH" not in match[0], Location(path, text.count(b"\n", 0, match.start()) + 1))
         for path, text in files.items()

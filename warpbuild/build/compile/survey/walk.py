@@ -110,7 +110,9 @@ class _Walker:
 
     def follow_pointers(self, instruction: Instruction) -> None:
         tensors = self.tensors_in(instruction.rest)
-        if instruction.operation in _POINTER_OPERATIONS:
+        if instruction.operation == "inttoptr":  # as from a table of addresses
+            self.pointers[instruction.result] = set(self.inputs.tensors.values())
+        elif instruction.operation in _POINTER_OPERATIONS:
             self.pointers[instruction.result] = tensors
         elif instruction.operation == "load":
             self.used |= tensors.intersection(self.inputs.read_only)

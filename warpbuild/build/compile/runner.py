@@ -1,0 +1,78 @@
+"""Looks each job up in the caches, and has the rest run, here or on a cluster."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...base.errors import BuildError, Problem
+from ...base.text import encode
+from ...model.unit import Source
+from ...vendors import vendor_of
+from ...vendors.compiler import Toolbox
+from ..resources import Resources
+from .cluster import compile_on_cluster
+from .diagnostics import read_log
+from .headers import Headers, flags_as_source
+from .job import Failure, Job, Output
+
+__all__ = ["Results", "make_job", "run_jobs"]
+
+
+@dataclass(frozen=True)
+class Results:
+    outputs: dict[str, Output]  # by key
+    ran: list[Job]  # those that were in no cache
+    notices: list[Problem]  # about the cluster
+
+
+def make_job(source: Source, root: Path, toolbox: Toolbox, headers: Headers) -> Job:
+    kernel = source.unit.kernel
+    text = flags_as_source(kernel.flags[source.unit.target.vendor]) + encode(source.text)
+    paths = headers.reachable(text, root, kernel.include_dirs)
+    return Job(
+        source,
+        vendor_of(source.unit.target).compiler(source.unit, toolbox),
+        root,
+        {os.path.relpath(path, root): headers.contents[path] for path in paths},
+        [*(os.path.relpath(folder, root) for folder in kernel.include_dirs), "."],
+        is_portable=headers.absolute.isdisjoint(paths),
+    )
+
+
+def run_jobs(title: str, jobs: Mapping[str, Job], resources: Resources) -> Results:
+    """`jobs` are by their keys."""
+    cache, scheduler = resources.cache, resources.scheduler
+    outputs = {key: output for key in jobs if (output := cache.get(key, Output))}
+    cache.fetch(absent := [key for key in jobs if key not in outputs])
+    outputs |= {key: output for key in absent if (output := cache.get(key, Output))}
+    missing = {key: job for key, job in jobs.items() if key not in outputs}
+    failures: dict[str, Failure] = {}
+
+    def keep(key: str, outcome: Output | Failure) -> None:
+        if isinstance(outcome, Failure):
+            failures[key] = outcome
+        else:
+            outputs[key] = outcome
+            cache.put(key, outcome, share=True)
+
+    remote = {key: job for key, job in missing.items() if scheduler and job.is_portable}
+    notices = compile_on_cluster(scheduler, remote, keep) if scheduler and remote else []
+    # The longest first, so that no core idles at the end.
+    local = [key for key in missing if key not in remote]
+    local.sort(key=lambda key: (missing[key].compiler.only_reads, -len(missing[key].source.text)))
+    resources.workers.map(title, lambda key: keep(key, missing[key].run()), local)
+    if failures:
+        failed = [(job, failures[key]) for key, job in missing.items() if key in failures]
+        # What stops a compiler may stop the survey too, and is reported once.
+        failed = [pair for pair in failed if not pair[0].compiler.only_reads] or failed
+        raise BuildError(problem for pair in failed for problem in _problems(*pair))
+    return Results(outputs, list(missing.values()), notices)
+
+
+def _problems(job: Job, failure: Failure) -> list[Problem]:
+    problems = read_log(failure.log, job.source, job.root)
+    explained = any(problem.severity == "error" for problem in problems)
+    return problems if explained else failure.problems

@@ -1,0 +1,93 @@
+"""Runs the cut as one more compilation of a unit, so that it is cached and shared like one."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from ...base.paths import INCLUDE_DIR
+from ...base.text import decode, encode
+from ...engine.cache import digest, folder_digest
+from ...model.targets import Target
+from ...model.unit import SOURCES_END, SOURCES_START, Source
+from ...vendors import vendor_of
+from ...vendors.clang import CLANG_FLAGS, Clang
+from ...vendors.compiler import Toolbox, Workspace
+from .declarations import read_declarations
+from .libraries import headers_for
+from .listing import MISSING, START, Listing
+from .reach import Reach, words_of
+
+__all__ = ["Cutter", "Excerpts"]
+
+_PRELUDE = INCLUDE_DIR / "wb/compat/sources.h"
+_UP = 16  # the most that the name of a missing header can lead up with `..`
+
+
+@dataclass(frozen=True)
+class Excerpts:
+    text: bytes
+    missing_headers: list[str]
+
+
+class Cutter(Clang):
+    only_reads = True
+
+    def __init__(self, source: Source, toolbox: Toolbox, missing: Iterable[str]) -> None:
+        super().__init__(source.unit, toolbox)
+        self.purpose = f"reading the sources of {source.unit.kernel.name} for {self.target.name}"
+        above, _, body = source.text.partition(SOURCES_END)
+        # The device header's macros are left for the real compiler to expand.
+        above = above.partition("\n")[2].replace("#include <wb/device.h>", "")
+        self._input = above.replace(SOURCES_START, START).replace(source.path, "src/device/")
+        self._roots = sorted(words_of(re.sub(r"^#line .*", "", body, flags=re.MULTILINE)))
+        self._missing = sorted(name for name in missing if not name.startswith("/"))
+
+    def own_flags(self) -> list[str]:
+        seen_as = vendor_of(self.target).clang_flags(self.target, names_a_processor=True)
+        macros = vendor_of(self.target).version_flags(self.unit.kernel.toolchain)
+        return [*seen_as, *macros, *CLANG_FLAGS, "-E", "-dD", "-w"]
+
+    def user_flags(self) -> list[str]:
+        return self.language_flags()
+
+    def what_it_compiles(self, source: Source) -> list[str]:
+        return [self._input, " ".join(self._roots), "\n".join(self._missing)]
+
+    def own_files(self) -> str:
+        return digest(folder_digest(Path(__file__).parent, "*.py"), _PRELUDE.read_bytes())
+
+    def least_driver(self, target: Target, code: bytes) -> str:
+        return ""
+
+    def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
+        listing = Listing(self._preprocess(workspace))
+        reach = Reach(listing, read_declarations(listing.code), self._roots)
+        lines = [f"#include <{header}>" for header in headers_for(reach.words)]
+        lines += [f"namespace {name} {{}}" for name in reach.foreign_namespaces()]
+        pieces = (listing.excerpt(*span) for span in reach.spans())
+        lines += [piece for piece in pieces if re.search(r"^(?!#line) *\S", piece, re.MULTILINE)]
+        for name, rest in reach.macros.items():
+            lines += [f"#undef {name}", f"#define {name}{rest}"]
+        excerpts = Excerpts(encode("\n".join(lines)), list(listing.missing))
+        return [msgspec.msgpack.encode(excerpts)], ""
+
+    def _preprocess(self, workspace: Workspace) -> str:
+        empty = workspace.scratch.joinpath("missing", *["up"] * _UP)
+        empty.mkdir(parents=True)
+        for name in self._missing:
+            path = Path(os.path.normpath(empty / name))
+            if path.is_relative_to(workspace.scratch / "missing"):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(encode(f"{MISSING} {name}\n"))
+        workspace.source.write_bytes(encode(self._input))
+        output = workspace.scratch / "unit.ii"
+        paths = [f"-I{folder}" for folder in (*workspace.include_dirs, empty)]
+        files = ("-include", _PRELUDE, workspace.source.name, "-o", output)
+        self.zig(workspace, "clang", *self.flags, *paths, *files)
+        return decode(output.read_bytes(), "surrogateescape")

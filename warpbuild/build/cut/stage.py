@@ -1,0 +1,50 @@
+"""Replaces each unit's `sources` by what its body reaches of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from ...base.text import decode, encode
+from ...model.unit import SOURCES_END, SOURCES_START, Source
+from ...vendors.compiler import Toolbox
+from ..compile.headers import Headers
+from ..compile.job import Job
+from ..compile.runner import make_job, run_jobs
+from ..resources import Resources
+from .cutter import Cutter, Excerpts
+
+__all__ = ["cut"]
+
+
+def cut(
+    sources: Sequence[Source], root: Path, resources: Resources
+) -> tuple[list[Source], Headers]:
+    """Also returns the files that it read, so that the next stage sees the same ones."""
+    headers, toolbox = Headers(), Toolbox(resources.machine)
+    jobs: dict[int, Job] = {}
+    for index, source in enumerate(sources):
+        if source.unit.kernel.sources:
+            job = make_job(source, root, toolbox, headers)
+            missing = headers.missing_from(
+                encode(source.text), root, source.unit.kernel.include_dirs
+            )
+            jobs[index] = replace(job, compiler=Cutter(source, toolbox, missing))
+    keys = {index: job.ingredients().key for index, job in jobs.items()}
+    outputs = run_jobs(
+        "Reading sources", {keys[i]: job for i, job in jobs.items()}, resources
+    ).outputs
+    result = list(sources)
+    for index, job in jobs.items():
+        found = msgspec.msgpack.decode(outputs[keys[index]].codes[0], type=Excerpts)
+        above, _, rest = job.source.text.partition(SOURCES_START)
+        kept = decode(found.text, "surrogateescape")
+        text = f"{above}{SOURCES_START}\n{kept}\n{rest[rest.index(SOURCES_END) :]}"
+        originals = tuple(job.paths)
+        result[index] = replace(
+            job.source, text=text, originals=originals, missing_headers=tuple(found.missing_headers)
+        )
+    return result, headers

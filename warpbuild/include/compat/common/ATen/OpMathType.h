@@ -1,0 +1,4 @@
+// It comes with acc_type.
+#pragma once
+
+#include <ATen/AccumulateType.h>

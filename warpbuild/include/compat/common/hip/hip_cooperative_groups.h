@@ -1,0 +1,4 @@
+// HIP's name for it.
+#pragma once
+
+#include <cooperative_groups.h>

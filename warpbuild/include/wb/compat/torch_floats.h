@@ -1,0 +1,125 @@
+// c10::Half and c10::BFloat16. Unlike CUDA's types they mix freely with other numbers.
+#pragma once
+
+#include <wb/device.h>
+
+namespace c10 {
+namespace detail {
+
+template <class T>
+using if_number =
+    wb::detail::enable_if_t<wb::detail::is_integer<T> || wb::detail::is_one_of<T, float, double>>;
+
+template <class Native>
+struct alignas(2) reduced_float {
+  unsigned short x;
+
+  struct from_bits_t {};
+  static WB_INLINE constexpr from_bits_t from_bits() { return {}; }
+
+  reduced_float() = default;
+  WB_INLINE constexpr reduced_float(unsigned short bits, from_bits_t) : x(bits) {}
+  WB_INLINE reduced_float(float value) : reduced_float(Native(value)) {}
+  WB_INLINE reduced_float(const Native &value) : x(wb::detail::bit_cast<unsigned short>(value)) {}
+  WB_INLINE operator float() const { return float(wb::detail::bit_cast<Native>(x)); }
+  WB_INLINE operator Native() const { return wb::detail::bit_cast<Native>(x); }
+
+  // With a float or a double the result has that type, and with an integer it has this one.
+#define WB_WITH(Other, Result, op)                                \
+  friend WB_INLINE Result operator op(reduced_float a, Other b) { \
+    return Result(float(a)) op Result(b);                         \
+  }                                                               \
+  friend WB_INLINE Result operator op(Other a, reduced_float b) { \
+    return Result(a) op Result(float(b));                         \
+  }
+#define WB_ARITHMETIC(op)                                                                \
+  friend WB_INLINE reduced_float operator op(reduced_float a, reduced_float b) {         \
+    return float(a) op float(b);                                                         \
+  }                                                                                      \
+  friend WB_INLINE reduced_float &operator op## = (reduced_float & a, reduced_float b) { \
+    return a = a op b;                                                                   \
+  }                                                                                      \
+  friend WB_INLINE float &operator op## = (float &a, reduced_float b) {                  \
+    return a op## = float(b);                                                            \
+  }                                                                                      \
+  WB_WITH(float, float, op)                                                              \
+  WB_WITH(double, double, op)                                                            \
+  WB_WITH(int, reduced_float, op)                                                        \
+  WB_WITH(int64_t, reduced_float, op)
+  WB_ARITHMETIC(+)
+  WB_ARITHMETIC(-)
+  WB_ARITHMETIC(*)
+  WB_ARITHMETIC(/)
+#undef WB_ARITHMETIC
+#undef WB_WITH
+
+#define WB_COMPARISON(op)                                               \
+  friend WB_INLINE bool operator op(reduced_float a, reduced_float b) { \
+    return float(a) op float(b);                                        \
+  }                                                                     \
+  template <class T, class = if_number<T>>                              \
+  friend WB_INLINE bool operator op(reduced_float a, T b) {             \
+    return float(a) op b;                                               \
+  }                                                                     \
+  template <class T, class = if_number<T>>                              \
+  friend WB_INLINE bool operator op(T a, reduced_float b) {             \
+    return a op float(b);                                               \
+  }
+  WB_COMPARISON(==)
+  WB_COMPARISON(!=)
+  WB_COMPARISON(<)
+  WB_COMPARISON(>)
+  WB_COMPARISON(<=)
+  WB_COMPARISON(>=)
+#undef WB_COMPARISON
+
+  friend WB_INLINE reduced_float operator-(reduced_float a) { return -float(a); }
+};
+
+template <class Native>
+WB_INLINE reduced_float<Native> __ldg(const reduced_float<Native> *address) {
+  return ::__ldg(reinterpret_cast<const Native *>(address));
+}
+
+}  // namespace detail
+
+using Half = detail::reduced_float<wb::f16>;
+using BFloat16 = detail::reduced_float<wb::bf16>;
+
+}  // namespace c10
+
+namespace at {
+using namespace c10;
+}
+namespace torch {
+using namespace at;
+}
+
+namespace wb {
+namespace detail {
+
+template <class T>
+struct torch_type {
+  using type = T;
+};
+template <>
+struct torch_type<f16> {
+  using type = c10::Half;
+};
+template <>
+struct torch_type<bf16> {
+  using type = c10::BFloat16;
+};
+
+}  // namespace detail
+
+// A dtype as PyTorch's kernels spell it, and a tensor as they take it.
+template <class T>
+using scalar_t = typename detail::torch_type<T>::type;
+
+template <class T>
+WB_INLINE scalar_t<T> *as_torch(const T *tensor) {
+  return reinterpret_cast<scalar_t<T> *>(const_cast<T *>(tensor));
+}
+
+}  // namespace wb

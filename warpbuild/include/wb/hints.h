@@ -1,0 +1,56 @@
+// NVIDIA's hints about caches and about the order of kernels, for the targets that lack them.
+#pragma once
+
+#include <wb/atomic.h>
+
+#ifndef WB_NVIDIA
+
+namespace wb::detail {
+
+// Code also uses the hints that bypass the first cache to see what other blocks have written.
+template <class T>
+WB_INLINE T load_afresh(const T *address) {
+#ifdef WB_AMD
+  using Word = typename atomic_word<alignof(T) < 8 ? alignof(T) : 8>::type;
+  Word words[sizeof(T) / sizeof(Word)];
+  for (size_t i = 0; i < sizeof words / sizeof(Word); i++)
+    words[i] = __scoped_atomic_load_n(reinterpret_cast<const Word *>(address) + i, __ATOMIC_RELAXED,
+                                      __MEMORY_SCOPE_DEVICE);
+  return bit_cast<T>(words);
+#else
+  return *address;
+#endif
+}
+
+}  // namespace wb::detail
+
+#define WB_LOAD(name, value)           \
+  template <class T>                   \
+  WB_INLINE T name(const T *address) { \
+    return value;                      \
+  }
+WB_LOAD(__ldca, *address)
+WB_LOAD(__ldcs, *address)
+WB_LOAD(__ldlu, *address)
+WB_LOAD(__ldcg, wb::detail::load_afresh(address))
+WB_LOAD(__ldcv, wb::detail::load_afresh(address))
+#undef WB_LOAD
+
+#define WB_STORE(name)                                           \
+  template <class T>                                             \
+  WB_INLINE void name(T *address, wb::detail::same_t<T> value) { \
+    *address = value;                                            \
+  }
+WB_STORE(__stcg)
+WB_STORE(__stcs)
+WB_STORE(__stwb)
+WB_STORE(__stwt)
+#undef WB_STORE
+
+#endif
+
+// A kernel starts only once the one before it has ended, so these have nothing to do.
+template <int = 0>
+WB_INLINE void cudaGridDependencySynchronize() {}
+template <int = 0>
+WB_INLINE void cudaTriggerProgrammaticLaunchCompletion() {}
