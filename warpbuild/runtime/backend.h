@@ -83,7 +83,5 @@ typedef struct wb_backend {
                          wb_enqueue enqueue);
 } wb_backend;
 
-extern const wb_backend wb_cuda_backend, wb_hip_backend;
-
 /* Streams 0, 1 and 2 stand for "the default stream of whichever device is current". */
 static inline bool wb_is_default_stream(void *stream) { return (uintptr_t)stream <= 2; }

@@ -4,26 +4,11 @@
 #include <inttypes.h>
 
 #include "backend.h"
+#include "cuda_backend.h"
+#include "hip_backend.h"
 #include "overlap.h"
 #include "refusals.h"
-
-WB_COLD bool wb_has_words(const char *label, const char *words);
-
-WB_FOLDED int64_t wb_read_integer(const void *args, int offset, wb_dtype dtype) {
-  const bool is_signed = wb_is_signed(dtype);
-  const int64_t size = wb_sizeof(dtype);
-  if (size == 8) return WB_FIELD(const int64_t, args, offset);
-  const uint64_t bits = size == 4   ? WB_FIELD(const uint32_t, args, offset)
-                        : size == 2 ? WB_FIELD(const uint16_t, args, offset)
-                                    : WB_FIELD(const uint8_t, args, offset);
-  const int spare = 64 - 8 * (int)size;
-  return is_signed ? (int64_t)(bits << spare) >> spare : (int64_t)bits;
-}
-
-WB_FOLDED bool wb_is_candidate(const wb_variant *variant, const wb_call *call, const char *forced) {
-  return (variant->choices & call->choices) == call->choices &&
-         (!forced || wb_has_words(variant->label, forced));
-}
+#include "scalars.h"
 
 WB_FOLDED wb_status wb_check_rules(const wb_kernel *kernel, const void *args, const wb_call *call) {
   return call->fault ? wb_report_fault(kernel, args, call) : WB_OK;

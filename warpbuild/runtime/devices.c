@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cuda_backend.h"
 #include "error.h"
+#include "hip_backend.h"
 #include "selection.h"
 
 enum { CLOSED, OPEN, FORKED };

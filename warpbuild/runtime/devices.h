@@ -16,8 +16,3 @@ wb_status wb_find_module(wb_device *device, const wb_kernel *kernel, const char 
                          wb_module **module);
 wb_status wb_load_function(wb_device *device, wb_module *module, const wb_variant *variant,
                            int step);
-
-static inline const wb_variant *wb_variant_at(const wb_module *module, int index) {
-  return (const void *)((const char *)module->code->variants +
-                        index * module->kernel->variant_size);
-}

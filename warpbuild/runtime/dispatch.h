@@ -4,6 +4,7 @@
 
 #include "checks.h"
 #include "devices.h"
+#include "variants.h"
 
 enum { WB_WORKSPACE_ALIGNMENT = 256 };
 

@@ -2,8 +2,9 @@
 
 #include <inttypes.h>
 
-#include "checks.h"
-#include "devices.h"
+#include "backend.h"
+#include "scalars.h"
+#include "variants.h"
 
 /* ", with rows = 8, cols = 100" */
 static void append_arguments(const wb_kernel *kernel, const void *args) {

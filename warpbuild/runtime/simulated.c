@@ -1,10 +1,9 @@
-/* The simulators, as a backend with one device for each.
- * sim32 and sim64 have both vendors' limits. */
+#include "simulated.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend.h"
 #include "error.h"
 #include "sim/sim.h"
 

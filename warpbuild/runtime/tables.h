@@ -207,8 +207,7 @@ typedef struct {
   const struct wb_backend *simulator;
 } wb_library;
 
-extern const wb_library wb_this_library;
-extern const struct wb_backend wb_simulator_backend;
+extern const wb_library wb_this_library; /* generated */
 
 static inline int64_t wb_sizeof(int64_t dtype) { return wb_dtypes[dtype].size; }
 static inline bool wb_is_signed(int64_t dtype) { return wb_dtypes[dtype].encoding == WB_AS_INT; }

@@ -1,8 +1,10 @@
-/* Has a framework allocate an output or a workspace, and checks what it gives. A setting or a mode
- * may change that: JAX gives int32 for int64, and a fake tensor has no memory. */
+#include "allocation.h"
+
 #include <string.h>
 
-#include "binding.h"
+#include "names.h"
+#include "queue.h"
+#include "reading.h"
 
 static bool is_as_wanted(const wb_view *view, const wb_wanted *wanted) {
   return view->dtype == wanted->dtype && view->rank == wanted->rank &&

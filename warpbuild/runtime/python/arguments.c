@@ -1,8 +1,11 @@
-/* Matches a call's objects with the kernel's arguments, and converts the scalars. */
+#include "arguments.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "binding.h"
+#include "exceptions.h"
+#include "frameworks.h"
+#include "names.h"
 
 static const char *name_of(const wb_kernel *kernel, int index) {
   const wb_argument *argument = &kernel->arguments[index];

@@ -1,9 +1,16 @@
-/* A kernel's Python function, from its objects to its results. */
+#include "call.h"
+
 #include <string.h>
 
 #include "../backend.h"
 #include "../dispatch.h"
+#include "allocation.h"
+#include "arguments.h"
 #include "binding.h"
+#include "exceptions.h"
+#include "queue.h"
+#include "tensors.h"
+#include "torch.h"
 
 typedef PyObject *(*finisher)(wb_binding *binding, const wb_queue *queue, wb_call *call);
 

@@ -1,24 +1,13 @@
-/* The extension module. Importing it touches no driver. */
-#include <stdio.h>
+#include "module.h"
 
 #include "../devices.h"
 #include "../dispatch.h"
 #include "../selection.h"
-#include "binding.h"
-
-static PyObject *no_variant_error, *device_error;
-
-bool wb_raise(PyObject *type, const wb_kernel *kernel) {
-  PyErr_Format(type, "%s%s%s", kernel ? kernel->name : "", kernel ? ": " : "", wb_last_error());
-  return false;
-}
-
-bool wb_raise_status(wb_status status, const wb_kernel *kernel) {
-  return wb_raise(status == WB_INVALID_ARGUMENT ? PyExc_ValueError
-                  : status == WB_NO_VARIANT     ? no_variant_error
-                                                : device_error,
-                  kernel);
-}
+#include "call.h"
+#include "exceptions.h"
+#include "frameworks.h"
+#include "queue.h"
+#include "torch.h"
 
 static PyObject *set_frameworks(PyObject *module, PyObject *arguments) {
   (void)module;
@@ -75,14 +64,6 @@ static PyMethodDef helpers[] = {
     {0},
 };
 
-static PyObject *add_exception(PyObject *module, const char *name, PyObject *base,
-                               const char *doc) {
-  char qualified[512];
-  snprintf(qualified, sizeof qualified, "%s.%s", wb_this_library.name, name);
-  PyObject *type = PyErr_NewExceptionWithDoc(qualified, doc, base, NULL);
-  return PyModule_AddObjectRef(module, name, type) ? NULL : type;
-}
-
 static void *release_gil(void) { return PyEval_SaveThread(); }
 static void take_gil(void *thread) { PyEval_RestoreThread(thread); }
 
@@ -95,12 +76,7 @@ __attribute__((visibility("default"))) PyObject *PyInit__native(void) {
   wb_after_waiting = take_gil;
   PyObject *module = PyModule_Create2(&definition, PYTHON_ABI_VERSION);
   if (module && wb_init_selection() && wb_init_torch() &&
-      !PyModule_AddFunctions(module, helpers) &&
-      (no_variant_error = add_exception(module, "NoVariantError", PyExc_ValueError,
-                                        "The arguments are valid, but no variant takes them.")) &&
-      (device_error =
-           add_exception(module, "DeviceError", PyExc_RuntimeError,
-                         "No code runs on the device, or a driver or simulator failed.")))
+      !PyModule_AddFunctions(module, helpers) && wb_init_exceptions(module))
     return module;
   Py_DecRef(module);
   return NULL;

@@ -1,9 +1,12 @@
-/* Decides where a call runs: from its tensors, and from what use() has selected on this thread. */
+#include "queue.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "binding.h"
+#include "dlpack_abi.h"
+#include "exceptions.h"
+#include "reading.h"
 
 /* Each points into a string that the active use() keeps alive. */
 static pthread_key_t target_key, variant_key;

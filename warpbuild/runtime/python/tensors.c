@@ -1,49 +1,17 @@
-/* Binds dtypes, dimensions and strides from the tensors passed, and checks them. */
+#include "tensors.h"
+
 #include <inttypes.h>
 #include <string.h>
 
-#include "binding.h"
+#include "allocation.h"
+#include "exceptions.h"
+#include "names.h"
+#include "reading.h"
 
-/* The run of a view's dimensions that one declared dimension stands for. */
-typedef struct {
-  int first, count;
-} span;
-
-static span span_of(const wb_tensor *tensor, const wb_view *view, int d) {
+static wb_dimension_run span_of(const wb_tensor *tensor, const wb_view *view, int d) {
   const int extra = view->rank - tensor->rank;
-  if (tensor->star == WB_NONE || d < tensor->star) return (span){d, 1};
-  return d == tensor->star ? (span){d, 1 + extra} : (span){d + extra, 1};
-}
-
-static int64_t extent_of(const wb_view *view, span run) {
-  uint64_t extent = 1;
-  for (int d = run.first; d < run.first + run.count; d++) extent *= view->shape[d];
-  return (int64_t)extent;
-}
-
-bool wb_is_empty(const wb_view *view) { return extent_of(view, (span){0, view->rank}) == 0; }
-
-/* The one stride that walks a run, if there is one. A run of one element takes `stride` as it is.
- */
-static bool collapse(const wb_view *view, span run, int64_t *stride) {
-  int64_t inner = 1;
-  for (int d = run.first + run.count - 1; d >= run.first; inner *= view->shape[d--]) {
-    if (view->shape[d] == 1) continue;
-    if (inner == 1) *stride = view->strides[d];
-    if (view->strides[d] != *stride * inner) return false;
-  }
-  return true;
-}
-
-bool wb_is_contiguous(const wb_view *view) {
-  int64_t stride = 1;
-  return wb_is_empty(view) || (collapse(view, (span){0, view->rank}, &stride) && stride == 1);
-}
-
-void wb_append_tuple(const int64_t *values, int count) {
-  wb_append("(");
-  for (int i = 0; i < count; i++) wb_append("%s%" PRId64, i ? ", " : "", values[i]);
-  wb_append(count == 1 ? ",)" : ")");
+  if (tensor->star == WB_NONE || d < tensor->star) return (wb_dimension_run){d, 1};
+  return d == tensor->star ? (wb_dimension_run){d, 1 + extra} : (wb_dimension_run){d + extra, 1};
 }
 
 WB_COLD static void start_shape_error(const wb_tensor *tensor, const wb_view *view) {
@@ -99,11 +67,11 @@ static bool bind_dimensions(wb_binding *binding, const wb_tensor *tensor, const 
     const int index = tensor->shape[d].dimension;
     if (index == WB_NONE) continue;
     wb_dimension *dimension = &binding->dimensions[index];
-    const span run = span_of(tensor, view, d);
+    const wb_dimension_run run = span_of(tensor, view, d);
     if (!dimension->source) {
       dimension->source = tensor;
       WB_FIELD(int64_t, binding->args, binding->kernel->values[index].offset) =
-          extent_of(view, run);
+          wb_extent_of(view, run);
     }
     if (d != tensor->star) continue;
     if (!dimension->starred) {
@@ -141,10 +109,10 @@ static bool bind_memory(wb_binding *binding, const wb_tensor *tensor, const wb_v
   /* Where any stride would do, rules and kernels see a contiguous tensor's. */
   uint64_t dense = 1;
   for (int d = tensor->rank - 1; d >= 0; d--) {
-    const span run = span_of(tensor, view, d);
+    const wb_dimension_run run = span_of(tensor, view, d);
     strides[d] = (int64_t)dense;
-    dense *= extent_of(view, run);
-    if (!wb_is_empty(view) && !collapse(view, run, &strides[d]))
+    dense *= wb_extent_of(view, run);
+    if (!wb_is_empty(view) && !wb_collapse(view, run, &strides[d]))
       return refuse_layout(kernel, tensor, view, "one stride to walk the dimensions under the *");
   }
   return true;
@@ -200,7 +168,7 @@ bool wb_check_tensors(const wb_binding *binding, const wb_call *call) {
     if (!view->object) continue;
     if (view->dtype != expected->dtype) return refuse_dtype(binding, i, expected->dtype);
     for (int d = 0; d < tensor->rank; d++) {
-      if (extent_of(view, span_of(tensor, view, d)) == expected->extents[d]) continue;
+      if (wb_extent_of(view, span_of(tensor, view, d)) == expected->extents[d]) continue;
       const wb_extent *extent = &tensor->shape[d];
       start_shape_error(tensor, view);
       if (extent->text[strspn(extent->text, "0123456789")])

@@ -1,10 +1,9 @@
-/* DLPack shows a torch tensor's address, and none of the state that changes its meaning.
- * _torch_state.py judges that state. The code here only spares ordinary tensors the question. */
+#include "torch.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 
 #include "../overlap.h"
-#include "binding.h"
 
 static pthread_key_t thread_keys_address;
 

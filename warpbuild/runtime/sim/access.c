@@ -1,6 +1,8 @@
 /* Judges each memory access of a checked kernel. vendors/sim/instrument.py inserts the calls. */
 
 #include "machine.h"
+#include "report.h"
+#include "scheduler.h"
 
 /* Further than this from everything, an address tells nothing about what was meant. */
 enum { NEARBY_BYTES = 1 << 20, NULL_PAGE_BYTES = 1 << 16 };

@@ -1,7 +1,7 @@
 #define _GNU_SOURCE
 #include "crashes.h"
 
-#include "machine.h"
+#include "report.h"
 
 static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
 
@@ -52,10 +52,10 @@ static void install_handlers(void) {
     sigaction(crash_signals[i], &action, &previous_actions[crash_signals[i]]);
 }
 
-void wb_sim_crash_guard_start(wb_sim_crash_guard *guard) {
+void wb_sim_crash_guard_start(wb_sim_crash_guard *guard, wb_sim_machine *machine) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, install_handlers);
-  sigaltstack(&(stack_t){.ss_sp = guard->stack, .ss_size = sizeof guard->stack},
+  sigaltstack(&(stack_t){.ss_sp = machine->signal_stack, .ss_size = sizeof machine->signal_stack},
               &guard->caller_stack);
 }
 

@@ -5,11 +5,10 @@
 #include <signal.h>
 #include <wb/sim_abi.h>
 
-#include "crashes.h"
+#include "arena.h"
 #include "fiber.h"
+#include "launch.h"
 #include "order.h"
-#include "shared_memory.h"
-#include "sim.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -91,8 +90,8 @@ struct wb_sim_machine {
   wb_sim_stacks stacks;
   wb_sim_warp warps[WB_SIM_MAX_WARPS];
   wb_sim_lane lanes[WB_SIM_MAX_THREADS];
-  wb_sim_shared_memory shared;
-  wb_sim_crash_guard crash_guard;
+  wb_sim_arena shared;
+  char signal_stack[64 << 10]; /* for handlers, since a lane may have used up its own */
 };
 
 extern pthread_key_t wb_sim_machine_key;
@@ -102,25 +101,17 @@ static inline wb_sim_machine *wb_sim_this_machine(void) {
   return pthread_getspecific(wb_sim_machine_key);
 }
 
-/* scheduler.c */
-void wb_sim_create_lanes(wb_sim_machine *machine);
-wb_sim_outcome wb_sim_run_block(wb_sim_machine *machine);
-/* Leaves a lane for good, and makes wb_sim_run_block return. */
-_Noreturn void wb_sim_abandon(wb_sim_machine *machine, wb_sim_outcome outcome);
-/* Lets the others run, as a lane must that waits for memory to change. */
-void wb_sim_poll(wb_sim_machine *machine);
-/* In a shuffled order, may switch to any other lane: between a read and a write, for instance. */
-void wb_sim_preempt(wb_sim_machine *machine);
+/* This thread's machine, which is made on first use. NULL if memory has run out. */
+wb_sim_machine *wb_sim_get_machine(void);
 
-/* report.c: each appends to the launch's message. */
-__attribute__((format(printf, 2, 3))) void wb_sim_report(wb_sim_machine *machine,
-                                                         const char *format, ...);
-void wb_sim_report_place(wb_sim_machine *machine, const wb_sim_lane *lane);
-void wb_sim_report_culprit(wb_sim_machine *machine, const wb_sim_lane *lane);
-void wb_sim_report_block(wb_sim_machine *machine);
-void wb_sim_report_threads(wb_sim_machine *machine);
-/* These two also end the launch. */
-_Noreturn void wb_sim_fault(wb_sim_machine *machine, const wb_sim_lane *lane, const char *why);
-_Noreturn void wb_sim_diverged(wb_sim_machine *machine, const wb_sim_lane *a, const wb_sim_lane *b);
+static inline void wb_sim_return_to_caller(wb_sim_machine *machine, void **fiber,
+                                           wb_sim_outcome outcome) {
+  machine->interruptible = machine->in_kernel = false;
+  machine->outcome = outcome;
+  wb_sim_fiber_switch(fiber, machine->caller);
+}
+
+/* Leaves a lane for good, and returns to the caller. */
+_Noreturn void wb_sim_abandon(wb_sim_machine *machine, wb_sim_outcome outcome);
 
 #pragma GCC visibility pop

@@ -1,9 +1,8 @@
-/* Text that leaves the simulator: fault messages, and a kernel's printf. */
+#include "report.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "machine.h"
 
 /* Keeps a scattered set of threads from crowding the other groups out of the message. */
 enum { MAX_LISTED_RANGES = 6 };

@@ -1,9 +1,6 @@
-/* Runs one block. A lane runs until it waits, and then switches straight to the next lane.
- *
- * Lanes take turns (see order.h). A warp keeps the processor for several passes, so that its
- * stacks stay in cache, but not forever, so that a lane may spin on another warp's progress.
- */
-#include "machine.h"
+#include "scheduler.h"
+
+#include "report.h"
 
 enum { PASSES_PER_TURN = 64 };
 
@@ -79,18 +76,6 @@ static wb_sim_lane *begin_pass(wb_sim_warp *warp) {
   return release_block(machine);
 }
 
-static void return_to_caller(wb_sim_machine *machine, void **fiber, wb_sim_outcome outcome) {
-  machine->interruptible = machine->in_kernel = false;
-  machine->outcome = outcome;
-  wb_sim_fiber_switch(fiber, machine->caller);
-}
-
-void wb_sim_abandon(wb_sim_machine *machine, wb_sim_outcome outcome) {
-  void *discarded;
-  return_to_caller(machine, &discarded, outcome);
-  __builtin_unreachable();
-}
-
 static inline wb_sim_lane *later_in_pass(wb_sim_lane *lane) {
   const wb_sim_warp *warp = lane->warp;
   unsigned key = warp->machine->order.lane_key;
@@ -112,8 +97,8 @@ static inline void suspend(wb_sim_lane *lane) {
   if (next || (next = begin_pass(lane->warp)))
     switch_lanes(lane, next);
   else
-    return_to_caller(machine, &lane->fiber,
-                     machine->live_count ? WB_SIM_DEADLOCKED : WB_SIM_FINISHED);
+    wb_sim_return_to_caller(machine, &lane->fiber,
+                            machine->live_count ? WB_SIM_DEADLOCKED : WB_SIM_FINISHED);
 }
 
 static void wait_in(wb_sim_lane *lane, wb_sim_operation operation, wb_sim_site site) {

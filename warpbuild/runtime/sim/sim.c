@@ -3,41 +3,18 @@
 
 #include <errno.h>
 #include <fenv.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "crashes.h"
 #include "machine.h"
+#include "report.h"
+#include "scheduler.h"
 #include "watchdog.h"
 
 #define TIMEOUT_VARIABLE "WARPBUILD_SIM_TIMEOUT"
 enum { DEFAULT_TIMEOUT_SECONDS = 60, MAX_TIMEOUT_SECONDS = 1000000000 };
-
-pthread_key_t wb_sim_machine_key;
-static int key_error;
-
-static void free_machine(void *pointer) {
-  wb_sim_machine *machine = pointer;
-  wb_sim_stacks_free(&machine->stacks);
-  wb_sim_shared_free(&machine->shared);
-  free(machine);
-}
-
-static void create_key(void) {
-  key_error = pthread_key_create(&wb_sim_machine_key, free_machine);
-}
-
-static wb_sim_machine *get_machine(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, create_key);
-  if (key_error) return NULL;
-  if (!wb_sim_this_machine()) {
-    wb_sim_machine *machine = calloc(1, sizeof *machine);
-    if (pthread_setspecific(wb_sim_machine_key, machine)) free(machine);
-  }
-  return wb_sim_this_machine();
-}
 
 static bool read_timeout(wb_sim_machine *machine, double *seconds) {
   const char *text = getenv(TIMEOUT_VARIABLE);
@@ -78,7 +55,7 @@ static bool prepare(wb_sim_machine *machine) {
   const wb_sim_launch *launch = machine->launch;
   machine->thread_count = launch->block[0] * launch->block[1] * launch->block[2];
   if (!wb_sim_stacks_reserve(&machine->stacks, machine->thread_count) ||
-      !wb_sim_shared_begin_launch(&machine->shared, launch)) {
+      !wb_sim_arena_begin_launch(&machine->shared, launch)) {
     wb_sim_report(machine, "cannot allocate a block of %u threads: %s", machine->thread_count,
                   strerror(errno));
     return false;
@@ -99,7 +76,7 @@ static wb_sim_outcome run_grid(wb_sim_machine *machine) {
   for (uint64_t i = 0; i < tour.count; i++) {
     uint64_t block = wb_sim_tour_step(&tour);
     for (int axis = 0; axis < 3; block /= grid[axis++]) index[axis] = (unsigned)(block % grid[axis]);
-    wb_sim_shared_begin_block(&machine->shared);
+    wb_sim_arena_begin_block(&machine->shared);
     wb_sim_outcome outcome = wb_sim_run_block(machine);
     if (outcome != WB_SIM_FINISHED) return outcome;
   }
@@ -118,9 +95,10 @@ static bool run_with_timeout(wb_sim_machine *machine, double seconds) {
   fenv_t caller_environment;
   fegetenv(&caller_environment);
   fesetenv(FE_DFL_ENV);
-  wb_sim_crash_guard_start(&machine->crash_guard);
+  wb_sim_crash_guard crash_guard;
+  wb_sim_crash_guard_start(&crash_guard, machine);
   wb_sim_outcome outcome = run_grid(machine);
-  wb_sim_crash_guard_stop(&machine->crash_guard);
+  wb_sim_crash_guard_stop(&crash_guard);
   fesetenv(&caller_environment);
   if (seconds > 0) wb_sim_watchdog_stop(&watchdog);
 
@@ -135,7 +113,7 @@ static bool run_with_timeout(wb_sim_machine *machine, double seconds) {
 }
 
 bool wb_sim_run(const wb_sim_launch *launch, char *message, size_t capacity) {
-  wb_sim_machine *machine = get_machine();
+  wb_sim_machine *machine = wb_sim_get_machine();
   if (!machine) {
     snprintf(message, capacity, "cannot allocate the simulator's state");
     return false;

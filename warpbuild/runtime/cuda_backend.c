@@ -1,9 +1,9 @@
-/* The CUDA driver, opened with dlopen. Modules belong to a context. */
+#include "cuda_backend.h"
+
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "backend.h"
 #include "driver.h"
 #include "error.h"
 

@@ -1,5 +1,6 @@
-/* The HIP runtime of ROCm 5.7 to 7, opened with dlopen. Modules belong to a device. */
 #define _GNU_SOURCE
+#include "hip_backend.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
@@ -7,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend.h"
 #include "driver.h"
 #include "error.h"
 #include "inflate.h"

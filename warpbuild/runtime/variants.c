@@ -1,4 +1,4 @@
-#include "checks.h"
+#include "variants.h"
 
 #include <string.h>
 

@@ -1,0 +1,11 @@
+/* DLPack shows a torch tensor's address, and none of the state that changes its meaning.
+ * _torch_state.py judges that state. The code here only spares ordinary tensors the question. */
+#pragma once
+
+#include "view.h"
+
+bool wb_init_torch(void);
+bool wb_is_ordinary_torch(const wb_view *view);
+bool wb_ask_torch(const wb_kernel *kernel, const char *name, const wb_view *view);
+bool wb_check_ordinary_torch(const wb_kernel *kernel, const char *name, const wb_view *view);
+bool wb_mark_written(const wb_view *view);
