@@ -6,6 +6,17 @@
 #include "scalars.h"
 #include "variants.h"
 
+static void append_value(const wb_value *value, const void *args) {
+  const wb_dtype dtype = value->dtype;
+  if (wb_is_float(dtype))
+    wb_append("%g", wb_read_float(args, value->offset, dtype));
+  else if (wb_is_bool(dtype))
+    wb_append("%s", wb_read_integer(args, value->offset, dtype) ? "true" : "false");
+  else
+    wb_append(wb_is_signed(dtype) ? "%" PRId64 : "%" PRIu64,
+              wb_read_integer(args, value->offset, dtype));
+}
+
 /* ", with rows = 8, cols = 100" */
 static void append_arguments(const wb_kernel *kernel, const void *args) {
   int shown = 0;
@@ -16,16 +27,7 @@ static void append_arguments(const wb_kernel *kernel, const void *args) {
   for (int i = 0; i < kernel->value_count; i++) {
     const wb_value *value = &kernel->values[i];
     wb_append(", %s%s = ", shown++ ? "" : "with ", value->name);
-    if (value->dtype == WB_F32)
-      wb_append("%g", WB_FIELD(const float, args, value->offset));
-    else if (value->dtype == WB_F64)
-      wb_append("%g", WB_FIELD(const double, args, value->offset));
-    else if (value->dtype == WB_U64)
-      wb_append("%" PRIu64, WB_FIELD(const uint64_t, args, value->offset));
-    else if (value->dtype == WB_BOOL)
-      wb_append("%s", wb_read_integer(args, value->offset, WB_BOOL) ? "true" : "false");
-    else
-      wb_append("%" PRId64, wb_read_integer(args, value->offset, value->dtype));
+    append_value(value, args);
   }
 }
 

@@ -88,7 +88,7 @@ static inline bool wb_aligned(wb_call *call, const void *pointer, int64_t bytes)
 /* For a scalar whose dtype the tensors decide: the kernel's entry would narrow it silently. */
 static inline void wb_must_hold_int(wb_call *call, int64_t dtype, int64_t value) {
   const bool is_signed = wb_is_signed(dtype);
-  const int bits = dtype == WB_BOOL ? 1 : 8 * (int)wb_sizeof(dtype) - is_signed;
+  const int bits = wb_is_bool(dtype) ? 1 : 8 * (int)wb_sizeof(dtype) - is_signed;
   const int64_t rest = value >> (bits < 63 ? bits : 63);
   if (rest != 0 && !(is_signed && rest == -1)) wb_fault(call, "cannot hold its value");
 }

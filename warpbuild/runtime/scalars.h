@@ -13,3 +13,9 @@ WB_FOLDED int64_t wb_read_integer(const void *args, int offset, wb_dtype dtype) 
   const int spare = 64 - 8 * (int)size;
   return is_signed ? (int64_t)(bits << spare) >> spare : (int64_t)bits;
 }
+
+/* A caller passes a float of any smaller dtype as a `float`. */
+static inline double wb_read_float(const void *args, int offset, wb_dtype dtype) {
+  return wb_sizeof(dtype) == sizeof(double) ? WB_FIELD(const double, args, offset)
+                                            : WB_FIELD(const float, args, offset);
+}

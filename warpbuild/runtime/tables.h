@@ -211,6 +211,8 @@ extern const wb_library wb_this_library; /* generated */
 
 static inline int64_t wb_sizeof(int64_t dtype) { return wb_dtypes[dtype].size; }
 static inline bool wb_is_signed(int64_t dtype) { return wb_dtypes[dtype].encoding == WB_AS_INT; }
+static inline bool wb_is_bool(int64_t dtype) { return wb_dtypes[dtype].encoding == WB_AS_BOOL; }
+static inline bool wb_is_float(int64_t dtype) { return wb_dtypes[dtype].overflow > 0; }
 
 static inline const char *wb_dtype_name(int64_t dtype) {
   return wb_dtypes[dtype > 0 && dtype < WB_DTYPES_END ? dtype : 0].name;

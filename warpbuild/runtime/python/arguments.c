@@ -10,7 +10,7 @@
 static const char *name_of(const wb_kernel *kernel, int index) {
   const wb_argument *argument = &kernel->arguments[index];
   return argument->kind == WB_TENSOR ? kernel->tensors[argument->index].name
-                             : kernel->values[argument->index].name;
+                                     : kernel->values[argument->index].name;
 }
 
 WB_COLD static bool refuse_scalar(PyObject *type, const wb_kernel *kernel, const wb_value *scalar,
@@ -31,7 +31,7 @@ static bool store_float(const wb_kernel *kernel, const wb_value *scalar, PyObjec
   if (value == -1 && PyErr_Occurred())
     return refuse_scalar(object->ob_type == &PyLong_Type ? PyExc_ValueError : PyExc_TypeError,
                          kernel, scalar, object);
-  if (scalar->dtype == WB_F64) {
+  if (wb_sizeof(scalar->dtype) == sizeof(double)) {
     WB_FIELD(double, args, scalar->offset) = value;
     return true;
   }
@@ -71,13 +71,13 @@ static bool store_bool(const wb_kernel *kernel, const wb_value *scalar, PyObject
 
 static bool store_scalar(const wb_kernel *kernel, const wb_value *scalar, PyObject *object,
                          void *args) {
-  if (scalar->dtype == WB_BOOL) return store_bool(kernel, scalar, object, args);
+  if (wb_is_bool(scalar->dtype)) return store_bool(kernel, scalar, object, args);
   /* A tensor would convert itself to a number, and wait for its device to do so. */
   if (object->ob_type != &PyFloat_Type && object->ob_type != &PyLong_Type &&
       PyObject_HasAttr(object, WB_NAME("__dlpack__")))
     return refuse_scalar(PyExc_TypeError, kernel, scalar, object);
-  return scalar->dtype <= WB_F64 ? store_float(kernel, scalar, object, args)
-                                 : store_integer(kernel, scalar, object, args);
+  return wb_is_float(scalar->dtype) ? store_float(kernel, scalar, object, args)
+                                    : store_integer(kernel, scalar, object, args);
 }
 
 WB_COLD static bool refuse_call(const wb_kernel *kernel) {
