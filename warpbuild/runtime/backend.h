@@ -82,6 +82,3 @@ typedef struct wb_backend {
   wb_status (*supervise)(const wb_kernel *kernel, const void *args, wb_call *call,
                          wb_enqueue enqueue);
 } wb_backend;
-
-/* Streams 0, 1 and 2 stand for "the default stream of whichever device is current". */
-static inline bool wb_is_default_stream(void *stream) { return (uintptr_t)stream <= 2; }

@@ -4,65 +4,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cuda_abi.h"
 #include "driver.h"
 #include "error.h"
 
-enum { NOT_INITIALIZED = 3, STUB_LIBRARY = 34, NO_DEVICE = 100 };
-enum { WARP_SIZE = 10, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76, MAX_SHARED_OPT_IN = 97 };
-enum { STATIC_SHARED_BYTES = 1, MAX_DYNAMIC_SHARED_BYTES = 8 };
 enum { SHARED_WITHOUT_OPT_IN = 48 * 1024, MAX_DEVICES = 256 };
 
+#define POINTER(name, version, parameters) int(*name) parameters;
 static struct {
-  int (*Init)(unsigned flags);
-  int (*DriverGetVersion)(int *version);
-  int (*GetErrorString)(int error, const char **text);
-  int (*DeviceGetCount)(int *count);
-  int (*DeviceGetName)(char *name, int capacity, int device);
-  int (*DeviceGetAttribute)(int *value, int attribute, int device);
-  int (*DevicePrimaryCtxRetain)(void **context, int device);
-  int (*CtxGetCurrent)(void **context);
-  int (*CtxGetDevice)(int *device);
-  int (*CtxGetId)(void *context, unsigned long long *id);
-  int (*CtxPushCurrent)(void *context);
-  int (*CtxPopCurrent)(void **context);
-  int (*StreamGetCtx)(void *stream, void **context);
-  int (*StreamSynchronize)(void *stream);
-  int (*ModuleLoadData)(void **module, const void *image);
-  int (*ModuleGetFunction)(void **function, void *module, const char *name);
-  int (*FuncGetAttribute)(int *value, int attribute, void *function);
-  int (*FuncSetAttribute)(void *function, int attribute, int value);
-  int (*MemsetD8Async)(unsigned long long pointer, unsigned char value, size_t bytes, void *stream);
-  int (*LaunchKernel)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                      void *stream, void **params, void **extra);
+  WB_CUDA_FUNCTIONS(POINTER)
 } cu;
 
-static char driver[512];
+#define SYMBOL(name, version, parameters) {"cu" #name version, &cu.name, false},
+static const wb_symbol symbols[] = {WB_CUDA_FUNCTIONS(SYMBOL){0}};
 
-#define SYMBOL(name, version) {"cu" #name version, &cu.name, false}
-static const wb_symbol symbols[] = {
-    SYMBOL(Init, ""),
-    SYMBOL(DriverGetVersion, ""),
-    SYMBOL(GetErrorString, ""),
-    SYMBOL(DeviceGetCount, ""),
-    SYMBOL(DeviceGetName, ""),
-    SYMBOL(DeviceGetAttribute, ""),
-    SYMBOL(DevicePrimaryCtxRetain, ""),
-    SYMBOL(CtxGetCurrent, ""),
-    SYMBOL(CtxGetDevice, ""),
-    SYMBOL(CtxGetId, ""),
-    SYMBOL(CtxPushCurrent, "_v2"),
-    SYMBOL(CtxPopCurrent, "_v2"),
-    SYMBOL(StreamGetCtx, ""),
-    SYMBOL(StreamSynchronize, ""),
-    SYMBOL(ModuleLoadData, ""),
-    SYMBOL(ModuleGetFunction, ""),
-    SYMBOL(FuncGetAttribute, ""),
-    SYMBOL(FuncSetAttribute, ""),
-    SYMBOL(MemsetD8Async, ""),
-    SYMBOL(LaunchKernel, ""),
-    {0},
-};
+static char driver[512];
 
 WB_COLD static wb_status failed(const char *function, int error) {
   const char *text = NULL;
@@ -91,15 +47,15 @@ static wb_status open_driver(void) {
   if (!error) error = cu.DriverGetVersion(&version);
   snprintf(driver, sizeof driver, "CUDA %d.%d (%s)", version / 1000, version % 1000 / 10, path);
   if (!error) return WB_OK;
-  if (error == STUB_LIBRARY)
+  if (error == WB_CU_STUB_LIBRARY)
     return wb_fail(WB_DRIVER_ERROR,
                    "%s is the CUDA toolkit's stub, not a driver. Take its `stubs` folder out of "
                    "LD_LIBRARY_PATH.",
                    path);
   failed("cuInit", error);
-  if (error == NOT_INITIALIZED)
+  if (error == WB_CU_NOT_INITIALIZED)
     wb_append(". CUDA does not survive a fork: start workers with the \"spawn\" method.");
-  if (error == NO_DEVICE && getenv("CUDA_VISIBLE_DEVICES"))
+  if (error == WB_CU_NO_DEVICE && getenv("CUDA_VISIBLE_DEVICES"))
     wb_append(". CUDA_VISIBLE_DEVICES is \"%s\".", getenv("CUDA_VISIBLE_DEVICES"));
   return WB_DRIVER_ERROR;
 }
@@ -152,11 +108,11 @@ static wb_status describe(wb_place *place, wb_properties *properties) {
   const int device = place->ordinal;
   int major, minor, shared;
   CALL(DeviceGetName, properties->name, sizeof properties->name, device);
-  CALL(DeviceGetAttribute, &major, MAJOR, device);
-  CALL(DeviceGetAttribute, &minor, MINOR, device);
-  CALL(DeviceGetAttribute, &shared, MAX_SHARED_OPT_IN, device);
-  CALL(DeviceGetAttribute, &properties->warp_size, WARP_SIZE, device);
-  CALL(DeviceGetAttribute, &properties->multiprocessors, MULTIPROCESSORS, device);
+  CALL(DeviceGetAttribute, &major, WB_CU_MAJOR, device);
+  CALL(DeviceGetAttribute, &minor, WB_CU_MINOR, device);
+  CALL(DeviceGetAttribute, &shared, WB_CU_MAX_SHARED_OPT_IN, device);
+  CALL(DeviceGetAttribute, &properties->warp_size, WB_CU_WARP_SIZE, device);
+  CALL(DeviceGetAttribute, &properties->multiprocessors, WB_CU_MULTIPROCESSORS, device);
   properties->capability = 10 * major + minor;
   properties->max_shared_bytes = shared;
   snprintf(properties->architecture, sizeof properties->architecture, "sm_%d%d", major, minor);
@@ -191,7 +147,7 @@ static wb_status find_function(const wb_module *module, int entry, const char *s
   (void)entry;
   int bytes = 0;
   CALL(ModuleGetFunction, handle, module->handle, symbol);
-  CALL(FuncGetAttribute, &bytes, STATIC_SHARED_BYTES, *handle);
+  CALL(FuncGetAttribute, &bytes, WB_CU_STATIC_SHARED_BYTES, *handle);
   *static_shared_bytes = bytes;
   return WB_OK;
 }
@@ -208,7 +164,7 @@ static wb_status launch(const wb_device *device, wb_function *function, const wb
       !function->opted_in) {
     /* Always the device's whole allowance, so that racing threads set the same value. */
     const int64_t most = device->properties.max_shared_bytes - function->static_shared_bytes;
-    CALL(FuncSetAttribute, function->handle, MAX_DYNAMIC_SHARED_BYTES, (int)most);
+    CALL(FuncSetAttribute, function->handle, WB_CU_MAX_DYNAMIC_SHARED_BYTES, (int)most);
     function->opted_in = true;
   }
   CALL(LaunchKernel, function->handle, grid[0], grid[1], grid[2], block[0], block[1], block[2],

@@ -16,11 +16,10 @@ wb_status wb_bind_symbols(void *library, const char *library_name, const wb_symb
   return WB_OK;
 }
 
-/* Both vendors use these numbers. */
+/* The drivers number their errors in groups of a hundred. */
 bool wb_is_refusal(int error) {
-  enum { OUT_OF_MEMORY = 2, DEINITIALIZED = 4, INVALID_CONTEXT = 201 };
-  const bool earlier_kernel_faulted = error >= 700 && error < 800;
-  const bool capturing = error >= 900 && error < 999;
-  return !(error >= OUT_OF_MEMORY && error <= DEINITIALIZED) && error != INVALID_CONTEXT &&
+  const bool earlier_kernel_faulted = error >= WB_FIRST_FAULT && error < WB_FIRST_FAULT + 100;
+  const bool capturing = error >= WB_CAPTURING && error < WB_UNKNOWN_ERROR;
+  return !(error >= WB_OUT_OF_MEMORY && error <= WB_DEINITIALIZED) && error != WB_INVALID_CONTEXT &&
          !earlier_kernel_faulted && !capturing;
 }

@@ -1,6 +1,7 @@
 /* What the CUDA and HIP backends share. */
 #pragma once
 
+#include "driver_abi.h"
 #include "tables.h"
 
 typedef struct {
@@ -14,3 +15,8 @@ wb_status wb_bind_symbols(void *library, const char *library_name, const wb_symb
 
 /* Whether a failed load is about this code object, rather than the device or the moment. */
 bool wb_is_refusal(int error);
+
+/* Streams 0, 1 and 2 stand for "the default stream of whichever device is current". */
+static inline bool wb_is_default_stream(void *stream) {
+  return (uintptr_t)stream <= WB_PER_THREAD_STREAM;
+}

@@ -10,48 +10,18 @@
 
 #include "driver.h"
 #include "error.h"
+#include "hip_abi.h"
 #include "inflate.h"
 
-enum { MULTIPROCESSORS = 63, MAX_SHARED_PER_BLOCK = 74, WARP_SIZE = 87 };
-enum { STATIC_SHARED_BYTES = 1, LEGACY_STREAM = 1 };
-/* Where gcnArchName is in each version of hipDeviceProp_t. The product's name is at 0. */
-enum { ARCHITECTURE_IN_ROCM_5 = 396, ARCHITECTURE_IN_ROCM_6 = 1160, PROPERTIES_CAPACITY = 4096 };
-
+#define POINTER(result, name, optional, parameters) result(*name) parameters;
 static struct {
-  const char *(*GetErrorString)(int error);
-  int (*GetLastError)(void);
-  int (*RuntimeGetVersion)(int *version);
-  int (*GetDeviceCount)(int *count);
-  int (*GetDevice)(int *device);
-  int (*SetDevice)(int device);
-  int (*GetDeviceProperties)(void *properties, int device);
-  int (*GetDevicePropertiesR0600)(void *properties, int device);
-  int (*DeviceGetAttribute)(int *value, int attribute, int device);
-  int (*StreamGetDevice)(void *stream, int *device);
-  int (*StreamSynchronize)(void *stream);
-  int (*ModuleLoadData)(void **module, const void *image);
-  int (*ModuleGetFunction)(void **function, void *module, const char *name);
-  int (*FuncGetAttribute)(int *value, int attribute, void *function);
-  int (*MemsetAsync)(void *pointer, int value, size_t bytes, void *stream);
-  int (*ModuleLaunchKernel)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                            unsigned block_x, unsigned block_y, unsigned block_z,
-                            unsigned shared_bytes, void *stream, void **params, void **extra);
+  WB_HIP_FUNCTIONS(POINTER)
 } hip;
 
-static char driver[512];
+#define SYMBOL(result, name, optional, parameters) {"hip" #name, &hip.name, optional},
+static const wb_symbol symbols[] = {WB_HIP_FUNCTIONS(SYMBOL){0}};
 
-#define SYMBOL(name, optional) {"hip" #name, &hip.name, optional}
-static const wb_symbol symbols[] = {
-    SYMBOL(GetErrorString, false),     SYMBOL(GetLastError, false),
-    SYMBOL(RuntimeGetVersion, false),  SYMBOL(GetDeviceCount, false),
-    SYMBOL(GetDevice, false),          SYMBOL(SetDevice, false),
-    SYMBOL(GetDeviceProperties, true), SYMBOL(GetDevicePropertiesR0600, true),
-    SYMBOL(DeviceGetAttribute, false), SYMBOL(StreamGetDevice, false),
-    SYMBOL(ModuleLoadData, false),     SYMBOL(ModuleGetFunction, false),
-    SYMBOL(FuncGetAttribute, false),   SYMBOL(MemsetAsync, false),
-    SYMBOL(ModuleLaunchKernel, false), SYMBOL(StreamSynchronize, false),
-    {0},
-};
+static char driver[512];
 
 WB_COLD static wb_status failed(const char *function, int error) {
   hip.GetLastError(); /* or the host framework would find it in its next check */
@@ -133,21 +103,21 @@ static wb_status locate(const wb_queue *queue, wb_place *place) {
 }
 
 static wb_status describe(wb_place *place, wb_properties *properties) {
-  _Alignas(8) char raw[PROPERTIES_CAPACITY] = {0};
+  _Alignas(8) char raw[WB_HIP_PROPERTIES_CAPACITY] = {0};
   const int device = place->ordinal;
-  const char *architecture = raw + ARCHITECTURE_IN_ROCM_5;
+  const char *architecture = raw + WB_HIP_ARCHITECTURE_IN_ROCM_5;
   if (hip.GetDevicePropertiesR0600) {
     CALL(GetDevicePropertiesR0600, raw, device);
-    architecture = raw + ARCHITECTURE_IN_ROCM_6;
+    architecture = raw + WB_HIP_ARCHITECTURE_IN_ROCM_6;
   } else {
     CALL(GetDeviceProperties, raw, device);
   }
   snprintf(properties->name, sizeof properties->name, "%.255s", raw);
   snprintf(properties->architecture, sizeof properties->architecture, "%.255s", architecture);
   int shared;
-  CALL(DeviceGetAttribute, &shared, MAX_SHARED_PER_BLOCK, device);
-  CALL(DeviceGetAttribute, &properties->warp_size, WARP_SIZE, device);
-  CALL(DeviceGetAttribute, &properties->multiprocessors, MULTIPROCESSORS, device);
+  CALL(DeviceGetAttribute, &shared, WB_HIP_MAX_SHARED_PER_BLOCK, device);
+  CALL(DeviceGetAttribute, &properties->warp_size, WB_HIP_WARP_SIZE, device);
+  CALL(DeviceGetAttribute, &properties->multiprocessors, WB_HIP_MULTIPROCESSORS, device);
   properties->max_shared_bytes = shared;
   return WB_OK;
 }
@@ -190,13 +160,15 @@ static wb_status find_function(const wb_module *module, int entry, const char *s
   (void)entry;
   int bytes = 0;
   CALL(ModuleGetFunction, handle, module->handle, symbol);
-  CALL(FuncGetAttribute, &bytes, STATIC_SHARED_BYTES, *handle);
+  CALL(FuncGetAttribute, &bytes, WB_HIP_STATIC_SHARED_BYTES, *handle);
   *static_shared_bytes = bytes;
   return WB_OK;
 }
 
 /* hipStreamLegacy is another name for the null stream. Older HIPs take it for a pointer. */
-static void *portable(void *stream) { return (uintptr_t)stream == LEGACY_STREAM ? NULL : stream; }
+static void *portable(void *stream) {
+  return (uintptr_t)stream == WB_LEGACY_STREAM ? NULL : stream;
+}
 
 static wb_status zero(void *pointer, size_t bytes, void *stream) {
   CALL(MemsetAsync, pointer, 0, bytes, portable(stream));

@@ -1,7 +1,7 @@
 /* A stand-in for libcuda. A context's handle is its number; the first are the primary ones. */
 #include "standin.h"
 
-enum { INVALID_CONTEXT = 201, FIRST_EXTRA_CONTEXT = 300, SHARED_WITHOUT_OPT_IN = 48 * 1024 };
+enum { FIRST_EXTRA_CONTEXT = 300, SHARED_WITHOUT_OPT_IN = 48 * 1024 };
 
 static _Thread_local intptr_t stack[16];
 static _Thread_local int depth;
@@ -35,11 +35,11 @@ int cuDeviceGetName(char *name, int capacity, int ordinal) {
 int cuDeviceGetAttribute(int *value, int attribute, int ordinal) {
   const int capability = atoi(devices[ordinal].architecture + 3);
   switch (attribute) {
-    case 10: return *value = devices[ordinal].warp_size, 0;
-    case 16: return *value = MULTIPROCESSORS, 0;
-    case 75: return *value = capability / 10, 0;
-    case 76: return *value = capability % 10, 0;
-    case 97: return *value = devices[ordinal].shared_bytes, 0;
+    case WB_CU_WARP_SIZE: return *value = devices[ordinal].warp_size, 0;
+    case WB_CU_MULTIPROCESSORS: return *value = MULTIPROCESSORS, 0;
+    case WB_CU_MAJOR: return *value = capability / 10, 0;
+    case WB_CU_MINOR: return *value = capability % 10, 0;
+    case WB_CU_MAX_SHARED_OPT_IN: return *value = devices[ordinal].shared_bytes, 0;
     default: return INVALID_VALUE;
   }
 }
@@ -52,7 +52,7 @@ int cuDevicePrimaryCtxRetain(intptr_t *context, int ordinal) {
 
 int cuCtxGetCurrent(intptr_t *context) { return *context = current(), 0; }
 int cuCtxGetDevice(int *ordinal) {
-  return *ordinal = device_of(current()), depth ? 0 : INVALID_CONTEXT;
+  return *ordinal = device_of(current()), depth ? 0 : WB_INVALID_CONTEXT;
 }
 int cuCtxGetId(intptr_t context, unsigned long long *id) { return *id = generation + context, 0; }
 int cuCtxPushCurrent_v2(intptr_t context) { return stack[depth++] = context, 0; }
@@ -64,8 +64,8 @@ static int owner(void) { return (int)generation + current(); }
 int cuModuleLoadData(module **loaded, const uint8_t *image) {
   uint64_t payload;
   memcpy(&payload, image + 8, sizeof payload);
-  if (!depth) return INVALID_CONTEXT;
-  if (memcmp(image, "\x50\xed\x55\xba", 4) || (uintptr_t)image % 8) return 200;
+  if (!depth) return WB_INVALID_CONTEXT;
+  if (memcmp(image, "\x50\xed\x55\xba", 4) || (uintptr_t)image % 8) return INVALID_IMAGE;
   return load(loaded, image, 16 + payload, owner(), device_of(current()));
 }
 
@@ -74,11 +74,13 @@ int cuModuleGetFunction(function **found, const module *from, const char *name) 
 }
 
 int cuFuncGetAttribute(int *value, int attribute, const function *asked) {
-  return *value = standin_static_shared, attribute == 1 && asked ? 0 : INVALID_VALUE;
+  *value = standin_static_shared;
+  return attribute == WB_CU_STATIC_SHARED_BYTES && asked ? 0 : INVALID_VALUE;
 }
 
 int cuFuncSetAttribute(function *changed, int attribute, int value) {
-  if (attribute != 8 || value + standin_static_shared > devices[device_of(current())].shared_bytes)
+  if (attribute != WB_CU_MAX_DYNAMIC_SHARED_BYTES ||
+      value + standin_static_shared > devices[device_of(current())].shared_bytes)
     return INVALID_VALUE;
   record("{\"event\": \"opt_in\", \"device\": %d}\n", device_of(current()));
   __atomic_store_n(&changed->max_dynamic_shared, value, __ATOMIC_SEQ_CST);
@@ -86,11 +88,11 @@ int cuFuncSetAttribute(function *changed, int attribute, int value) {
 }
 
 int cuMemsetD8Async(void *pointer, unsigned char value, size_t bytes, void *stream) {
-  return !depth ? INVALID_CONTEXT : value ? INVALID_VALUE : clear(pointer, bytes, stream);
+  return !depth ? WB_INVALID_CONTEXT : value ? INVALID_VALUE : clear(pointer, bytes, stream);
 }
 
 int cuStreamSynchronize(void *stream) {
-  return depth ? wait_for(stream, device_of(current())) : INVALID_CONTEXT;
+  return depth ? wait_for(stream, device_of(current())) : WB_INVALID_CONTEXT;
 }
 
 int cuLaunchKernel(function *launched, unsigned grid_x, unsigned grid_y, unsigned grid_z,

@@ -42,13 +42,13 @@ static int fill_properties(char *properties, int ordinal, size_t size, size_t ar
 
 #if ROCM < 7
 int hipGetDeviceProperties(char *properties, int ordinal) {
-  return fill_properties(properties, ordinal, 792, 396);
+  return fill_properties(properties, ordinal, PROPERTIES_IN_ROCM_5, WB_HIP_ARCHITECTURE_IN_ROCM_5);
 }
 #endif
 
 #if ROCM > 5
 int hipGetDevicePropertiesR0600(char *properties, int ordinal) {
-  return fill_properties(properties, ordinal, 1472, 1160);
+  return fill_properties(properties, ordinal, PROPERTIES_IN_ROCM_6, WB_HIP_ARCHITECTURE_IN_ROCM_6);
 }
 #endif
 
@@ -56,9 +56,9 @@ int hipStreamGetDevice(void *stream, int *ordinal) { return *ordinal = owner_of(
 
 int hipDeviceGetAttribute(int *value, int attribute, int ordinal) {
   switch (attribute) {
-    case 63: return *value = MULTIPROCESSORS, 0;
-    case 74: return *value = devices[ordinal].shared_bytes, 0;
-    case 87: return *value = devices[ordinal].warp_size, 0;
+    case WB_HIP_MULTIPROCESSORS: return *value = MULTIPROCESSORS, 0;
+    case WB_HIP_MAX_SHARED_PER_BLOCK: return *value = devices[ordinal].shared_bytes, 0;
+    case WB_HIP_WARP_SIZE: return *value = devices[ordinal].warp_size, 0;
     default: return result(INVALID_VALUE);
   }
 }
@@ -75,7 +75,8 @@ int hipModuleGetFunction(function **found, const module *from, const char *name)
 }
 
 int hipFuncGetAttribute(int *value, int attribute, const function *asked) {
-  return *value = standin_static_shared, result(attribute == 1 && asked ? 0 : INVALID_VALUE);
+  *value = standin_static_shared;
+  return result(attribute == WB_HIP_STATIC_SHARED_BYTES && asked ? 0 : INVALID_VALUE);
 }
 
 int hipMemsetAsync(void *pointer, int value, size_t bytes, void *stream) {

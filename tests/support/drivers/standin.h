@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "numbers.h"
+
 typedef struct {
   char architecture[64];
   int warp_size, shared_bytes;
@@ -23,7 +25,7 @@ typedef struct {
   int max_dynamic_shared;
 } function;
 
-enum { MULTIPROCESSORS = 10, INVALID_VALUE = 1, INVALID_DEVICE = 101, INVALID_HANDLE = 400 };
+enum { MULTIPROCESSORS = 10 };
 
 static device devices[256];
 static int device_count;
@@ -125,7 +127,7 @@ static int wait_for(void *stream, int ordinal) {
 }
 
 /* A stream's handle tells its owner. */
-static int is_default(void *stream) { return (uintptr_t)stream <= 2; }
+static int is_default(void *stream) { return (uintptr_t)stream <= WB_PER_THREAD_STREAM; }
 static int owner_of(void *stream) { return (int)((uintptr_t)stream - 0x1000); }
 
 /* For a program that cannot call the functions above: STANDIN_DEVICES="gfx942 64 gfx1100 32". */

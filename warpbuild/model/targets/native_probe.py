@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
 # Each function that fills a hipDeviceProp_t, and where it puts gcnArchName.
 _HIP_PROPERTIES = {"hipGetDevicePropertiesR0600": 1160, "hipGetDeviceProperties": 396}
+_HIP_PROPERTIES_CAPACITY = 4096
 _HIP_NAMES = ("libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so")
 
 
@@ -38,7 +39,7 @@ def _amd() -> Iterator[str]:
         return
     function = next(name for name in _HIP_PROPERTIES if hasattr(hip, name))
     for ordinal in range(count.value):
-        properties = ctypes.create_string_buffer(4096)
+        properties = ctypes.create_string_buffer(_HIP_PROPERTIES_CAPACITY)
         getattr(hip, function)(properties, ordinal)
         target_id = properties.raw[_HIP_PROPERTIES[function] :].partition(b"\0")[0]
         yield target_id.decode().partition(":")[0]

@@ -1,18 +1,24 @@
-/* The layouts of DLPack 1.3 that the binding reads. */
+/* The layouts of DLPack 1.3 that the binding reads.
+ * The comment on each number is its real name, by which a test compares it with dlpack.h. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
 enum {
-  DL_CPU = 1,
-  DL_CUDA = 2,
-  DL_CUDA_HOST = 3,
-  DL_ROCM = 10,
-  DL_ROCM_HOST = 11,
-  DL_CUDA_MANAGED = 13
+  DL_CPU = 1,           /* kDLCPU */
+  DL_CUDA = 2,          /* kDLCUDA */
+  DL_CUDA_HOST = 3,     /* kDLCUDAHost */
+  DL_ROCM = 10,         /* kDLROCM */
+  DL_ROCM_HOST = 11,    /* kDLROCMHost */
+  DL_CUDA_MANAGED = 13, /* kDLCUDAManaged */
 };
-enum { DL_MAJOR_VERSION = 1, DL_READ_ONLY = 1, DL_IS_COPY = 2 };
+
+enum {
+  DL_MAJOR_VERSION = 1, /* DLPACK_MAJOR_VERSION */
+  DL_READ_ONLY = 1,     /* DLPACK_FLAG_BITMASK_READ_ONLY */
+  DL_IS_COPY = 2,       /* DLPACK_FLAG_BITMASK_IS_COPIED */
+};
 
 typedef struct {
   void *data;
@@ -38,8 +44,3 @@ typedef struct {
   int (*borrow)(void *object, dl_tensor *tensor);
   int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
 } dl_exchange;
-
-_Static_assert(sizeof(dl_tensor) == 48 && offsetof(dl_tensor, shape) == 24, "DLTensor");
-_Static_assert(offsetof(dl_versioned_tensor, tensor) == 32, "DLManagedTensorVersioned");
-_Static_assert(offsetof(dl_exchange, borrow) == 40 && offsetof(dl_exchange, current_stream) == 48,
-               "DLPackExchangeAPI");
