@@ -408,23 +408,23 @@ def check_ported_kernel(device):
     np.testing.assert_array_equal(limits, [np.finfo(np.float32).min, 181, device.warp_size])
 
 
-CHECKS = {
-    name.removeprefix("check_"): check
-    for name, check in dict(globals()).items()
-    if name.startswith("check_")
-}
+def checks_of(names):
+    return {name[6:]: check for name, check in dict(names).items() if name.startswith("check_")}
 
 
-def main():
+CHECKS = checks_of(globals())
+
+
+def main(package, checks):
     parser = argparse.ArgumentParser(description="Compares the conformance kernels with NumPy.")
     parser.add_argument("build", type=Path, help="the folder given to `warpbuild build --out`")
     parser.add_argument("--sim", choices=["sim32", "sim64"], help="a simulator, instead of the GPU")
     options = parser.parse_args()
     sys.path.insert(0, str(options.build / "python"))
-    library = importlib.import_module("conformance")
+    library = importlib.import_module(package)
     device = Simulator(library, options.sim) if options.sim else Gpu(library)
     failures = 0
-    for name, check in CHECKS.items():
+    for name, check in checks.items():
         try:
             check(device)
         except Exception:
@@ -436,4 +436,4 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main("conformance", CHECKS))
