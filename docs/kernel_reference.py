@@ -15,8 +15,13 @@ OPENING = """\
 
 <!-- Generated from the templates' headers by `python docs/kernel_reference.py`. -->
 
-Arguments are in the [format's notation](../reference/format.md#arguments). [What holds for all
-kernels](kernels.md#what-holds-for-every-kernel) is not repeated here.
+Each entry shows how to call a kernel from Python, and then lists its arguments in the
+[format's notation](../reference/format.md#arguments). For example, `x: in T[*rows, cols]` is an
+input tensor of dtype `T`, with any number of leading dimensions. A call is refused unless each
+`require` holds.
+
+The [rules that hold for every kernel](kernels.md#what-holds-for-every-kernel) are not repeated
+here.
 """
 
 
