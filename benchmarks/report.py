@@ -43,8 +43,10 @@ def figures(results):
     cases = results["cases"]
     apex = [case for case in cases if case["family"] in APEX_FAMILIES]
     lines = [
-        f"Measured on: {results['machine']}.",
-        "For the families from Apex, the geometric mean of the speed against `torch.compile` is",
+        f"Times are in microseconds. Measured on: {results['machine']}.",
+        "",
+        "The attention, batch norm, cross-entropy, RoPE and transducer families come from Apex.",
+        "The geometric mean of their speed, relative to `torch.compile`, is "
         f"{gain_over_compiled(apex)}.",
         "",
         "| Kernel | Shape | Copy, µs | Eager | Compiled | Ours | Of copy | Of the faster peer |",
