@@ -41,8 +41,12 @@ def check_cub_scans(device):
     x = integers(192)
     own, (table, totals) = x[:96], device.call("cub_scans", x)
     first_largest = np.trunc(own / 100).argmax()
-    assert_array_equal(totals, [own.sum(), x.sum(), own[:70].max(), affine_scan(own)[-1], first_largest])
-    columns = {"inclusive": own.cumsum()} | blocked("exclusive", x.cumsum() - x) | {"total": x.sum()}
+    assert_array_equal(
+        totals, [own.sum(), x.sum(), own[:70].max(), affine_scan(own)[-1], first_largest]
+    )
+    columns = (
+        {"inclusive": own.cumsum()} | blocked("exclusive", x.cumsum() - x) | {"total": x.sum()}
+    )
     columns |= {"from a value": np.maximum.accumulate([500, *own])[:-1], "its total": own.max()}
     columns |= blocked("with a prefix", 1000 + x.cumsum())
     columns |= {"with the next": 1000 + x.sum() + own.cumsum() - own}
@@ -108,7 +112,9 @@ def check_groups(device):
 
 def packed_columns(words, bits):
     def parts(kind):
-        return words.view(f"{kind}{bits // 8}").reshape(128, 2, -1).astype(np.int64).transpose(1, 0, 2)
+        return (
+            words.view(f"{kind}{bits // 8}").reshape(128, 2, -1).astype(np.int64).transpose(1, 0, 2)
+        )
 
     (a, b), (p, q) = parts("i"), parts("u")
     most = (1 << bits) - 1
@@ -195,7 +201,9 @@ def check_float8s(device):
         table = device.call("float8s", x.reshape(-1, 64)).reshape(-1, 6)
         for index, dtype in enumerate(formats):
             most = float(ml_dtypes.finfo(dtype).max) if index in (0, 4, 5) else np.inf
-            assert_array_equal(table[:, index], x.clip(-most, most).astype(dtype).astype("f"), index)
+            assert_array_equal(
+                table[:, index], x.clip(-most, most).astype(dtype).astype("f"), index
+            )
 
 
 def check_torch_views(device):

@@ -13,6 +13,7 @@ from .interpreter.code_object import CodeObject
 
 # Each is a folder, then options for `warpbuild build`.
 CONFORMANCE = (REPOSITORY / "tests/support/conformance",)
+LIBRARIES = (REPOSITORY / "tests/support/libraries",)
 CONTROLS = (REPOSITORY / "tests/vendors/amd/controls",)
 SOFTMAX = (REPOSITORY, "--kernels", "softmax")
 SOFTMAX_RELATIVES = (REPOSITORY, "--kernels", "log_softmax,softmax_backward,log_softmax_backward")

@@ -4,8 +4,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 from conformance import checks
+from libraries import checks as library_checks
 
-from .builds import CONFORMANCE, CONTROLS, SOFTMAX, SOFTMAX_RELATIVES, listed_functions
+from .builds import CONFORMANCE, CONTROLS, LIBRARIES, SOFTMAX, SOFTMAX_RELATIVES, listed_functions
 from .interpreter.errors import Fault, Unsupported
 
 KERNELS = ("softmax", "log_softmax", "softmax_backward", "log_softmax_backward")
@@ -26,6 +27,11 @@ def test_conformance(device_for, check):
     checks.CHECKS[check](device)
     ran = {(dispatch.device, dispatch.wave_size) for dispatch in device.dispatches}
     assert ran == {(device.ordinal, device.warp_size)}
+
+
+@pytest.mark.parametrize("check", library_checks.CHECKS)
+def test_the_stand_in_libraries(device_for, check):
+    library_checks.CHECKS[check](device_for(LIBRARIES))
 
 
 def softmax_problem(kernel, shape, dtype):

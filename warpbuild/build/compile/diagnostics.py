@@ -58,6 +58,10 @@ def _messages(log: str) -> list[_Message]:
 def read_log(log: str, source: Source, root: Path) -> list[Problem]:
     problems: dict[object, Problem] = {}
     for message in _messages(log):
+        if message.severity == "warning" and all(
+            file.startswith("/") for file, _ in message.places
+        ):
+            continue  # two installed headers disagree, which the user cannot change
         problem = _problem(message, source, root)
         problems.setdefault((problem.at, problem.severity), problem)
     # After one mistake, a compiler's later errors are mostly its echoes.

@@ -85,7 +85,7 @@ class _Reader:
         while first := self.peek():
             start = self.tokens[self.position].start
             if first in _ACCESS or first == ";":
-                self.position += 1 + (first != ";")
+                self.position += 1 + (first != ";" and self.peek(1) == ":")
                 if first != ";":
                     yield Declaration(Kind.FIXED, start, self.tokens[self.position - 1].end)
             elif first.isupper() and first != self.owner and self.is_unknown_macro():

@@ -133,8 +133,6 @@ class _Writer:
         yield from self.includes(kernel.includes)
         if kernel.sources:
             yield from (SOURCES_START, *self.includes(kernel.sources), SOURCES_END)
-        if self.unit.cpp_constants:
-            yield "template <int, long long> __device__ char wb_constant = 0;  // read by its name"
 
     def includes(self, names: Iterable[str]) -> Iterator[str]:
         for name in names:

@@ -90,6 +90,13 @@ static WB_INLINE void *memset(void *to, int byte, size_t bytes) {
 }
 #endif
 
+// Each of a template's `cpp_constants` instantiates this, and is read back from the symbol's name.
+template <int Number, long long Value>
+#ifdef WB_AMD
+__attribute__((used))
+#endif
+__device__ char wb_constant = 0;
+
 namespace wb::detail {
 
 template <bool Condition, class T>

@@ -45,7 +45,11 @@ template <class T, class Op>
 WB_INLINE T fold(const T *values, int count, Op op) {
   T result = values[0];
 #pragma unroll 1
-  for (int i = 1; i < count; i++) result = op(result, values[i]);
+  for (int i = 1; i < count; i++) {
+    // A copy: an `op` that picks one of two references would put `result` in memory.
+    const T value = values[i];
+    result = op(result, value);
+  }
   return result;
 }
 

@@ -178,6 +178,34 @@ def _mixed_fma(instruction):
     return step
 
 
+def _dot_product(instruction):
+    """Of the bytes or halves of two words, plus a third. In `iu8`, neg_lo marks signed ones."""
+    target, *tokens = instruction.operands
+    count = int(instruction.stem[3])
+    is_signed = instruction.take_bits("neg_lo") if "iu8" in instruction.mnemonic else None
+    bits = 32 // count
+    signs = (
+        ["i" if one else "u" for one in is_signed[:2]]
+        if is_signed
+        else instruction.types[-1][0] * 2
+    )
+    parts = [
+        [source(token, "u32", Field(bits * index, bits)) for token in tokens[:2]]
+        for index in range(count)
+    ]
+    start, write = source(tokens[2] if len(tokens) > 2 else target, "i32"), destination(target)
+
+    def value(read, sign, waves):
+        word = read(waves).astype(np.int64)
+        return word - (word >> bits - 1 << bits) if sign == "i" else word
+
+    def step(waves):
+        products = (value(a, signs[0], waves) * value(b, signs[1], waves) for a, b in parts)
+        write(waves, encode(sum(products, start(waves).astype(np.int64)), "i32"))
+
+    return step
+
+
 def _comparison(instruction, exec_name):
     family, _, name = instruction.stem.partition("_")
     holds = _look_up(COMPARISONS, name, instruction.types[0])
@@ -280,6 +308,8 @@ def decode_alu(instruction, generation, exec_name):
         return _bit_test(instruction)
     if stem.endswith("_saveexec"):
         return _save_exec(instruction, exec_name)
+    if stem.startswith("dot"):
+        return _dot_product(instruction)
     if stem.startswith("pk_"):
         return _packed(instruction)
     if stem.startswith("fma_mix"):

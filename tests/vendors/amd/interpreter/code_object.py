@@ -14,7 +14,7 @@ from .errors import Unsupported
 _LINE = re.compile(r"^\t(.*?) *// ([0-9A-F]+):((?: [0-9A-F]{8})+)", re.MULTILINE)
 _MNEMONIC = re.compile(
     r"(?P<unit>[a-z]+)_(?:dual_)?(?P<stem>\w+?)"
-    r"(?P<types>(?:_[biuf]\d+|_ubyte\d)*)(?:_e32|_e64|_sdwa)?"
+    r"(?P<types>(?:_[biuf]\d+|_iu8|_ubyte\d)*)(?:_e32|_e64|_sdwa)?"
 )
 _DESCRIPTOR = struct.Struct("<II8xq20xIIIHH")
 

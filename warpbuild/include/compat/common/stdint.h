@@ -6,10 +6,6 @@
 using intmax_t = int64_t;
 using uintmax_t = uint64_t;
 
-// libcu++ defines the same macros in other words, before or after this header.
-#ifdef WB_NVIDIA
-#pragma nv_diag_suppress 47
-#endif
 #ifndef INT8_MAX
 #define INT8_MAX 127
 #define INT8_MIN (-INT8_MAX - 1)

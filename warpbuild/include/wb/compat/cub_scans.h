@@ -81,16 +81,16 @@ struct scanner : stateless {
 
   template <class Items, class Op, class... Last>
   WB_INLINE void InclusiveScan(const Items &in, Items &out, Op op, Last &...last) {
-    run<true>(as_array(in), as_array(out), nullptr, op, last...);
+    run<true, false>(as_array(in), as_array(out), T(), op, last...);
   }
   template <class Items, class Op, class... Total, class = decltype(Op(*(Op *)0)(T(), T()))>
   WB_INLINE void ExclusiveScan(const Items &in, Items &out, wb::detail::same_t<T> initial, Op op,
                                Total &...total) {
-    run<false>(as_array(in), as_array(out), &initial, op, total...);
+    run<false, true>(as_array(in), as_array(out), initial, op, total...);
   }
   template <class Items, class Op, class... Last, class = decltype(Op(*(Op *)0)(T(), T()))>
   WB_INLINE void ExclusiveScan(const Items &in, Items &out, Op op, Last &...last) {
-    run<false>(as_array(in), as_array(out), nullptr, op, last...);
+    run<false, false>(as_array(in), as_array(out), T(), op, last...);
   }
   template <class Items, class... Last>
   WB_INLINE void InclusiveSum(const Items &in, Items &out, Last &...last) {
@@ -98,8 +98,7 @@ struct scanner : stateless {
   }
   template <class Items, class... Last>
   WB_INLINE void ExclusiveSum(const Items &in, Items &out, Last &...last) {
-    const T zero{};
-    run<false>(as_array(in), as_array(out), &zero, Sum(), last...);
+    run<false, true>(as_array(in), as_array(out), T(), Sum(), last...);
   }
   WB_INLINE T Broadcast(T value, unsigned lane) { return wb::shfl(value, lane, Threads::size); }
 
@@ -125,11 +124,11 @@ struct scanner : stateless {
     return true;
   }
 
-  template <bool Inclusive, int N, class Op, class... Last>
-  static WB_INLINE void run(T (&in)[N], T (&out)[N], const T *initial, Op op, Last &...last) {
+  template <bool Inclusive, bool HasInitial, int N, class Op, class... Last>
+  static WB_INLINE void run(T (&in)[N], T (&out)[N], T initial, Op op, Last &...last) {
     const scanned<T> threads = scan(Threads(), fold(in, op), op);
-    T running = initial ? *initial : threads.before;
-    bool has_prefix = take_prefix(threads.total, running, last...) || initial;
+    T running = HasInitial ? initial : threads.before;
+    bool has_prefix = take_prefix(threads.total, running, last...) || HasInitial;
     if (has_prefix && Threads::rank() > 0) running = op(running, threads.before);
     has_prefix |= Threads::rank() > 0;
 #pragma unroll
