@@ -157,5 +157,5 @@ class StreamArray(DeviceArray):
     __dlpack_c_exchange_api__ = _new_capsule(ctypes.addressof(_TABLE), _TABLE_NAME, None)
 
 
-def ones(shape, kind, ordinal=0, cls=DeviceArray):
-    return cls(np.ones(shape, np.float32), kind, ordinal)
+def ones(shape, kind, ordinal=0, cls=DeviceArray, dtype=np.float32):
+    return cls(np.ones(shape, dtype), kind, ordinal)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ..base.errors import BuildError, Location, Problem, fail
 from ..engine.cache import Cache, digest
 from ..model.spec import Parameter
-from ..model.unit import Entry, Variant, parameters
+from ..model.unit import Entry, Variant
 from ..vendors import vendor_of
 from ..vendors.compiler import vendor_digest
 from ..vendors.facts import Facts, Function
@@ -92,7 +92,7 @@ def _function_fault(code: CodeObject, variant: Variant, entry: Entry, found: Fun
     warp_size = code.target.warp_size
     if found.warp_size not in (None, warp_size):
         return f"the code has a wavefront size of {found.warp_size}, not {warp_size}"
-    layout = _layout(parameters(code.unit.kernel, variant.case))
+    layout = _layout(code.unit.entry_parameters(variant.case))
     if found.parameters not in (None, layout):
         return f"the parameters (offset, size) are {found.parameters}, not {layout}"
     if found.max_threads not in (None, entry.max_threads):

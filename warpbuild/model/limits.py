@@ -15,6 +15,7 @@ ITEMS = 64  # each of arguments, `let` values and steps
 CHOICE_BITS = 64  # one for each axis value that the arguments choose
 RANK = 8  # of a shape
 REPEATS = 65_536  # of a step
+ITEM_TABLE_WORDS = 384  # of 8 bytes: what a launch can tell of the items of lists
 
 # Of one kernel for one target, over all of its variants.
 RENDERED_CHARACTERS = 16 << 20

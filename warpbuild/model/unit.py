@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import limits
 from .expr import Value
 from .spec import Case, Kernel, Parameter, Step
 from .targets import Target
@@ -62,6 +63,20 @@ class Unit:
         return self.kernel.logical_warp or self.target.warp_size
 
     @property
+    def joins_items(self) -> bool:
+        """Whether one launch serves many items of the lists. A simulator runs them one by one."""
+        return bool(self.kernel.lists) and not self.target.is_simulator
+
+    def entry_parameters(self, case: Case) -> list[Parameter]:
+        """What a launch passes."""
+        found = parameters(self.kernel, case)
+        if not self.joins_items:
+            return found
+        size, table = 8 * limits.ITEM_TABLE_WORDS, "WB_TABLE wb::detail::item_table "
+        shared = [parameter for parameter in found if not parameter.is_per_item]
+        return [*shared, Parameter("wb_items", "items", size, table)]
+
+    @property
     def entries(self) -> list[Entry]:
         return [entry for variant in self.variants for entry in variant.entries]
 
@@ -88,11 +103,12 @@ class Source:
 
 
 def parameters(kernel: Kernel, case: Case) -> list[Parameter]:
-    """The device signature. Rendering, verifying and launching all follow this list."""
+    """The body's signature. Rendering, verifying and launching all follow this list."""
     axes = [axis.name for axis in case.axes]
     found = [parameter for argument in kernel.arguments for parameter in argument.parameters(axes)]
-    found += [Parameter(name, "dimension") for name in kernel.dimensions if name not in axes]
-    found += [Parameter(name, "let") for name in case.lets]
+    sizes = [(name, "dimension") for name in kernel.dimensions if name not in axes]
+    sizes += [(name, "let") for name in case.lets]
+    found += [Parameter(*size, is_per_item=bool(kernel.lists)) for size in sizes]
     return [*found, Parameter("repetition", "repetition")] if case.repeats else found
 
 

@@ -255,7 +255,9 @@ wb_status wb_load_function(wb_device *device, wb_module *module, const wb_varian
       status =
           backend->find_function(module, entry, symbol, &handle, &function->static_shared_bytes);
     if (previous != WB_NONE) backend->leave(previous);
-    function->parameter_count = its_case->parameter_count;
+    /* One table takes the place of the parameters that differ between items. */
+    function->parameter_count =
+        its_case->parameter_count - its_case->item_words + (its_case->item_words > 0);
     if (!status) function->handle = handle;
   }
   unlock();

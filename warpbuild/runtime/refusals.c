@@ -20,10 +20,14 @@ static void append_value(const wb_value *value, const void *args) {
 /* ", with rows = 8, cols = 100" */
 static void append_arguments(const wb_kernel *kernel, const void *args) {
   int shown = 0;
-  for (const wb_axis *axis = kernel->axes; axis < kernel->axes + kernel->axis_count; axis++)
-    if (!axis->scalar_dtype)
-      wb_append(", %s%s = %s", shown++ ? "" : "with ", axis->name,
-                wb_dtype_name(wb_read_integer(args, axis->offset, WB_I32)));
+  for (const wb_axis *axis = kernel->axes; axis < kernel->axes + kernel->axis_count; axis++) {
+    if (axis->scalar_dtype && !axis->words) continue; /* it is among the values */
+    const int64_t value = wb_read_integer(args, axis->offset, WB_I32);
+    wb_append(", %s%s = %s", shown++ ? "" : "with ", axis->name,
+              !axis->words                        ? wb_dtype_name(value)
+              : value > 0 && value <= axis->count ? axis->words[value - 1]
+                                                  : "no word of its enum");
+  }
   for (int i = 0; i < kernel->value_count; i++) {
     const wb_value *value = &kernel->values[i];
     wb_append(", %s%s = ", shown++ ? "" : "with ", value->name);

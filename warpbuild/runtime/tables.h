@@ -132,6 +132,8 @@ typedef struct {
   wb_dtype scalar_dtype; /* 0 for a dtype axis */
   int offset, first_bit, count;
   const int64_t *values;
+  const char *const *words; /* if a word chooses it: the values are then 1, 2 and so on */
+  int default_word;         /* 0 for none */
 } wb_axis;
 
 typedef struct {
@@ -144,7 +146,7 @@ typedef enum { WB_IN, WB_OUT, WB_INOUT, WB_SCRATCH } wb_role;
 typedef struct {
   const char *name, *declaration;
   wb_role role;
-  bool optional, strided, zeroed, restricted;
+  bool optional, strided, zeroed, restricted, is_list;
   int axis; /* the wb_axis that its dtype chooses, or WB_NONE */
   int rank, star;
   const wb_extent *shape;
@@ -165,15 +167,18 @@ typedef struct wb_case {
   int step_count, parameter_count;
   const char *const *steps;
   const wb_parameter *parameters;
+  /* With lists: which parameters differ between items, and how many do. Each has 8 bytes. */
+  const bool *is_per_item;
+  int item_words;
 } wb_case;
 
 /* The classes of model/spec/arguments.py. python/arguments.c binds each. */
-typedef enum { WB_TENSOR, WB_SCALAR } wb_kind;
+typedef enum { WB_TENSOR, WB_SCALAR, WB_WORD } wb_kind;
 
 /* An argument of the Python function. */
 typedef struct {
   wb_kind kind;
-  int index; /* among those of its kind */
+  int index; /* among the tensors, the values or the axes */
 } wb_argument;
 
 typedef struct {
@@ -186,6 +191,7 @@ typedef struct {
   const wb_value *values; /* scalars, then dimensions */
   const wb_axis *axes;
   const wb_argument *arguments;
+  int most_item_words; /* of any case; 0 unless it has lists */
   void (*compute_shapes)(const void *args, wb_call *call); /* of all but scratch */
   const wb_case *cases;
   const wb_code *codes; /* one for each of the library's targets */

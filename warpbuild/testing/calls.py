@@ -66,7 +66,13 @@ class Call:
 
     @property
     def scalars(self) -> dict[str, Value]:
-        return {scalar.name: self.values[scalar.name] for scalar in self.kernel.scalars}
+        names = (*(scalar.name for scalar in self.kernel.scalars), *self.kernel.word_choices)
+        return {name: self.values[name] for name in names}
+
+    def arguments(self, tensors: Mapping[str, object]) -> dict[str, object]:
+        """By name. Each item of a list runs as a call of its own would, so a list has one."""
+        lists = {tensor.name: [tensors[tensor.name]] for tensor in self.kernel.lists}
+        return {**self.scalars, **tensors, **lists}
 
     @cached_property
     def slots(self) -> tuple[Slot, ...] | None:

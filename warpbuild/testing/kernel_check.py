@@ -180,7 +180,7 @@ class KernelCheck:
     ) -> None:
         package, call, buffers = self.library.package, data.call, data.buffers(0xFF)
         copies = {name: gpu.tensor(buffer.array, buffer.memory) for name, buffer in buffers.items()}
-        arguments = {**call.scalars, **{name: tensor for name, (tensor, _) in copies.items()}}
+        arguments = call.arguments({name: tensor for name, (tensor, _) in copies.items()})
         target = gpu.label
         try:
             with package.use(gpu.target):

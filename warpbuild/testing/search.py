@@ -100,7 +100,7 @@ class Search:
         for target in self._variants:
             try:
                 with self._package.use(target):
-                    plan = self._package.plan(call.kernel.name, **call.scalars, **tensors)
+                    plan = self._package.plan(call.kernel.name, **call.arguments(tensors))
             except (TypeError, ValueError, OverflowError) as error:
                 self.note_refusal(target, call, error)
                 refusals[target] = str(error).removeprefix(f"{call.kernel.name}: ")

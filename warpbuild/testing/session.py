@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -104,15 +104,23 @@ def _skip(kernel: Kernel, target: SelectedTarget, /, *args: Any, **named: Any) -
 
 def _call_on_gpu(device: gpu.Gpu, kernel: Kernel, package: Any, /, *args: Any, **named: Any) -> Any:
     __tracebackhide__ = True
-    arrays = {id(v): v for v in (*args, *named.values()) if isinstance(v, np.ndarray)}
+
+    def items(value: Any) -> Sequence[Any]:
+        return value if isinstance(value, list | tuple) else [value]
+
+    def on_gpu(value: Any) -> Any:
+        is_list = isinstance(value, list | tuple)
+        return list(map(on_gpu, value)) if is_list else tensors.get(id(value), value)
+
+    values = (item for value in (*args, *named.values()) for item in items(value))
+    arrays = {id(value): value for value in values if isinstance(value, np.ndarray)}
     tensors = {key: device.tensor(array)[0] for key, array in arrays.items()}
     results = getattr(package, kernel.name)(
-        *(tensors.get(id(value), value) for value in args),
-        **{name: tensors.get(id(value), value) for name, value in named.items()},
+        *map(on_gpu, args), **{name: on_gpu(value) for name, value in named.items()}
     )
     passed = dict(zip((argument.name for argument in kernel.inputs), args, strict=False)) | named
-    for name in written_tensors(kernel):
-        if (key := id(passed.get(name))) in arrays:
+    for item in (item for name in written_tensors(kernel) for item in items(passed.get(name))):
+        if (key := id(item)) in arrays:
             arrays[key][...] = device.array(tensors[key])
     originals = {id(tensor): arrays[key] for key, tensor in tensors.items()}
 

@@ -127,7 +127,7 @@ class Trials:
         settings = f"{trial.order} {trial.filled} {trial.fill} {trial.trapped}"
         try:
             with environment("_WARPBUILD_SIM_TRIAL", settings), package.use(self._target):
-                getattr(package, call.kernel.name)(**call.scalars, **tensors)
+                getattr(package, call.kernel.name)(**call.arguments(tensors))
         except package.DeviceError as error:
             message = str(error).removeprefix(f"{call.kernel.name}: on {self._target}, ")
             cause, _, details = message.partition("\n")

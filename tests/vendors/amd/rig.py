@@ -78,6 +78,8 @@ package_in = functools.cache(load)
 
 
 def upload(hip, ordinal, value):
+    if isinstance(value, list):
+        return tuple(upload(hip, ordinal, item) for item in value)
     if not isinstance(value, np.ndarray):
         return value
     tensor = Tensor(hip, ordinal, value.shape, value.dtype)
@@ -115,7 +117,13 @@ class Device:
         request = self.out, self.ordinal, kernel, arguments, variant
         dispatches, result, changed = self.rig.run(_call, *request)
         self.dispatches += dispatches
-        for value, after in zip(arguments, changed, strict=True):
-            if isinstance(value, np.ndarray):
-                value[...] = after
+        _update(list(arguments), changed)
         return result
+
+
+def _update(value, after):
+    if isinstance(value, list):
+        for pair in zip(value, after, strict=True):
+            _update(*pair)
+    elif isinstance(value, np.ndarray):
+        value[...] = after

@@ -1,10 +1,14 @@
 """The code objects that ship give the right numbers, and kernels with known faults do not."""
 
+import functools
+
 import ml_dtypes
 import numpy as np
 import pytest
 from conformance import checks
 from libraries import checks as library_checks
+from list_project import AXPY, FILES, check_axpy
+from projects import write_project
 
 from .builds import CONFORMANCE, CONTROLS, LIBRARIES, SOFTMAX, SOFTMAX_RELATIVES, listed_functions
 from .interpreter.errors import Fault, Unsupported
@@ -32,6 +36,12 @@ def test_conformance(device_for, check):
 @pytest.mark.parametrize("check", library_checks.CHECKS)
 def test_the_stand_in_libraries(device_for, check):
     library_checks.CHECKS[check](device_for(LIBRARIES))
+
+
+def test_the_items_of_lists_share_launches(device_for, tmp_path):
+    device = device_for((write_project(tmp_path, {"axpy": AXPY}, files=FILES),))
+    check_axpy(functools.partial(device.call, "axpy"))
+    assert 2 < len(device.dispatches) < 6
 
 
 def softmax_problem(kernel, shape, dtype):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...base.ctext import c_string
 from ...model.expr import Kind
-from ...model.spec import Argument, Case, Kernel, Tensor
+from ...model.spec import Argument, Axis, Case, Kernel, Scalar, Tensor, Word
 from ...model.targets import Target
 from ...model.unit import Variant, parameters
 from ...vendors import vendor_of
@@ -84,9 +84,35 @@ class KernelTables:
         return bits
 
     def place_of(self, argument: Argument) -> int:
-        """Its number among the arguments of its kind."""
+        """Its number among the arguments of its kind. A word's is that of its axis."""
+        if isinstance(argument, Word):
+            return [axis.name for axis in self.kernel.choices].index(argument.name)
         same_kind = [other for other in self.kernel.arguments if other.kind == argument.kind]
         return same_kind.index(argument)
+
+    def axis_row(self, axis: Axis) -> str:
+        argument = next((one for one in self.kernel.arguments if one.name == axis.name), None)
+        fields: dict[str, object] = {"name": c_string(axis.name), "offset": f"AT({axis.name})"}
+        values = [c_value(value) for value in axis.values]
+        if isinstance(argument, Word):
+            fields["words"] = f"(const char *const[]){{{', '.join(values)}}}"
+            if argument.default is not None:
+                fields["default_word"] = axis.values.index(argument.default) + 1
+            fields["scalar_dtype"], values = "WB_I32", [str(n + 1) for n in range(len(values))]
+        elif axis.kind is not Kind.DTYPE:
+            fields["scalar_dtype"] = (
+                c_value(argument.host_dtype) if isinstance(argument, Scalar) else "WB_I64"
+            )
+        fields |= {"first_bit": self.first_bits[axis.name], "count": len(values)}
+        fields["values"] = f"(const int64_t[]){{{', '.join(values)}}}"
+        return f"{{{', '.join(f'.{name} = {value}' for name, value in fields.items())}}}"
+
+    def per_item(self, case: Case) -> list[bool]:
+        return [parameter.is_per_item for parameter in parameters(self.kernel, case)]
+
+    @property
+    def most_item_words(self) -> int:
+        return max(sum(self.per_item(case)) for case in self.kernel.cases)
 
     def axis_of(self, tensor: Tensor) -> int | str:
         axes = [axis.name for axis in self.kernel.choices]

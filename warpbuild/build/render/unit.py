@@ -10,9 +10,10 @@ from pathlib import Path
 from ...base.ctext import c_string
 from ...base.errors import BuildError, Location, Problem, fail, location_of, suggest
 from ...base.paths import INCLUDE_DIR
+from ...model import limits
 from ...model.dtypes import DType
 from ...model.expr import Expression, Needs, Value, device_number, evaluate
-from ...model.spec import Kernel, Parameter
+from ...model.spec import Case, Kernel, Parameter
 from ...model.unit import SOURCES_END, SOURCES_START, Entry, Source, Unit, Variant, parameters
 from .body import Body
 from .lines import Line, with_directives
@@ -128,6 +129,8 @@ class _Writer:
         yield f"#define WB_{target.vendor.upper()} 1"
         yield f"#define WB_HARDWARE_WARP_SIZE {target.warp_size}"
         yield f"#define WB_WARP_SIZE {self.unit.warp_size}"
+        if self.unit.joins_items:
+            yield f"#define WB_ITEM_TABLE_WORDS {limits.ITEM_TABLE_WORDS}"
         yield "#include <wb/device.h>"
         yield from _defines(self.shared_defines)
         yield from self.includes(kernel.includes)
@@ -161,7 +164,7 @@ class _Writer:
         last = f"#line {max(line.number for line in body if not line.file)} {c_string(names[0])}"
         lines += [last, "}"]
         for entry in variant.entries:
-            lines += [last, *self.entry(namespace, entry, params)]
+            lines += [last, *self.entry(namespace, entry, variant.case)]
         for name in variant.case.cpp_constants:
             number = self.constant_numbers[variant.symbol, name]
             stated = f"wb_constant<{number}, {namespace}::wb_{name}_value>"
@@ -199,20 +202,28 @@ class _Writer:
             if match and line.starts_in_code and match[1] not in self.shared_defines:
                 yield match[1]
 
-    def entry(self, namespace: str, entry: Entry, params: Sequence[Parameter]) -> list[str]:
+    def entry(self, namespace: str, entry: Entry, case: Case) -> list[str]:
         scope, simulated = f"{namespace}::", self.unit.target.is_simulator
+        params = parameters(self.unit.kernel, case)
+        looked_up = [param for param in params if param.is_per_item and self.unit.joins_items]
         values = []
         for index, param in enumerate(params):
             value = param.name
+            if param in looked_up:
+                held_as = _body_type(param, scope).removesuffix("__restrict__ ").strip()
+                value = f"({held_as})wb_item.words[{looked_up.index(param)}]"
             if simulated:
                 held_as = _entry_type(param, scope).removesuffix("__restrict__ ")
                 value = f"*({held_as}*)wb_params[{index}]"
             if _entry_type(param, scope) != _body_type(param, scope):
                 value = f"{_body_type(param, scope).strip()}({value})"
             values.append(value)
-        declared = ", ".join(f"{_entry_type(param, scope)}{param.name}" for param in params)
+        passed = self.unit.entry_parameters(case)
+        declared = ", ".join(f"{_entry_type(param, scope)}{param.name}" for param in passed)
         head = f"WB_ENTRY({entry.max_threads}, {entry.min_blocks})"
         statements = [f"{scope}{_body_name(entry)}({', '.join(values)});"]
+        if looked_up:
+            statements.insert(0, f"wb::detail::item<{len(looked_up)}> wb_item(wb_items);")
         if entry.block:
             statements.insert(
                 0, f"wb::detail::assume_block_size({', '.join(map(str, entry.block))});"

@@ -36,6 +36,10 @@ struct strides {
 
 }  // namespace wb
 
+#ifdef WB_ITEM_TABLE_WORDS
+#include <wb/items.h>
+#endif
+
 // The project's fast-math flags hold from here on: see vendors/float_flags.py.
 #ifdef WB_FLOAT_PRAGMAS
 WB_FLOAT_PRAGMAS

@@ -1,6 +1,6 @@
 """Reads targets.yaml and the headers of templates into a typed project."""
 
-from .arguments import Argument, Parameter, Scalar, Tensor
+from .arguments import Argument, Parameter, Scalar, Tensor, Word
 from .project import Overrides, load_project
 from .types import Axis, Case, Constant, Kernel, Project, Step
 
@@ -16,5 +16,6 @@ __all__ = [
     "Scalar",
     "Step",
     "Tensor",
+    "Word",
     "load_project",
 ]

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..dtypes import DType
 from ..expr import Expression
 
-__all__ = ["Argument", "Parameter", "Scalar", "Tensor"]
+__all__ = ["Argument", "Parameter", "Scalar", "Tensor", "Word"]
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,13 @@ class Parameter:
     type: str = "int64_t "  # as the body has it, up to its name; {} stands for `dtype`
     dtype: Expression | None = None
     passed_as: DType | None = None  # a scalar's, which the kernel's entry converts to `dtype`
+    is_per_item: bool = False  # in a kernel with lists
 
 
 @dataclass(frozen=True)
 class Argument(ABC):
     name: str
     declaration: str
-    dtype: Expression
 
     @property
     def kind(self) -> str:
@@ -41,6 +41,11 @@ class Argument(ABC):
         """Whether a Python call takes it by position."""
         return True
 
+    @property
+    def item(self) -> Argument:
+        """What it is to one item of a call with lists."""
+        return self
+
     @abstractmethod
     def parameters(self, axes: Collection[str]) -> list[Parameter]:
         """What the device gets, in a case with these axes."""
@@ -48,7 +53,7 @@ class Argument(ABC):
     @property
     @abstractmethod
     def c_fields(self) -> dict[str, str]:
-        """Its fields in the C API's struct, each with a comment."""
+        """Its fields in the C API's struct, each with a comment. {function} is the C name."""
 
     @property
     @abstractmethod
@@ -67,6 +72,7 @@ class Argument(ABC):
 
 @dataclass(frozen=True)
 class Tensor(Argument):
+    dtype: Expression
     role: str  # in, out, inout or scratch
     shape: tuple[Expression, ...]
     star: int | None
@@ -74,6 +80,11 @@ class Tensor(Argument):
     strided: bool
     zeroed: bool
     restrict: bool
+    is_list: bool
+
+    @property
+    def item(self) -> Argument:
+        return replace(self, is_list=False)
 
     @property
     def is_input(self) -> bool:
@@ -83,7 +94,7 @@ class Tensor(Argument):
         is_scratch = self.role == "scratch"
         pointer = self._const + "{} *" + "__restrict__ " * (self.restrict or is_scratch)
         source, rank = "scratch" if is_scratch else "tensor", len(self.shape)
-        address = Parameter(self.name, source, type=pointer, dtype=self.dtype)
+        address = Parameter(self.name, source, 8, pointer, self.dtype, is_per_item=self.is_list)
         strides = Parameter(f"{self.name}_stride", "strides", 8 * rank, f"wb::strides<{rank}> ")
         return [address, strides] if self.strided else [address]
 
@@ -91,7 +102,7 @@ class Tensor(Argument):
     def c_fields(self) -> dict[str, str]:
         if self.role == "scratch":
             return {}
-        fields = {f"{self._const}void *{self.name}": self.declaration}
+        fields = {f"{self._const}void *{'const *' * self.is_list}{self.name}": self.declaration}
         if self.strided:
             fields[f"int64_t {self.name}_stride[{len(self.shape)}]"] = "in elements"
         if self.optional:
@@ -104,10 +115,11 @@ class Tensor(Argument):
 
     @property
     def python_annotation(self) -> str:
-        return "_Tensor"
+        return "_typing.Iterable[_Tensor]" if self.is_list else "_Tensor"
 
     def schema_type(self, index: int, is_optional: bool) -> str:
-        return "Tensor" + f"(a{index}!)" * (self.role != "in") + "?" * self.optional
+        mutation = f"(a{index}!)" * (self.role != "in")
+        return f"Tensor{mutation}" + "[]" * self.is_list + "?" * self.optional
 
     @property
     def _const(self) -> str:
@@ -116,6 +128,7 @@ class Tensor(Argument):
 
 @dataclass(frozen=True)
 class Scalar(Argument):
+    dtype: Expression
     host_dtype: DType  # as the caller passes it
     default: int | float | None
 
@@ -142,3 +155,28 @@ class Scalar(Argument):
 
     def schema_type(self, index: int, is_optional: bool) -> str:
         return self.host_dtype.python_type.replace("int", "SymInt") + "?" * is_optional
+
+
+@dataclass(frozen=True)
+class Word(Argument):
+    """Chooses the value of the axis of its name."""
+
+    default: str | None
+
+    def parameters(self, axes: Collection[str]) -> list[Parameter]:
+        return []
+
+    @property
+    def c_fields(self) -> dict[str, str]:
+        return {f"enum {{function}}_{self.name} {self.name}": self.declaration}
+
+    @property
+    def python_default(self) -> str | None:
+        return None if self.default is None else repr(str(self.default))
+
+    @property
+    def python_annotation(self) -> str:
+        return "_builtins.str"
+
+    def schema_type(self, index: int, is_optional: bool) -> str:
+        return "str"

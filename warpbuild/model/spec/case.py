@@ -12,8 +12,8 @@ from ...base.errors import Text, fail, unknown
 from .. import limits
 from ..dtypes import DTYPES, DType
 from ..expr import Expression, Kind, Needs, Symbol, Value, read_number
-from .arguments import Argument, Scalar, Tensor
-from .declarations import MODIFIERS, Declaration, parse_default
+from .arguments import Argument, Scalar, Tensor, Word
+from .declarations import Declaration, parse_default
 from .keys import CaseKeys, HeaderKeys, LaunchKeys, StepKeys, as_list
 from .names import Names, check_word
 from .scope import Scope, check_needs
@@ -96,7 +96,8 @@ class CaseReader:
             self._declare_tensor(declared)
         for declared in self.declarations.values():
             if not declared.role:
-                self.arguments[declared.name] = self._scalar(declared)
+                is_word = declared.dtype == "word" and "word" not in (*self.axes, *self.constants)
+                self.arguments[declared.name] = (self._word if is_word else self._scalar)(declared)
         for declared in tensors:
             self.arguments[declared.name] = self._tensor(declared)
         self.arguments = {name: self.arguments[name] for name in self.declarations}
@@ -147,6 +148,14 @@ class CaseReader:
         default = None if declared.default is None else parse_default(declared.default, host)
         return Scalar(name, declared.text, dtype, host, default)
 
+    def _word(self, declared: Declaration) -> Word:
+        name, axis = declared.name, self.axes.get(declared.name)
+        if not axis or axis.kind is not Kind.TEXT:
+            remedy = f"List them under `variants`, for every case, as in `{name}: [relu, gelu]`."
+            raise fail(f"no axis has the words that '{name}' chooses from", declared.text, remedy)
+        self.scope.add(Symbol(name, "axis", Kind.TEXT, Needs.VARIANT))
+        return Word(name, declared.text, declared.default)
+
     def _possible_dtypes(self, dtype: Expression) -> set[DType]:
         found, nodes = set(), [dtype.root]
         while nodes:
@@ -171,7 +180,8 @@ class CaseReader:
         if declared.star is not None and declared.shape[declared.star] not in self.dimensions:
             cause = f"'{declared.shape[declared.star]}' is not a dimension, so it takes no *"
             raise fail(cause, declared.text, "Remove the *, or use a new name.")
-        traits = {name: name in declared.modifiers for name in MODIFIERS}
+        traits = {name: name in declared.modifiers for name in ("strided", "zeroed", "restrict")}
+        traits["is_list"] = "list" in declared.modifiers
         traits["optional"] = declared.default is not None
         name, dtype = declared.name, self._dtype(declared)
         return Tensor(name, declared.text, dtype, declared.role, shape, declared.star, **traits)

@@ -13,7 +13,7 @@ from ..dtypes import DType
 __all__ = ["MODIFIERS", "Declaration", "parse_declaration", "parse_default"]
 
 _ROLES = ("in", "out", "inout", "scratch")
-MODIFIERS = ("strided", "zeroed", "restrict")
+MODIFIERS = ("strided", "zeroed", "restrict", "list")
 _FORM = re.compile(
     r"(?P<words>[^\[\]=]*?)\s*(?:\[(?P<shape>.*)\])?\s*(?:=\s*(?P<default>[^\[\]]*))?", re.DOTALL
 )
@@ -79,6 +79,9 @@ def _check_modifiers(role: str, modifiers: list[Text], default: str | None, text
             raise unknown("modifier", modifier, MODIFIERS)
         if modifier in _FORBIDDEN[role]:
             raise fail(f"`{role}` cannot be `{modifier}`", text, f"Remove `{modifier}`.")
+    if "list" in modifiers and ("strided" in modifiers or default is not None):
+        remedy = "Remove `strided`, and any default."
+        raise fail("the tensors of a list are contiguous, and never absent", text, remedy)
     if "zeroed" in modifiers and "strided" in modifiers:
         raise fail("only contiguous memory can be `zeroed`", text, "Remove `strided`.")
     if default is not None and role == "scratch":

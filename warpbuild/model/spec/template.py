@@ -16,6 +16,7 @@ from .case import CaseReader
 from .comparisons import check_rules, find_words
 from .declarations import parse_declaration
 from .extends import extend
+from .interface import check_lists, check_words
 from .keys import CaseKeys, Flags, HeaderKeys, ProjectKeys
 from .names import check_identifier, check_word
 from .types import Axis, Kernel
@@ -74,7 +75,7 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
     read_cases = tuple(reader.read(project.defines) for reader in readers)
     words = find_words(read_cases)
     check_rules((rule for reader in readers for rule in reader.scope.rules), words, path)
-    return Kernel(
+    kernel = Kernel(
         name=name,
         path=path,
         bases=bases,
@@ -93,6 +94,9 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
         logical_warp=_logical_warp(header, cases),
         size_checks=_size_checks(header.size_checks or project.size_checks),
     )
+    check_lists(kernel)
+    check_words(kernel)
+    return kernel
 
 
 def _split(text: str, path: Path) -> tuple[str, str, Location]:

@@ -103,6 +103,22 @@ class Kernel:
         return tuple(argument for argument in self.arguments if isinstance(argument, Scalar))
 
     @property
+    def lists(self) -> tuple[Tensor, ...]:
+        return tuple(tensor for tensor in self.tensors if tensor.is_list)
+
+    @property
+    def item_dimensions(self) -> tuple[str, ...]:
+        """Those that may differ between the items of the lists."""
+        named = {extent.text for tensor in self.lists for extent in tensor.shape}
+        return tuple(name for name in self.dimensions if name in named)
+
+    @property
+    def word_choices(self) -> dict[str, list[str]]:
+        """The words that each such argument takes. In C they are numbered from 1."""
+        axes = (axis for axis in self.choices if axis.kind is Kind.TEXT)
+        return {axis.name: [str(word) for word in axis.values] for axis in axes}
+
+    @property
     def inputs(self) -> tuple[Argument, ...]:
         """What a Python call takes by position."""
         return tuple(argument for argument in self.arguments if argument.is_input)

@@ -10,6 +10,7 @@
 static const char *name_of(const wb_kernel *kernel, int index) {
   const wb_argument *argument = &kernel->arguments[index];
   return argument->kind == WB_TENSOR ? kernel->tensors[argument->index].name
+         : argument->kind == WB_WORD ? kernel->axes[argument->index].name
                                      : kernel->values[argument->index].name;
 }
 
@@ -80,6 +81,22 @@ static bool store_scalar(const wb_kernel *kernel, const wb_value *scalar, PyObje
                                     : store_integer(kernel, scalar, object, args);
 }
 
+static bool store_word(const wb_kernel *kernel, const wb_axis *axis, PyObject *object, void *args) {
+  Py_ssize_t length;
+  const char *word = PyUnicode_AsUTF8AndSize(object, &length);
+  for (int i = 0; word && i < axis->count; i++)
+    if (!strcmp(word, axis->words[i]) && strlen(word) == (size_t)length) {
+      WB_FIELD(int32_t, args, axis->offset) = i + 1;
+      return true;
+    }
+  PyErr_Clear();
+  wb_fail(WB_INVALID_ARGUMENT, "expected");
+  for (int i = 0; i < axis->count; i++) wb_append("%s '%s'", i ? " or" : "", axis->words[i]);
+  PyErr_Format(word ? PyExc_ValueError : PyExc_TypeError, "%s: '%s' is %R; %s", kernel->name,
+               axis->name, object, wb_last_error());
+  return false;
+}
+
 WB_COLD static bool refuse_call(const wb_kernel *kernel) {
   wb_append(". It takes (");
   for (int i = 0; i < kernel->argument_count; i++)
@@ -125,6 +142,13 @@ bool wb_read_arguments(wb_binding *binding, PyObject *const *objects, Py_ssize_t
         binding->views[index].object = object;
       else if (tensor->role != WB_OUT && !tensor->optional)
         return REFUSE_CALL(kernel, "'%s' is %s", tensor->name, object ? "None" : "missing");
+      continue;
+    }
+    if (kernel->arguments[i].kind == WB_WORD) {
+      const wb_axis *axis = &kernel->axes[index];
+      WB_FIELD(int32_t, binding->args, axis->offset) = axis->default_word;
+      if (object && !store_word(kernel, axis, object, binding->args)) return false;
+      if (!object && !axis->default_word) return REFUSE_CALL(kernel, "'%s' is missing", axis->name);
       continue;
     }
     const wb_value *scalar = &kernel->values[index];

@@ -4,10 +4,12 @@
 
 #include "../backend.h"
 #include "../dispatch.h"
+#include "../items.h"
 #include "allocation.h"
 #include "arguments.h"
 #include "binding.h"
 #include "exceptions.h"
+#include "lists.h"
 #include "queue.h"
 #include "tensors.h"
 #include "torch.h"
@@ -68,7 +70,8 @@ static bool mark_written(const wb_binding *binding) {
 }
 
 /* DLPack can make our stream wait for a producer's, but not the reverse. Unless the kernel is done
- * when the call returns, the producer could read an output too early, or reuse an input's memory. */
+ * when the call returns, the producer could read an output too early, or reuse an input's memory.
+ */
 static bool must_wait(const wb_binding *binding, const wb_call *call) {
   for (int i = 0; call->device->backend->wait && i <= binding->kernel->tensor_count; i++)
     if (binding->views[i].object && binding->views[i].on_unknown_stream) return true;
@@ -136,6 +139,65 @@ static PyObject *describe(wb_binding *binding, const wb_queue *queue, wb_call *c
                        call->workspace_bytes);
 }
 
+WB_FOLDED bool bind(wb_binding *binding, wb_queue *queue, wb_call *call) {
+  const wb_kernel *kernel = binding->kernel;
+  return wb_bind_tensors(binding) && succeeded(wb_bind(kernel, binding->args, call), kernel) &&
+         wb_check_tensors(binding, call) && wb_make_queue(binding, queue);
+}
+
+static bool bind_items(const wb_lists *lists, wb_queue *queue, wb_call *call) {
+  for (Py_ssize_t i = 0; i < lists->count; i++) {
+    wb_queue own;
+    if (!bind(&lists->items[i], i ? &own : queue, call)) return wb_name_item(i);
+    if (i &&
+        (own.vendor != queue->vendor || own.device != queue->device || own.stream != queue->stream))
+      return WB_REFUSE(ValueError, lists->items[i].kernel,
+                       "the tensors at index %zd of the lists are on another device or stream than "
+                       "those at index 0",
+                       i);
+  }
+  return true;
+}
+
+static PyObject *launch_items(const wb_kernel *kernel, const wb_lists *lists, const wb_queue *queue,
+                              wb_call *call) {
+  if (!lists->count) return Py_BuildValue("");
+  wb_batch *batch;
+  wb_status status = wb_prepare_items(kernel, lists->args, lists->count, queue, call, &batch);
+  bool marked = true;
+  if (!status) {
+    bool waits = false;
+    for (Py_ssize_t i = 0; i < lists->count; i++) waits |= must_wait(&lists->items[i], call);
+    PyThreadState *thread = PyEval_SaveThread();
+    status = wb_launch_items(batch);
+    const wb_status waited = waits ? wait_for(queue, call) : WB_OK;
+    if (!status) status = waited;
+    PyEval_RestoreThread(thread);
+    for (Py_ssize_t i = 0; marked && i < lists->count; i++) marked = mark_written(&lists->items[i]);
+  }
+  wb_free_items(batch);
+  return marked && succeeded(status, kernel) ? Py_BuildValue("") : NULL;
+}
+
+/* A plan is that of the first item. */
+__attribute__((noinline)) static PyObject *run_lists(finisher finish, const wb_binding *whole,
+                                                     wb_queue *queue, wb_call *call) {
+  const wb_kernel *kernel = whole->kernel;
+  wb_lists lists = {0};
+  PyObject *result = NULL;
+  if (wb_split_lists(whole, &lists) && bind_items(&lists, queue, call)) {
+    if (finish == launch)
+      result = launch_items(kernel, &lists, queue, call);
+    else if (!lists.count)
+      WB_REFUSE(ValueError, kernel, "the lists are empty, so there is nothing to plan");
+    else if (succeeded(wb_bind(kernel, lists.args, call), kernel) &&
+             succeeded(wb_prepare(kernel, lists.args, queue, call), kernel))
+      result = finish(lists.items, queue, call);
+  }
+  wb_release_lists(kernel, &lists);
+  return result;
+}
+
 static inline PyObject *run(finisher finish, const wb_kernel *kernel, PyObject *const *objects,
                             Py_ssize_t positional, PyObject *keywords) {
   int64_t args[kernel->args_size / sizeof(int64_t) + 1];
@@ -149,9 +211,9 @@ static inline PyObject *run(finisher finish, const wb_kernel *kernel, PyObject *
   wb_queue queue;
   wb_call call;
   PyObject *result = NULL;
-  if (wb_read_arguments(&binding, objects, positional, keywords) && wb_bind_tensors(&binding) &&
-      succeeded(wb_bind(kernel, args, &call), kernel) && wb_check_tensors(&binding, &call) &&
-      wb_make_queue(&binding, &queue)) {
+  if (!wb_read_arguments(&binding, objects, positional, keywords)) return NULL;
+  if (kernel->most_item_words) return run_lists(finish, &binding, &queue, &call);
+  if (bind(&binding, &queue, &call)) {
     expect_contiguous_outputs(&binding, &call);
     if (succeeded(wb_prepare(kernel, args, &queue, &call), kernel))
       result = finish(&binding, &queue, &call);

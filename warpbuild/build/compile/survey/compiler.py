@@ -36,9 +36,9 @@ _FLAGS = (
     *("-mllvm", "-inline-threshold=1000000", "-mllvm", f"-opt-disable={_SKIPPED_PASSES}"),
 )
 _ENTRY = re.compile(
-    r"^WB_ENTRY\(\d+, \d+\) void (\w+)\(.*\n(?:  wb::detail::.*\n)?  (wb_v\d+::\w+)\(.*", re.M
+    r"^WB_ENTRY\(\d+, \d+\) void (\w+)\(.*\n(?:  wb::detail::.*\n)*  (wb_v\d+::\w+)\(.*", re.M
 )
-_UNUSED = re.compile(r"^(?:// .*|#define WB_[A-Z]+ 1)\n", re.M)
+_UNUSED = re.compile(r"^(?:// .*|#define WB_[A-Z]+ 1|#define WB_ITEM_TABLE_WORDS .*)\n", re.M)
 
 
 class Survey(Clang):
@@ -95,7 +95,8 @@ class Survey(Clang):
     def _real(self) -> Compiler | None:
         """The vendor's own compiler, if its code can show what a branch on the processor left."""
         vendor = vendor_of(self.target)
-        form = vendor.readable_form(self.target) if self.names_a_processor else None
+        can_tell = self.names_a_processor and not self.unit.joins_items  # a table hides the tensors
+        form = vendor.readable_form(self.target) if can_tell else None
         return vendor.compiler(replace(self.unit, target=form), self.toolbox) if form else None
 
     def user_flags(self) -> list[str]:

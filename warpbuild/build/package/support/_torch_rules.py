@@ -80,8 +80,9 @@ def _tensors(
 ) -> Iterator[tuple[Any, Any]]:
     for index, argument in enumerate(schema.arguments):
         value = args[index] if index < len(args) else kwargs.get(argument.name)
-        if isinstance(value, torch.Tensor):
-            yield argument, value
+        for item in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(item, torch.Tensor):
+                yield argument, item
 
 
 def _check_autograd(operator: str, argument: Any, tensor: Any) -> None:
