@@ -1,5 +1,5 @@
 // Walks a contiguous [rows, cols] matrix, and reduces down its columns. The order of a reduction
-// follows from the launch alone, so a call repeats its bits.
+// follows from the launch alone, so the results are deterministic.
 //
 // A block is [across, Threads / across], with `across` a power of two up to the warp size. Each
 // thread owns Width adjacent columns, so a block owns a strip of across * Width. The grid is

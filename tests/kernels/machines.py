@@ -64,6 +64,8 @@ class Machine:
         storages = {}
 
         def move(value):
+            if isinstance(value, list):
+                return list(map(move, value))
             if not isinstance(value, torch.Tensor) or value.device.type == self.device:
                 return value
             host = value.untyped_storage()

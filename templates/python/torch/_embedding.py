@@ -43,7 +43,7 @@ def embedding(
     """The rows of `weight` at `indices`, as `torch.nn.functional.embedding` gives them.
 
     With `max_norm`, those rows are first scaled down to it, in place; `norm_type` must be finite.
-    The gradient is dense, and repeats its bits.
+    The gradient is dense, and the same inputs give a bitwise identical one.
     """
     rows = len(weight)
     if indices.dtype not in (torch.int32, torch.int64):
