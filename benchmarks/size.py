@@ -20,7 +20,7 @@ from pathlib import Path
 from warpbuild.base.errors import BuildError
 from warpbuild.base.paths import INCLUDE_DIR
 from warpbuild.base.process import run_tool
-from warpbuild.build.pipeline import Build, build
+from warpbuild.build.pipeline import Build, Options, build
 from warpbuild.cli.table import print_table
 from warpbuild.engine.workers import Workers
 from warpbuild.model.spec import Kernel, Overrides, Project, load_project
@@ -147,7 +147,7 @@ def version_of(program: Path) -> str:
 def compare(project: Project, nvcc: Path, clang: Path) -> None:
     gpus = tuple(target for target in project.targets if target.vendor != "sim")
     project = replace(project, targets=gpus)
-    ours = build(project, python=False)
+    ours = build(project, Options(python=False))
     with tempfile.TemporaryDirectory() as scratch:
         conventional = Conventional(project, ours, nvcc, clang, Path(scratch))
         nvidia = Workers().map("nvcc", conventional.nvidia, project.kernels)

@@ -7,6 +7,7 @@ import re
 from projects import REPOSITORY
 
 from warpbuild.base.paths import PACKAGE_DIR
+from warpbuild.vendors import ALL_VENDORS
 
 LAYERS = (
     *("base", "engine", "model", "vendors", "build"),
@@ -70,6 +71,8 @@ def test_no_stage_names_a_vendor():
     # The support modules are the built package's own, whose API has the vendors' names.
     for path in (path for path in stages if path.parent.name != "support"):
         assert not re.search(rf"""["']({"|".join(VENDORS)})["']""", path.read_text()), path
+        macros = [w for one in ALL_VENDORS.values() for w in (*one.words, *one.processor_words)]
+        assert not any(macro in path.read_text() for macro in macros), path
 
 
 def test_the_tests_mirror_the_source_and_none_imports_another():

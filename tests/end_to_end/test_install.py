@@ -27,6 +27,7 @@ def test_the_wheel_is_pure_and_has_every_file(wheelhouse):
     assert wheelhouse.wheel.name.endswith("-py3-none-any.whl")
     tracked = run("git", "ls-files", "warpbuild", "cmake", cwd=wheelhouse.checkout).split()
     expected = {name if name.startswith("warpbuild/") else f"warpbuild/{name}" for name in tracked}
+    assert "warpbuild/build/pipeline.py" in expected  # which a rule for output folders could hide
     with zipfile.ZipFile(wheelhouse.wheel) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
 

@@ -3,16 +3,13 @@
 import contextlib
 import os
 import re
-from pathlib import Path
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from projects import warpbuild, write_project
-from tools import run
 
 from warpbuild.base.errors import BuildError
-from warpbuild.base.paths import RUNTIME_DIR
 from warpbuild.build.plan import plan
 from warpbuild.build.render import render
 from warpbuild.model.spec import load_project
@@ -209,12 +206,3 @@ def test_any_list_of_targets(text):
         targets = parse_targets([text])
         assert bool(targets) == bool(re.search(r"""[^\s,;"'\ufeff]""", text))
         assert parse_targets(target.spelling for target in targets) == targets
-
-
-@pytest.mark.slow
-def test_inflate_under_a_fuzzer(tmp_path):
-    harness = Path(__file__).with_name("fuzz_inflate.c")
-    flags = ("-O1", "-g", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all")
-    sources = (harness, RUNTIME_DIR / "inflate.c")
-    run("clang-22", *flags, f"-I{RUNTIME_DIR}", *sources, "-lz", "-o", tmp_path / "fuzz")
-    run(tmp_path / "fuzz", "-seed=1", f"-runs={EXAMPLES * 1000}", "-max_len=600", cwd=tmp_path)

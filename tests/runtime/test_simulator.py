@@ -19,6 +19,7 @@ from projects import build, load, write_project
 from tools import missing
 
 from warpbuild.base.paths import INCLUDE_DIR, PACKAGE_DIR
+from warpbuild.build.host import model_header
 from warpbuild.vendors.zig import find_zig
 
 THREADS = 128
@@ -369,7 +370,8 @@ def test_the_runtime_is_portable(tmp_path, toolchain):
     runtime, program = PACKAGE_DIR / "runtime", tmp_path / "program"
     (tmp_path / "main.c").write_text(PROGRAM)
     flags = ["-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", f"-I{INCLUDE_DIR}", f"-I{runtime}"]
-    flags += ["main.c", *sorted(runtime.glob("sim/*.c")), "-lm", "-lpthread", "-o", program]
+    (tmp_path / "model.h").write_text(model_header())
+    flags += ["-I.", "main.c", *sorted(runtime.glob("sim/*.c")), "-lm", "-lpthread", "-o", program]
     if toolchain == "gcc":
         if not shutil.which("gcc"):
             missing("gcc")

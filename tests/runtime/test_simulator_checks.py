@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from projects import build, load, write_project
+from projects import REPOSITORY, build, load, write_project
 
 from warpbuild.model.spec import load_project
 from warpbuild.testing.checked_build import build_for_testing
@@ -223,7 +223,7 @@ def test_a_stack_overflow_is_a_fault(checked):
 def test_a_checked_library_holds_no_path_of_this_machine(checked, project):
     content = Path(checked._native.__file__).read_bytes()
     assert b"templates/misbehave.cu.j2:" in content
-    for folder in (project, Path(__file__).parents[1], "/tmp/warpbuild-"):
+    for folder in (project, REPOSITORY, "/tmp/warpbuild-"):
         assert os.fsencode(folder) not in content
 
 

@@ -68,7 +68,7 @@ def test_a_repository_keeps_its_gitignore(tmp_path):
 
 
 def test_the_schema_is_current():
-    assert SCHEMA_FILE.read_text() == make_schema(), "Run python -m warpbuild.spec.schema"
+    assert SCHEMA_FILE.read_text() == make_schema(), "Run python -m warpbuild.model.spec.schema"
 
 
 def test_editors_find_the_schema(tmp_path):

@@ -61,7 +61,12 @@ class Wheelhouse:
         self = cls(folder / AWKWARD / "warpbuild", folder / "wheels")
         # Files come and go in the caches while other tests run.
         caches = (".*_cache", ".hypothesis", "__pycache__")
-        ignored = shutil.ignore_patterns(".git", ".venv", "build", "dist", *caches)
+        anywhere = shutil.ignore_patterns(".git", ".venv", *caches)
+
+        def ignored(parent, names):
+            is_source = Path(parent) in (REPOSITORY / "warpbuild", REPOSITORY / "tests")
+            return anywhere(parent, names) | (set() if is_source else {"build", "dist"})
+
         shutil.copytree(REPOSITORY, self.checkout, ignore=ignored)
         author = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
         for words in (["init"], ["add", "."], [*author, "commit", "--no-gpg-sign", "-m", "Copy"]):

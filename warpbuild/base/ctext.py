@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 
+from .text import encode
+
 __all__ = ["c_comment", "c_number", "c_string"]
 
 _ESCAPES = {ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n", ord("?"): "\\?"}
 
 
 def c_string(text: str) -> str:
-    data = text.encode("utf-8", "surrogateescape")
+    data = encode(text)
     pieces = (_ESCAPES.get(b) or (chr(b) if 32 <= b < 127 else f"\\{b:03o}") for b in data)
     return f'"{"".join(pieces)}"'
 

@@ -27,6 +27,8 @@ class DType:
     # For floats alone:
     overflow: float = 0  # the least magnitude that rounds to infinity
     tolerance: float = 0  # of `warpbuild test`: several roundings, or the error of a long sum
+    noise: float = 0  # what is left of terms of size 1 that cancel, if they are added in this type
+    least: float = 0  # a difference below this one is ignored, since it may be flushed to zero
 
     def __str__(self) -> str:
         return self.name
@@ -59,12 +61,13 @@ class DType:
         return 0, (1 << bits) - 1
 
 
+_hex = float.fromhex
 # The order gives the numbers of the C API's enum, from 1. Only append.
 _TABLE = (
-    DType("f16", "float16", Encoding.FLOAT, 2, float.fromhex("0x1.ffep15"), 3e-3),
-    DType("bf16", "bfloat16", Encoding.BFLOAT, 2, float.fromhex("0x1.ffp127"), 2e-2),
-    DType("f32", "float32", Encoding.FLOAT, 4, float.fromhex("0x1.ffffffp127"), 1e-4),
-    DType("f64", "float64", Encoding.FLOAT, 8, float("inf"), 1e-10),
+    DType("f16", "float16", Encoding.FLOAT, 2, _hex("0x1.ffep15"), 3e-3, 2**-10, 2**-23),
+    DType("bf16", "bfloat16", Encoding.BFLOAT, 2, _hex("0x1.ffp127"), 2e-2, 2**-7, 2**-126),
+    DType("f32", "float32", Encoding.FLOAT, 4, _hex("0x1.ffffffp127"), 1e-4, 2**-18, 2**-126),
+    DType("f64", "float64", Encoding.FLOAT, 8, float("inf"), 1e-10, 2**-46, 1e-300),
     DType("i8", "int8", Encoding.INT, 1),
     DType("u8", "uint8", Encoding.UINT, 1),
     DType("i16", "int16", Encoding.INT, 2),

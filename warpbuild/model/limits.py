@@ -17,6 +17,10 @@ RANK = 8  # of a shape
 REPEATS = 65_536  # of a step
 ITEM_TABLE_WORDS = 384  # of 8 bytes: what a launch can tell of the items of lists
 
+# Of one launch, on every GPU.
+THREADS = 1024  # in a block
+BLOCKS = ((1 << 31) - 1, 65_535, 65_535)  # along each axis of the grid
+
 # Of one kernel for one target, over all of its variants.
 RENDERED_CHARACTERS = 16 << 20
 RENDERED_LINES = 400_000

@@ -6,6 +6,8 @@ import hashlib
 import re
 from collections.abc import Mapping
 
+from ..base.text import decode
+
 __all__ = ["CHECKSUMS", "decode_checksums", "encode_checksums"]
 
 CHECKSUMS = "SHA256SUMS"
@@ -18,5 +20,5 @@ def encode_checksums(files: Mapping[str, bytes]) -> bytes:
 
 def decode_checksums(data: bytes) -> dict[str, str]:
     """Each file's hash, by its name."""
-    lines = re.findall(r"^([0-9a-f]{64})  (.+)$", data.decode(errors="replace"), re.MULTILINE)
+    lines = re.findall(r"^([0-9a-f]{64})  (.+)$", decode(data), re.MULTILINE)
     return {name: digest for digest, name in lines}

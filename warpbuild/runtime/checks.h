@@ -96,8 +96,8 @@ WB_FOLDED wb_status wb_check_geometry(const wb_call *call, const char *step,
                                                          : call->device->backend;
   const int64_t *grid = geometry->grid, *block = geometry->block;
   for (int axis = 0; axis < 3; axis++) {
-    const int64_t most_blocks = axis == 0 ? INT32_MAX : UINT16_MAX;
-    const int64_t most_threads = axis == 2 ? backend->max_block_depth : 1024;
+    const int64_t most_blocks = WB_MAX_BLOCKS[axis];
+    const int64_t most_threads = axis == 2 ? backend->max_block_depth : WB_MAX_THREADS;
     if (grid[axis] < 0 || grid[axis] > most_blocks)
       return wb_refuse_geometry(call, step, "grid", axis, grid[axis], 0, most_blocks);
     if (block[axis] < 1 || block[axis] > most_threads)

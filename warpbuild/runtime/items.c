@@ -103,7 +103,7 @@ static bool can_join(const part *first, const wb_geometry *so_far, const part *n
   const int64_t blocks = so_far->grid[0] + own->grid[0];
   return next->function == first->function && own->shared_bytes == so_far->shared_bytes &&
          own->grid[1] == so_far->grid[1] && own->grid[2] == so_far->grid[2] &&
-         !memcmp(own->block, so_far->block, sizeof own->block) && blocks <= INT32_MAX &&
+         !memcmp(own->block, so_far->block, sizeof own->block) && blocks <= WB_MAX_BLOCKS[0] &&
          blocks * own->block[0] <= UINT32_MAX;
 }
 

@@ -12,6 +12,7 @@ from urllib.request import url2pathname
 
 from ..base.errors import BuildError, Location, Problem, fail
 from ..base.generator import generate
+from ..base.text import decode
 from ..model.spec.project import check_library_name
 from ..model.spec.schema import SCHEMA_FILE
 
@@ -68,8 +69,8 @@ def _files(name: str) -> dict[str, str]:
         "CMakeLists.txt": render("CMakeLists.txt.j2"),
         "pyproject.toml": render("pyproject.toml.j2"),
         "targets.yaml": render("targets.yaml.j2"),
-        SCHEMA_FILE.name: SCHEMA_FILE.read_text(),
-        "templates/row_sum.cu.j2": (_TEMPLATES / "row_sum.cu.j2").read_text(),
+        SCHEMA_FILE.name: decode(SCHEMA_FILE.read_bytes()),
+        "templates/row_sum.cu.j2": decode((_TEMPLATES / "row_sum.cu.j2").read_bytes()),
         "tests/test_row_sum.py": render("test_row_sum.py.j2"),
     }
 

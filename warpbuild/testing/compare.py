@@ -10,15 +10,13 @@ from typing import Any
 import numpy as np
 
 from ..base.errors import fail, unknown
+from ..model.dtypes import DTYPES
 from .arrays import Array, Data
 from .hints import Hints, written_tensors
 
 __all__ = ["Comparison", "Result"]
 
-_LEAST_DIFFERENCES = {"f16": 2.0**-23, "f64": 1e-300}  # others: what flushing to zero may lose
-_LEAST_NORMAL = 2.0**-126
-_F32_NOISE, _F64_NOISE = 2.0**-18, 2.0**-46  # what is left of inputs of size 1 that cancel
-_SUM_NOISES = {"bf16": 2.0**-7, "f16": 2.0**-10}  # the same, if they are added up in 16 bits
+_ARITHMETIC = DTYPES["f32"]  # in which kernels compute on smaller floats
 _SHORT_SUM = 64  # terms, beyond which the noise grows
 _MANY_ELEMENTS = 1024
 _NEAR_MISS = 10  # times what is allowed
@@ -66,11 +64,12 @@ class Comparison:
         """What rounding may leave in an output of `count` elements, if its inputs cancel."""
         noise = 0.0
         for name, largest in self._input_sizes.items():
-            unit = _F64_NOISE if self._dtypes[name].name == "f64" else _F32_NOISE
+            unit = min(self._dtypes[name].noise, _ARITHMETIC.noise)
             if (terms := self._data.inputs[name].size / count) > 1:
-                unit = _SUM_NOISES.get(self._dtypes[output].name, unit)
+                is_coarse = self._dtypes[output].noise > _ARITHMETIC.noise
+                unit = self._dtypes[output].noise if is_coarse else unit
                 # Atomics round at every step, and by more as the total grows.
-                power = 1 if output in self._zeroed and unit in _SUM_NOISES.values() else 0.5
+                power = 1 if output in self._zeroed and is_coarse else 0.5
                 unit *= max(1, terms / _SHORT_SUM) ** power
             noise = max(noise, unit * largest)
         # A long softmax is just small, and has not cancelled. Below its inputs' last bits, it has.
@@ -110,8 +109,9 @@ class Comparison:
                 # A small element may be a difference of typical ones, and then has their error.
                 sizes = np.abs(b[np.isfinite(b) & (b != 0) & ~self._is_fill(name, second)])
                 typical = np.median(sizes) if sizes.size else 0.0
-                least = _LEAST_DIFFERENCES.get(dtype.name, _LEAST_NORMAL)
-                slack = max(self._tolerance * typical, self._noise(name, b.size, sizes), least)
+                slack = max(
+                    self._tolerance * typical, self._noise(name, b.size, sizes), dtype.least
+                )
                 scale = _NEAR_MISS if leniently else 1
                 differs = ~np.isclose(a, b, scale * self._tolerance, scale * slack, equal_nan=True)
         elif dtype.name == "bool":

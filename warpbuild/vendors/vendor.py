@@ -60,6 +60,9 @@ class Vendor(ABC):
 
     # Reading a unit with zig's clang, to cut or to survey it
 
+    words: tuple[str, ...] = ()  # how the names start by which code asks for this vendor
+    processor_words: tuple[str, ...] = ()  # and for one of its processors
+
     def clang_flags(self, target: Target, names_a_processor: bool) -> list[str]:
         """With these, zig's clang sees a unit as the vendor's compiler does."""
         return ["-x", "c++", "--target=nvptx64", f"-DWB_{self.name.upper()}"]

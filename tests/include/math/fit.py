@@ -30,31 +30,77 @@ def scaled_erfc(t):
     return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x) - 1
 
 
-# fmt: off
 FITS = [
     Fit("exp", "(e^v - 1 - v) / v^2", lambda x: (mp.expm1(x) - x) / x**2, (-0.35, 0.35), (5, 10)),
-    Fit("log", "(2 atanh(s) - 2s - 2s^3/3) / s^5, v = s^2",
-        of_root(lambda s: (2 * mp.atanh(s) - 2 * s - 2 * s**3 / 3) / s**5), (0, 0.0295), (2, 7)),
-    Fit("sin", "(sin(x) - x) / x^3, v = x^2",
-        of_root(lambda x: (mp.sin(x) - x) / x**3), (0, 0.68), (3, 6)),
-    Fit("cos", "(cos(x) - 1 + x^2/2) / x^4, v = x^2",
-        of_root(lambda x: (mp.cos(x) - 1 + x**2 / 2) / x**4), (0, 0.68), (2, 5)),
-    Fit("asin", "(asin(x) - x) / x^3, v = x^2",
-        of_root(lambda x: (mp.asin(x) - x) / x**3), (0, 0.25), (5, 12)),
-    Fit("atan", "(atan(x) - x) / x^3, v = x^2",
-        of_root(lambda x: (mp.atan(x) - x) / x**3), (0, 1), (9, 21)),
-    Fit("tanh", "(tanh(x) - x) / x^3, v = x^2",
-        of_root(lambda x: (mp.tanh(x) - x) / x**3), (0, 0.4), (5, 11)),
+    Fit(
+        "log",
+        "(2 atanh(s) - 2s - 2s^3/3) / s^5, v = s^2",
+        of_root(lambda s: (2 * mp.atanh(s) - 2 * s - 2 * s**3 / 3) / s**5),
+        (0, 0.0295),
+        (2, 7),
+    ),
+    Fit(
+        "sin",
+        "(sin(x) - x) / x^3, v = x^2",
+        of_root(lambda x: (mp.sin(x) - x) / x**3),
+        (0, 0.68),
+        (3, 6),
+    ),
+    Fit(
+        "cos",
+        "(cos(x) - 1 + x^2/2) / x^4, v = x^2",
+        of_root(lambda x: (mp.cos(x) - 1 + x**2 / 2) / x**4),
+        (0, 0.68),
+        (2, 5),
+    ),
+    Fit(
+        "asin",
+        "(asin(x) - x) / x^3, v = x^2",
+        of_root(lambda x: (mp.asin(x) - x) / x**3),
+        (0, 0.25),
+        (5, 12),
+    ),
+    Fit(
+        "atan",
+        "(atan(x) - x) / x^3, v = x^2",
+        of_root(lambda x: (mp.atan(x) - x) / x**3),
+        (0, 1),
+        (9, 21),
+    ),
+    Fit(
+        "tanh",
+        "(tanh(x) - x) / x^3, v = x^2",
+        of_root(lambda x: (mp.tanh(x) - x) / x**3),
+        (0, 0.4),
+        (5, 11),
+    ),
     Fit("erf", "erf(x) / x - 1, v = x^2", of_root(lambda x: mp.erf(x) / x - 1), (0, 1), (6, 12)),
-    Fit("erfc", "(1 + 2x) e^(x^2) erfc(x) - 1, v = (x - 3) / (x + 3)",
-        scaled_erfc, (-1, 0.83), (10, 23)),
-    Fit("lgamma", "(lgamma(2 + v) - (1 - Euler's constant) v) / v^2",
-        lambda t: (mp.loggamma(2 + t) - (1 - mp.euler) * t) / t**2, (-0.5, 0.5), (8, 17)),
-    Fit("stirling", "x (lgamma(x) - (x - 1/2) log(x) + x - log(2 pi) / 2), v = 1/x^2",
-        of_root(lambda u: (mp.loggamma(1 / u) + (1 / u - 0.5) * mp.log(u) + 1 / u
-                           - mp.log(2 * mp.pi) / 2) / u), (0, 1 / 64), (1, 5)),
+    Fit(
+        "erfc",
+        "(1 + 2x) e^(x^2) erfc(x) - 1, v = (x - 3) / (x + 3)",
+        scaled_erfc,
+        (-1, 0.83),
+        (10, 23),
+    ),
+    Fit(
+        "lgamma",
+        "(lgamma(2 + v) - (1 - Euler's constant) v) / v^2",
+        lambda t: (mp.loggamma(2 + t) - (1 - mp.euler) * t) / t**2,
+        (-0.5, 0.5),
+        (8, 17),
+    ),
+    Fit(
+        "stirling",
+        "x (lgamma(x) - (x - 1/2) log(x) + x - log(2 pi) / 2), v = 1/x^2",
+        of_root(
+            lambda u: (
+                (mp.loggamma(1 / u) + (1 / u - 0.5) * mp.log(u) + 1 / u - mp.log(2 * mp.pi) / 2) / u
+            )
+        ),
+        (0, 1 / 64),
+        (1, 5),
+    ),
 ]
-# fmt: on
 
 
 def least_squares(fit, degree, rounded):

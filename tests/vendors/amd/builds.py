@@ -11,6 +11,9 @@ from projects import REPOSITORY
 
 from .interpreter.code_object import CodeObject
 
+QUICK = ("gfx942", "gfx1100")
+SLOW = ("gfx90a", "gfx1030", "gfx1201")
+
 # Each is a folder, then options for `warpbuild build`.
 CONFORMANCE = (REPOSITORY / "tests/support/conformance",)
 LIBRARIES = (REPOSITORY / "tests/support/libraries",)

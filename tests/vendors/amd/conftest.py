@@ -7,10 +7,8 @@ import pytest
 from projects import REPOSITORY, build
 from tools import cc, missing, program
 
+from .builds import QUICK, SLOW
 from .rig import HIP_LIBRARY, HIP_PREFIX, OLD_HIP_PREFIX, Device, Rig
-
-QUICK = ("gfx942", "gfx1100")
-SLOW = ("gfx90a", "gfx1030", "gfx1201")
 
 
 @pytest.fixture(

@@ -13,7 +13,7 @@ from projects import build, write_project
 from standins import code_objects
 from tools import cc, run
 
-from .conftest import QUICK
+from .builds import QUICK
 from .rig import Device, download, upload
 
 REVERSE = """

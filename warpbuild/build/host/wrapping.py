@@ -68,6 +68,7 @@ def _split(line: str, least: int) -> tuple[str, str] | None:
         if least < end - 1 and (text == " " or (text in "({" and end <= WIDTH)):
             is_after_comma = line[end - 2] == ","
             cost = depth * _DEPTH_IN_COLUMNS + (not is_after_comma) * _OPERATOR_IN_COLUMNS
+            cost -= _DEPTH_IN_COLUMNS * (line[end - 2 : end + 1] == ", .")  # before a field
             places.append((end - cost, end))
     return _best(line, places)
 

@@ -1,4 +1,4 @@
-"""The JSON schema of targets.yaml. `python -m warpbuild.spec.schema` rewrites the committed one."""
+"""The JSON schema of targets.yaml. `python -m warpbuild.model.spec.schema` rewrites its file."""
 
 from __future__ import annotations
 

@@ -1,8 +1,10 @@
-"""The one table of processors. Nothing else states or infers a warp size or a limit."""
+"""The one table of processors. Nothing else states a warp size, or a size of shared memory."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+
+from .. import limits
 
 __all__ = ["PROCESSORS", "Processor"]
 
@@ -16,7 +18,7 @@ class Processor:
     warp_size: int
     max_shared_bytes: int  # per block
     products: str = ""
-    max_threads: int = 1024  # per block
+    max_threads: int = limits.THREADS  # per block
 
     capability: int = 0  # NVIDIA: 10 * major + minor
     suffixes: str = ""  # NVIDIA: which of `a` and `f` exist

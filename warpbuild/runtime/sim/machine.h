@@ -1,6 +1,7 @@
 /* The simulator's state. Each calling thread has one machine, which it reuses for every launch. */
 #pragma once
 
+#include <model.h>
 #include <pthread.h>
 #include <signal.h>
 #include <wb/sim_abi.h>
@@ -13,7 +14,7 @@
 #pragma GCC visibility push(hidden)
 
 enum {
-  WB_SIM_MAX_THREADS = 1024,
+  WB_SIM_MAX_THREADS = WB_MAX_THREADS,
   WB_SIM_MAX_WARPS = WB_SIM_MAX_THREADS / 32,
 };
 

@@ -23,6 +23,8 @@ _OF_EACH_WIDTH = {32: "gfx1100", 64: "gfx942"}
 
 class Amd(Vendor):
     name = "amd"
+    words = ("WB_AMD", "__HIP", "__AMD", "__builtin_amdgcn")
+    processor_words = ("__gfx", "__GFX", "__amdgcn_")
     title = "AMD"
     sample_target = "gfx942"
     container = Bundle()

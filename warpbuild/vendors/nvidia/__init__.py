@@ -26,6 +26,8 @@ CuPy for CUDA 12 loads the newest NVRTC that pip installed, which is warpbuild's
 
 class Nvidia(Vendor):
     name = "nvidia"
+    words = ("WB_NVIDIA", "__CUDA", "__NVCC", "__NVPTX")
+    processor_words = ("__CUDA_ARCH", "NV_IF_")
     title = "NVIDIA"
     sample_target = "sm_90"
     container = Fatbin()

@@ -10,6 +10,7 @@ from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
+from ...base.text import decode
 from ..facts import Facts, Function
 
 __all__ = ["read_cubin", "read_ptx"]
@@ -68,7 +69,7 @@ def read_cubin(code: bytes, log: str) -> Facts:
 
 
 def read_ptx(code: bytes) -> Facts:
-    text = code.decode(errors="replace")
+    text = decode(code)
     target = re.findall(r"^\.target sm_(\w+)", text, re.MULTILINE)[0]
     functions = {}
     for name, declarations, directives in _PTX_ENTRY.findall(text):

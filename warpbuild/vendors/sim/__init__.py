@@ -15,6 +15,7 @@ __all__ = ["Simulator"]
 
 class Simulator(Vendor):
     name = "sim"
+    words = ("WB_SIM", "__x86", "__aarch64")
     title = "host and simulators"
     sample_target = "sim32"
 

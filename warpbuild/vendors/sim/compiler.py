@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from ...base.symbols import rename_symbols
+from ...base.text import decode, encode
 from ...model.targets import Target
 from ...model.unit import Source, Unit
 from ..clang import CLANG_FLAGS, Clang
@@ -74,7 +75,7 @@ class SimulatorClang(Clang):
         output, log = self.compile(workspace, "clang", "-S", "-emit-llvm")
         module = output.with_suffix(".ll")
         entries = {entry.symbol for entry in self.unit.entries}
-        module.write_text(instrument(output.read_text(), entries))
+        module.write_bytes(encode(instrument(decode(output.read_bytes()), entries)))
         # Not optimised again: the checks take most of the time, and this compiles in a fraction.
         log += self.zig(workspace, "clang", *self._code_flags(), "-O0", "-c", module, "-o", output)
         return output, log

@@ -11,6 +11,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from ...base.text import encode
 from ..debug_info import DebugInfo, Frame, describe
 
 __all__ = ["instrument"]
@@ -135,7 +136,7 @@ class _Writer:
     def _string(self, identity: object, text: str) -> str:
         if identity not in self._names:
             name = self._names[identity] = f"@wb.text.{len(self._names)}"
-            data = text.encode("utf-8", "surrogateescape") + b"\0"
+            data = encode(text) + b"\0"
             escaped = "".join(f"\\{byte:02X}" for byte in data)
             self.constants.append(f'{name} = private constant [{len(data)} x i8] c"{escaped}"')
         return self._names[identity]

@@ -10,6 +10,7 @@ import msgspec
 
 from ....base.paths import INCLUDE_DIR, PACKAGE_DIR
 from ....base.process import ToolFailure
+from ....base.text import decode, encode
 from ....engine.cache import digest, folder_digest
 from ....model.targets import Target
 from ....model.unit import Source, parameters
@@ -50,8 +51,8 @@ class Survey(Clang):
         super().__init__(source.unit, toolbox)
         self.purpose = f"reading the sizes of {source.unit.kernel.name} for {self.target.name}"
         self._path = source.path
-        own = source.text.partition("<wb/device.h>")[2].encode("utf-8", "surrogateescape")
-        texts = [own, *headers, *(flag.encode(errors="replace") for flag in self.user_flags())]
+        own = encode(source.text.partition("<wb/device.h>")[2])
+        texts = [own, *headers, *map(encode, self.user_flags())]
         self.names_a_processor = any(map(names_a_processor, texts))
         self.names_a_target = any(map(names_a_target, texts))
 
@@ -77,12 +78,12 @@ class Survey(Clang):
         return ""
 
     def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
-        original = workspace.source.read_text("utf-8", "surrogateescape")
+        original = decode(workspace.source.read_bytes(), "surrogateescape")
         surveyed = replace(workspace, source=workspace.source.with_name("wb_survey.cu"))
-        surveyed.source.write_text(self._text(original), "utf-8", "surrogateescape")
+        surveyed.source.write_bytes(encode(self._text(original)))
         try:
             output, _ = self.compile(surveyed, "clang", "-S", "-emit-llvm")
-            found = read_module(output.read_text("utf-8", "surrogateescape"), self.unit)
+            found = read_module(decode(output.read_bytes(), "surrogateescape"), self.unit)
         except (ToolFailure, LookupError) as failure:
             if isinstance(failure, ToolFailure) and failure.crashed:
                 raise

@@ -10,7 +10,7 @@ from ....base.errors import Location, Problem
 from ....model.unit import Variant
 from ..job import Job
 from .findings import Findings
-from .target_words import names_a_target
+from .target_words import names_a_processor, names_a_target
 
 __all__ = ["emptied_kernels"]
 
@@ -74,11 +74,11 @@ def _gaps(variant: Variant, findings: Mapping[str, Findings]) -> Iterator[_Gap]:
 
 
 def _guards(job: Job) -> list[Location]:
-    """Those that ask for NVIDIA's architecture come first, since they are the usual cause."""
+    """Those that ask for a processor come first, since they are the usual cause."""
     files = {path: path.read_bytes() for path in (*job.source.templates, *job.source.originals)}
     files |= zip(job.paths, job.headers.values(), strict=True)
     guards = [
-        (b"__CUDA_ARCH" not in match[0], Location(path, text.count(b"\n", 0, match.start()) + 1))
+        (not names_a_processor(match[0]), Location(path, text.count(b"\n", 0, match.start()) + 1))
         for path, text in files.items()
         for match in _CONDITION.finditer(text)
         if names_a_target(match[0])

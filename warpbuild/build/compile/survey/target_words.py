@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+
+from ....vendors import ALL_VENDORS
 
 __all__ = ["names_a_processor", "names_a_target"]
 
-_OF_A_PROCESSOR = re.compile(rb"\b(?:__CUDA_ARCH|__gfx|__GFX|__amdgcn_|__has_builtin|NV_IF_)")
-_OF_A_VENDOR = re.compile(
-    rb"\b(?:WB_(?:AMD|NVIDIA|SIM)\b|asm\b"
-    rb"|__(?:CUDA|NVCC|NVPTX|HIP|AMD|builtin_amdgcn|clang|GNUC|x86|aarch64|asm))"
-)
+
+def _any_of(starts: Iterable[str], *others: str) -> re.Pattern[bytes]:
+    return re.compile(rf"\b(?:{'|'.join([*starts, *others])})".encode())
+
+
+_VENDORS = ALL_VENDORS.values()
+_OF_A_PROCESSOR = _any_of((w for one in _VENDORS for w in one.processor_words), "__has_builtin")
+_OF_A_VENDOR = _any_of((w for one in _VENDORS for w in one.words), r"asm\b", "__(?:asm|clang|GNUC)")
 
 
 def names_a_processor(text: bytes) -> bool:

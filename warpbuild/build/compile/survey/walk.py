@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from ....model.limits import BLOCKS, THREADS
 from .ir import Block, Instruction
 from .limits import Limits, Use
 from .terms import Term
@@ -27,7 +28,6 @@ _ARITHMETIC = ("add", "sub", "mul", "shl", "and", "sdiv", "udiv", "srem", "urem"
 _POINTER_OPERATIONS = ("getelementptr", "addrspacecast", "bitcast")
 _SIGNS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
-_MOST_THREADS, _MOST_BLOCKS = 1024, ((1 << 31) - 1, 65535, 65535)
 _ONE = Term.number(1)
 
 
@@ -278,11 +278,11 @@ class _Walker:
             return Value(term, Knowledge.EXACT) if term else None
         is_size, is_of_grid = divmod(index, 2)
         if is_of_grid:
-            size = Term.name(f"gridDim.{'xyz'[element]}", _MOST_BLOCKS[element])
+            size = Term.name(f"gridDim.{'xyz'[element]}", BLOCKS[element])
         elif block := self.inputs.block:
             size = Term.number((*block, 1, 1)[element])
         else:
-            size = Term.name(f"blockDim.{'xyz'[element]}", _MOST_THREADS)
+            size = Term.name(f"blockDim.{'xyz'[element]}", THREADS)
         return Value(size, Knowledge.EXACT) if is_size else Value(size - _ONE, Knowledge.BOUND)
 
     def phi(self, instruction: Instruction, block: Block) -> Value | None:
