@@ -7,6 +7,7 @@ import pytest
 from projects import build, load, warpbuild, write_files, write_project
 
 from warpbuild.build.cut.declarations import read_declarations
+from warpbuild.build.cut.dialect import with_static_shared_arrays
 
 TEMPLATE = """\
 {#---
@@ -86,6 +87,23 @@ __global__ void loop(int *y) {
 }
 }
 
+template <class T> struct Scaled { __host__ __device__ static constexpr T of(T x); };
+template <class T> constexpr T Scaled<T>::of(T x) { return 3 * x; }
+HOST_AND_DEVICE int negated(int x) { return -x; }
+#ifdef __CUDA_ARCH__
+__device__ int only_for_nvidia() { return 1; }
+#endif
+
+__global__ void sized(int *y) {
+  extern __shared__ int tile[2][8];
+  tile[1][threadIdx.x] = threadIdx.x;
+  __syncthreads();
+#pragma unroll(UNROLL)
+  for (int i = 0; i < 8; i++) y[threadIdx.x] += tile[1][i];
+}
+
+__global__ void guarded(int *y) { *y = only_for_nvidia(); }
+__global__ void rounds(int *y) { *y = __dadd_rz(*y, 0.5); }
 __global__ void draws(int *y) { curandState state; }
 __global__ void strays(int *y) { y[threadIdx.x + 1] = 1; }
 __global__ void calls_host(int *y) { *y = launch_count(); }
@@ -111,6 +129,11 @@ constexpr int kFactor = 5;
 #else
 #define WIDTH 7
 #endif
+#ifdef __CUDA_ARCH__
+#define HOST_AND_DEVICE __host__ __device__ inline
+#else
+#define HOST_AND_DEVICE inline  // for the host
+#endif
 #define TIMES_WIDTH(x) ((x) * WIDTH)
 """
 FILES = {"csrc/ops.cu": EXTENSION, "csrc/settings.h": SETTINGS}
@@ -119,6 +142,14 @@ BODIES = {
     "subtract": ("using namespace ops; subtract_kernel<MULTIPLY>(y, 1);", 2 + 1 - 10 - 3 - 11),
     "loop": ("ops::loop(y);", 1 + 4 * 7),
     "macro": ("y[threadIdx.x] = TIMES_WIDTH(2);", 14),
+    "qualified_once": ("y[threadIdx.x] = ops::Scaled<int>::of(y[threadIdx.x]);", 3),
+    "qualified_for_nvidia": ("y[threadIdx.x] = ops::negated(4);", -4),
+    "sized_extern_shared": ("ops::sized(y);", 1 + 28),
+    "traits_then_swap": (
+        "int a = std::is_same_v<int, int>, b = 5; std::swap(a, b); y[threadIdx.x] = a - b;",
+        4,
+    ),
+    "thrust_with_cub": ("y[threadIdx.x] = thrust::make_pair(2, cub::BLOCK_SCAN_RAKING).first;", 2),
     "types": (
         "y[threadIdx.x] = sizeof(ops::Packed) + ops::Traits<2>::size + ops::Box<int>::value;",
         5 + 20 + 3,
@@ -165,6 +196,37 @@ def test_a_name_from_a_missing_header_names_both(tmp_path):
 def test_a_host_function_is_not_made_a_device_one(tmp_path):
     result = warpbuild("build", project(tmp_path, "ops::calls_host(y);", "sm_80"))
     assert "If 'launch_count' is a host function or variable" in result.err
+    assert "__CUDA_ARCH__" not in result.err
+
+
+@pytest.mark.parametrize(
+    ("kernel", "remedy"),
+    [
+        ("guarded", "If it is declared under `#if __CUDA_ARCH__`"),
+        ("rounds", "If '__dadd_rz' is an intrinsic, it is not supported on this target"),
+    ],
+)
+def test_what_only_nvidia_has_is_an_error_that_says_so(tmp_path, kernel, remedy):
+    result = warpbuild("build", project(tmp_path, f"ops::{kernel}(y);", "gfx942"))
+    assert f"csrc/ops.cu:{line_of(f'void {kernel}')}: error" in result.err
+    assert remedy in result.err
+
+
+def test_a_count_in_brackets_is_no_warning(tmp_path):
+    result = warpbuild("build", project(tmp_path, "ops::sized(y);", "gfx942"))
+    assert (result.status, result.err) == (0, "")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "extern __shared__ float rows[][32];",
+        "extern __shared__ __align__(16) char bytes[0];",
+        "extern const int table[4]; __shared__ int tile[4];",
+    ],
+)
+def test_other_extern_arrays_stay_extern(code):
+    assert with_static_shared_arrays(code) == code
 
 
 def test_a_fault_is_reported_at_the_original_line(tmp_path):

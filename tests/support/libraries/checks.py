@@ -5,6 +5,7 @@ PYTHONPATH=tests/support python -m libraries.checks build/libraries
 """
 
 import sys
+from fractions import Fraction
 
 import ml_dtypes
 import numpy as np
@@ -171,7 +172,36 @@ def check_standard_library(device):
     low, high = np.minimum(a, b), np.maximum(a, b)
     columns = {"min": low, "max": high, "clamp": a.clip(-100, 100), "of a list": high.clip(0)}
     columns |= {"tuple": b, "array": 2 * (a + b) + 7, "cuda::std::array": a, "cuda::std::min": low}
+    columns |= {"thrust::tie": b, "thrust::pair": a, "thrust::get": b}
     expect_columns(device.call("standard_library", x), columns)
+
+
+def directed(mode, exact, power=1):
+    """The float32 on that side of the number whose power is `exact`."""
+    largest = float(np.finfo("f").max)
+    near = np.float32(np.clip(float(exact) ** (1 / power), -largest, largest))
+    side = 1 if mode == "ru" or (mode == "rz" and exact < 0) else -1
+    if (exact - Fraction(float(near)) ** power) * side <= 0:
+        return near
+    with np.errstate(over="ignore"):
+        return np.nextafter(near, np.float32(side * np.inf))
+
+
+def check_directed_rounding(device):
+    rng = np.random.default_rng(0)
+    x = np.float32(rng.standard_normal((64, 3)) * 2.0 ** rng.integers(-40, 40, (64, 3)))
+    # Terms that cancel, exact results, terms that a double loses, overflow and underflow.
+    x[:4] = [[3, -3, 9], [4, 2, 1], [1, 1e-30, -1], [-1, 1e-30, 1]]
+    x[4:8] = [[3e38, 3e38, 2], [-3e38, 1e-3, 2], [1e-30, 1e-30, 1e-10], [-1e-30, 1e20, 1e-40]]
+    table = device.call("directed_rounding", x).reshape(64, 3, 10)
+    for row, found in zip(x, table, strict=True):
+        a, b, c = (Fraction(float(value)) for value in row)
+        bits = [(int(row.view(dtype)[0]),) for dtype in (np.int32, np.uint32)]
+        exact = [(a + b,), (a - b,), (a * b,), (a * b + c,), (a / b,), (1 / b,), (abs(a), 2)]
+        exact += [(a * c,), *bits]
+        right = [[directed(mode, *one) for one in exact] for mode in ("rz", "ru", "rd")]
+        assert_array_equal(found, right, str(row))
+    assert_array_equal(np.signbit(table[0, :, 0]), [False, False, True])
 
 
 def check_torch_numbers(device):

@@ -108,6 +108,13 @@ def _place_by_text(text: str, unit: Unit) -> tuple[Location | None, str, str]:
 
 def _remedy_in_sources(name: str, source: Source, at: Location) -> str:
     remedy = f"If '{name}' is a host function or variable, device code cannot use it."
+    if name.startswith("__"):
+        remedy = (
+            f"If '{name}' is an intrinsic, it is not supported on this target: define it in a "
+            "header under `includes`, or exclude the target with `build_if`."
+        )
+    elif _is_below_a_test_of_the_architecture(name, source):
+        remedy += "\nIf it is declared under `#if __CUDA_ARCH__`, only NVIDIA's targets have it."
     if not source.missing_headers:
         return remedy
     # The likeliest first: a header is often named like its namespace, or like what it declares.
@@ -125,6 +132,14 @@ def _remedy_in_sources(name: str, source: Source, at: Location) -> str:
         "\nAdd that header's folder to `include_dirs`, or declare the name in a header under "
         f"`includes`.\n{remedy}"
     )
+
+
+def _is_below_a_test_of_the_architecture(name: str, source: Source) -> bool:
+    guarded = re.compile(
+        rb"# *(?:el)?if.*__CUDA_ARCH__.*\n(?:(?![ \t]*# *e(?:ndif|lse)).*\n)*?.*\b%b\b"
+        % name.encode()
+    )
+    return any(guarded.search(path.read_bytes()) for path in source.originals)
 
 
 def _remedy_for_name(name: str, unit: Unit) -> str:

@@ -19,6 +19,7 @@ from ...vendors import vendor_of
 from ...vendors.clang import CLANG_FLAGS, Clang
 from ...vendors.compiler import Toolbox, Workspace
 from .declarations import read_declarations
+from .dialect import with_device_qualifiers, with_plain_constexpr, with_static_shared_arrays
 from .libraries import headers_for
 from .listing import MISSING, START, Listing
 from .reach import Reach, words_of
@@ -38,7 +39,9 @@ class Excerpts:
 class Cutter(Clang):
     only_reads = True
 
-    def __init__(self, source: Source, toolbox: Toolbox, missing: Iterable[str]) -> None:
+    def __init__(
+        self, source: Source, toolbox: Toolbox, files: Iterable[str], missing: Iterable[str]
+    ) -> None:
         super().__init__(source.unit, toolbox)
         self.purpose = f"reading the sources of {source.unit.kernel.name} for {self.target.name}"
         above, _, body = source.text.partition(SOURCES_END)
@@ -46,6 +49,7 @@ class Cutter(Clang):
         above = above.partition("\n")[2].replace("#include <wb/device.h>", "")
         self._input = above.replace(SOURCES_START, START).replace(source.path, "src/device/")
         self._roots = sorted(words_of(re.sub(r"^#line .*", "", body, flags=re.MULTILINE)))
+        self._files = list(files)
         self._missing = sorted(name for name in missing if not name.startswith("/"))
 
     def own_flags(self) -> list[str]:
@@ -66,11 +70,15 @@ class Cutter(Clang):
         return ""
 
     def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
-        listing = Listing(self._preprocess(workspace))
-        reach = Reach(listing, read_declarations(listing.code), self._roots)
+        output = self._preprocess(workspace)
+        listing = Listing(output)
+        declarations = read_declarations(listing.code)
+        if "#define __HIP__ " in output:
+            listing.code = with_plain_constexpr(listing.code, declarations)
+        reach = Reach(listing, declarations, self._roots)
         lines = [f"#include <{header}>" for header in headers_for(reach.words)]
         lines += [f"namespace {name} {{}}" for name in reach.foreign_namespaces()]
-        pieces = (listing.excerpt(*span) for span in reach.spans())
+        pieces = (with_static_shared_arrays(listing.excerpt(*span)) for span in reach.spans())
         lines += [piece for piece in pieces if re.search(r"^(?!#line) *\S", piece, re.MULTILINE)]
         for name, rest in reach.macros.items():
             lines += [f"#undef {name}", f"#define {name}{rest}"]
@@ -85,6 +93,11 @@ class Cutter(Clang):
             if path.is_relative_to(workspace.scratch / "missing"):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(encode(f"{MISSING} {name}\n"))
+        for name in self._files:
+            copy = Path(os.path.normpath(workspace.root / name))
+            content = copy.read_bytes()
+            if (respelled := with_device_qualifiers(content)) != content:
+                copy.write_bytes(respelled)
         workspace.source.write_bytes(encode(self._input))
         output = workspace.scratch / "unit.ii"
         paths = [f"-I{folder}" for folder in (*workspace.include_dirs, empty)]

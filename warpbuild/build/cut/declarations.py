@@ -7,13 +7,13 @@ declaration gets every name that it may have.
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from .listing import WORD
 from .tokens import Token, tokens_of
 
-__all__ = ["Declaration", "Kind", "read_declarations"]
+__all__ = ["Declaration", "Kind", "read_declarations", "walk"]
 
 _CLASS_KEYS = {"struct", "class", "union", "enum"}
 _ACCESS = {"public", "protected", "private"}
@@ -47,6 +47,7 @@ class Declaration:
     # parameters, of a specialisation's arguments, or before the :: of a member.
     subjects: Sequence[str] = ()
     members: list[Declaration] = field(default_factory=list)
+    implied: Sequence[Token] = ()  # the `__device__` of a constexpr function
 
 
 @dataclass
@@ -65,6 +66,12 @@ class _Head:
 
 def read_declarations(code: str) -> list[Declaration]:
     return list(_Reader(code, 0, len(code), owner=None))
+
+
+def walk(declarations: Iterable[Declaration]) -> Iterator[Declaration]:
+    for found in declarations:
+        yield found
+        yield from walk(found.members)
 
 
 class _Reader:
@@ -175,6 +182,8 @@ class _Reader:
             return
         owner = words[parameters - 3 : parameters - 2] if words[parameters - 2] == "::" else []
         found.kind, found.names, found.subjects = Kind.NAMED, [name], owner
+        if "constexpr" in words:
+            found.implied = [token for token in head.tokens if token.text == "__device__"]
         if self.owner is not None and (name in ("operator", self.owner) or "friend" in words):
             found.kind = Kind.FIXED
         elif name == "operator":

@@ -34,6 +34,8 @@ _HEADERS = (
     ("tuple", "std", "tuple* make_tuple tie apply"),
     ("functional", "std", "plus minus multiplies less greater equal_to"),
     ("cuda/functional", "cuda", "maximum minimum"),
+    ("wb/compat/thrust.h", "", "thrust"),
+    ("wb/rounding.h", "", "__*_rz __*_ru __*_rd"),
     ("cub/block/block_load.cuh", _CUB, "BlockLoad* BLOCK_LOAD_* LoadDirect*"),
     ("cub/block/block_store.cuh", _CUB, "BlockStore* BLOCK_STORE_* StoreDirect*"),
     ("cub/block/block_exchange.cuh", _CUB, "BlockExchange"),

@@ -14,6 +14,7 @@ WORD = re.compile(r"[A-Za-z_]\w*")
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _MARKER = re.compile(r'# (\d+) (".*")')
 _MACRO = re.compile(r"#(define|undef) (\w+)(.*)")
+_BRACKETED_COUNT = re.compile(r"#pragma unroll *\(([^()]*)\)$")  # which clang warns of
 _DEEPEST_MACRO = 16
 
 
@@ -54,7 +55,7 @@ class Listing:
 
         for _ in range(_DEEPEST_MACRO if "unroll" in pragma else 0):
             pragma = WORD.sub(value, pragma)
-        return pragma
+        return _BRACKETED_COUNT.sub(r"#pragma unroll \1", pragma)
 
     def layout_pragmas(self) -> list[tuple[int, int]]:
         """Those that change the structs after them, and so are never cut."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from .declarations import Declaration, Kind
+from .declarations import Declaration, Kind, walk
 from .listing import Listing
 from .tokens import LITERAL
 
@@ -30,10 +30,8 @@ class Reach:
     ) -> None:
         self._listing = listing
         self._declarations = declarations
-        self._classes = {n for d in _walk(declarations) if d.kind is Kind.CLASS for n in d.names}
-        self._declared = {
-            n for d in _walk(declarations) if d.kind is not Kind.HOST for n in d.names
-        }
+        self._classes = {n for d in walk(declarations) if d.kind is Kind.CLASS for n in d.names}
+        self._declared = {n for d in walk(declarations) if d.kind is not Kind.HOST for n in d.names}
         self._kept: set[Declaration] = set()
         self.words: set[str] = set()
         self.macros = self._macros_of(roots)
@@ -94,16 +92,10 @@ class Reach:
 
     def foreign_namespaces(self) -> list[str]:
         """Those that `using namespace` names, and that a missing header would have declared."""
-        all_found = list(_walk(self._declarations))
+        all_found = list(walk(self._declarations))
         own = {name for d in all_found if d.kind in (Kind.FIXED, Kind.NAMED) for name in d.names}
         named = (d.names for d in all_found if d.kind is Kind.DIRECTIVE)
         return sorted({"::".join(names) for names in named if names[0] not in own})
-
-
-def _walk(declarations: Sequence[Declaration]) -> Iterator[Declaration]:
-    for found in declarations:
-        yield found
-        yield from _walk(found.members)
 
 
 def _own_spans(found: Declaration) -> Iterator[tuple[int, int]]:

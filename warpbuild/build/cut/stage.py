@@ -32,7 +32,7 @@ def cut(
             missing = headers.missing_from(
                 encode(source.text), root, source.unit.kernel.include_dirs
             )
-            jobs[index] = replace(job, compiler=Cutter(source, toolbox, missing))
+            jobs[index] = replace(job, compiler=Cutter(source, toolbox, job.headers, missing))
     keys = {index: job.ingredients().key for index, job in jobs.items()}
     outputs = run_jobs(
         "Reading sources", {keys[i]: job for i, job in jobs.items()}, resources

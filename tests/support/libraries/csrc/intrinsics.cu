@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cuda/std/array>
+#include <thrust/tuple.h>
 #include <tuple>
 #include <utility>
 
@@ -51,7 +52,7 @@ __global__ void lanes(const int *x, int *totals, int64_t *table) {
 __device__ std::pair<int, int> ordered(int a, int b) { return {std::min(a, b), std::max(a, b)}; }
 
 __global__ void standard(const int *x, int64_t *table) {
-  Row row(table, 8);
+  Row row(table, 11);
   const int a = x[2 * threadIdx.x], b = x[2 * threadIdx.x + 1];
   std::pair<int, int> pair;
   pair = ordered(a, b);
@@ -64,4 +65,8 @@ __global__ void standard(const int *x, int64_t *table) {
   const cuda::std::array<int, 2> other{b, a};
   row.add(low, high, std::clamp(a, -100, 100), std::max({a, b, 0}), 2 * std::get<1>(tuple), sum);
   row.add(other[1], cuda::std::min(a, b));
+  int first, second;
+  thrust::tie(first, second) = thrust::make_tuple(b, a);
+  const thrust::pair<int, int> both = thrust::make_pair(first, second);
+  row.add(first, both.second, thrust::get<1>(thrust::tuple<float, int>(0.5f, b)));
 }
