@@ -143,6 +143,8 @@ def test_every_choice_is_tested(tmp_path):
     ("old", "new", "part"),
     [
         ("sizeof(Tile)", "sizeof(Tlie)", "k.cu.j2:8: error"),
+        ("sizeof(Tile)", "0.75", "k.cu.j2:8: error"),
+        ("sizeof(Tile)", "~0ull", "k.cu.j2:8: error"),
         ("let:", "build_if: bytes < 100\nlet:", "which depends on the compiled code"),
         ("T: [f16, f64]", "T: [f16]\n  bytes: [1]", "but also an axis"),
     ],

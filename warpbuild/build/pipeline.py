@@ -71,7 +71,8 @@ def build(project: Project, options: Options) -> Build:
     units = plan(project) if options.units is None else options.units
     warnings = _check_coverage(project, units)
     rendered = render([unit for unit in units if unit.variants], project.root)
-    sources, headers = cut(rendered, project.root, resources)
+    sources, headers, doubts = cut(rendered, project.root, resources)
+    warnings += doubts
     review = options.review
     findings = meanwhile(lambda: review(sources, project.root, cache) if review else [])
     try:

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ...base.errors import Location, fail
+from ...base.paths import INCLUDE_DIR
 from ...base.text import decode, encode
 
 __all__ = ["Headers", "flags_as_source"]
@@ -74,14 +75,19 @@ class Headers:
         return sorted(found)
 
     def missing_from(self, text: bytes, folder: Path, include_dirs: Sequence[Path]) -> set[str]:
-        """The names that these files include, and that some file may not find."""
+        """The names that these files include, and that some file may not find.
+
+        Code that asks whether a header exists must get a true answer, so those are left out.
+        """
         texts = [text, *(self.contents[p] for p in self.reachable(text, folder, include_dirs))]
-        matches = (match for one in texts for match in _INCLUDE.finditer(one))
-        return {
-            os.fsdecode(match["name"] or match["argument"])
-            for match in matches
+        names = {
+            match[0]: os.fsdecode(match["name"] or match["argument"])
+            for one in texts
+            for match in _INCLUDE.finditer(one)
             if not _DEFINE.match(match[0]) or b"." in match[0]
         }
+        asked = {name for directive, name in names.items() if directive.startswith(b"__has")}
+        return {name for name in names.values() if name not in asked or _is_supplied(name)}
 
     def _direct(
         self, text: bytes, folder: Path, include_dirs: Sequence[Path], file: Path | None = None
@@ -113,6 +119,10 @@ class Headers:
             except OSError as error:
                 raise fail(f"cannot read the header: {error.strerror}", Location(path)) from None
         return path in self.contents
+
+
+def _is_supplied(name: str) -> bool:
+    return any(os.path.isfile(folder / name) for folder in INCLUDE_DIR.glob("compat/*"))  # noqa: PTH113
 
 
 def _refuse_leaving_a_link(

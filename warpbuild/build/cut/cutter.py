@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from .declarations import read_declarations
 from .dialect import with_device_qualifiers, with_plain_constexpr, with_static_shared_arrays
 from .libraries import headers_for
 from .listing import MISSING, START, Listing
+from .macros import defined_in, with_own_macros, without_definitions
 from .reach import Reach, words_of
 
 __all__ = ["Cutter", "Excerpts"]
@@ -75,7 +77,7 @@ class Cutter(Clang):
         declarations = read_declarations(listing.code)
         if "#define __HIP__ " in output:
             listing.code = with_plain_constexpr(listing.code, declarations)
-        reach = Reach(listing, declarations, self._roots)
+        reach = Reach(listing, declarations, {*self._roots, *words_of(listing.above)})
         lines = [f"#include <{header}>" for header in headers_for(reach.words)]
         lines += [f"namespace {name} {{}}" for name in reach.foreign_namespaces()]
         pieces = (with_static_shared_arrays(listing.excerpt(*span)) for span in reach.spans())
@@ -86,21 +88,25 @@ class Cutter(Clang):
         return [msgspec.msgpack.encode(excerpts)], ""
 
     def _preprocess(self, workspace: Workspace) -> str:
-        empty = workspace.scratch.joinpath("missing", *["up"] * _UP)
-        empty.mkdir(parents=True)
+        # A name with no suffix, such as <random>, may also be that of another header's folder.
+        empty = [workspace.scratch.joinpath("missing", kind, *["up"] * _UP) for kind in "ab"]
+        for folder in empty:
+            folder.mkdir(parents=True)
         for name in self._missing:
-            path = Path(os.path.normpath(empty / name))
+            path = Path(os.path.normpath(empty[bool(Path(name).suffix)] / name))
             if path.is_relative_to(workspace.scratch / "missing"):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(encode(f"{MISSING} {name}\n"))
+                with suppress(OSError):  # the preprocessor then refuses that name at its line
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(encode(f"{MISSING} {name}\n"))
+        given = defined_in(self._input)
         for name in self._files:
             copy = Path(os.path.normpath(workspace.root / name))
             content = copy.read_bytes()
-            if (respelled := with_device_qualifiers(content)) != content:
-                copy.write_bytes(respelled)
-        workspace.source.write_bytes(encode(self._input))
+            if (changed := without_definitions(with_device_qualifiers(content), given)) != content:
+                copy.write_bytes(changed)
+        workspace.source.write_bytes(encode(with_own_macros(self._input, workspace.root)))
         output = workspace.scratch / "unit.ii"
-        paths = [f"-I{folder}" for folder in (*workspace.include_dirs, empty)]
+        paths = [f"-I{folder}" for folder in (*workspace.include_dirs, *empty)]
         files = ("-include", _PRELUDE, workspace.source.name, "-o", output)
         self.zig(workspace, "clang", *self.flags, *paths, *files)
         return decode(output.read_bytes(), "surrogateescape")

@@ -7,9 +7,11 @@ declaration gets every name that it may have.
 from __future__ import annotations
 
 import enum
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from .angles import closing_angle, whole_types
 from .listing import WORD
 from .tokens import Token, tokens_of
 
@@ -24,7 +26,9 @@ _AFTER_A_NAME = {";", "=", ",", "[", "{", ":", "final", "__attribute__"}
 _ATTRIBUTES = {
     *("__attribute__", "__declspec", "alignas", "__align__", "decltype", "__typeof__"),
     *("__launch_bounds__", "__cluster_dims__", "__maxnreg__", "noexcept", "throw", "explicit"),
+    *("__builtin_align__", "requires", "sizeof", "alignof", ":"),
 }
+_AS_AN_ATTRIBUTE = re.compile(r"__attribute__\s*\(\(\s*(?:device|global)\b")
 
 
 class Kind(enum.Enum):
@@ -32,6 +36,7 @@ class Kind(enum.Enum):
     NAMED = enum.auto()  # kept if one of its names is reached
     CLASS = enum.auto()  # the same
     OPERATOR = enum.auto()  # called with no name
+    SPECIALISATION = enum.auto()  # of a function, which is for the device if its template is
     ASSERTION = enum.auto()
     DIRECTIVE = enum.auto()  # `using namespace`
     HOST = enum.auto()  # never kept
@@ -43,7 +48,7 @@ class Declaration:
     start: int
     end: int
     names: Sequence[str] = ()
-    # It can matter only if each of these is reached that is a class: the words of an operator's
+    # It can matter only if each of these is reached that is a class: the types of an operator's
     # parameters, of a specialisation's arguments, or before the :: of a member.
     subjects: Sequence[str] = ()
     members: list[Declaration] = field(default_factory=list)
@@ -56,12 +61,17 @@ class _Head:
 
     tokens: list[Token] = field(default_factory=list)
     arguments: list[str] = field(default_factory=list)  # of a name that follows `template <...>`
+    template_words: list[str] = field(default_factory=list)  # between `template <` and `>`
     is_instantiation: bool = False
+    is_specialisation: bool = False
     parameters: int | None = None  # which of the tokens they are, if it declares a function
 
     @property
     def words(self) -> list[str]:
         return [token.text for token in self.tokens]
+
+    def subjects(self, types: Sequence[str]) -> list[str]:
+        return [word for word in whole_types(types) if word not in self.template_words]
 
 
 def read_declarations(code: str) -> list[Declaration]:
@@ -78,6 +88,7 @@ class _Reader:
     def __init__(self, code: str, start: int, end: int, owner: str | None) -> None:
         self.code = code
         self.tokens = tokens_of(code, start, end)
+        self.words = [token.text for token in self.tokens]
         self.position = 0
         self.owner = owner  # the class whose members these are
 
@@ -95,14 +106,23 @@ class _Reader:
                 self.position += 1 + (first != ";" and self.peek(1) == ":")
                 if first != ";":
                     yield Declaration(Kind.FIXED, start, self.tokens[self.position - 1].end)
-            elif first.isupper() and first != self.owner and self.is_unknown_macro():
+                continue
+            if first.isupper() and first != self.owner and self.is_unknown_macro():
                 self.position += 2 + (self.peek(2) == "{")
-                yield Declaration(Kind.HOST, start, self.tokens[self.position - 1].end)
-            else:
-                head = self.read_head()
-                found = Declaration(Kind.HOST, start, self.tokens[self.position - 1].end)
-                self.describe(found, head)
-                yield found
+                if not self.continues_the_line():
+                    yield Declaration(Kind.HOST, start, self.tokens[self.position - 1].end)
+                    continue
+            head = self.read_head()
+            found = Declaration(Kind.HOST, start, self.tokens[self.position - 1].end)
+            self.describe(found, head)
+            yield found
+
+    def continues_the_line(self) -> bool:
+        """A macro before a declaration on its line may be a part of it, as an alignment is."""
+        if not WORD.match(self.peek()) or self.words[self.position - 1] == "{":
+            return False
+        last, following = self.tokens[self.position - 1 : self.position + 1]
+        return "\n" not in self.code[last.end : following.start]
 
     def is_unknown_macro(self) -> bool:
         """Such as one that registers an operator, from a header that is missing."""
@@ -116,7 +136,11 @@ class _Reader:
             token, before = self.tokens[self.position], head.words[-1:] or [""]
             self.position += 1
             if text == "<" and not is_initialised:
-                inner = self.skip_angles()
+                closing = closing_angle(self.words, self.position - 1)
+                inner, self.position = self.words[self.position : closing], closing + 1
+                if before == ["template"]:
+                    head.template_words += inner
+                    head.is_specialisation |= not inner
                 head.arguments = [] if before == ["template"] else inner
                 continue
             if text == "template" and self.peek() != "<" and before in ([""], ["extern"]):
@@ -139,16 +163,6 @@ class _Reader:
                 if (head.parameters is not None and is_body) or _is_scope(head.words):
                     break
         return head
-
-    def skip_angles(self) -> list[str]:
-        words, depth = [], 1
-        while depth and self.peek() not in ("", ";"):
-            # After a number or a bracket, < compares.
-            opens = self.peek() == "<" and WORD.match(self.tokens[self.position - 1].text)
-            depth += bool(opens) - (self.peek() == ">")
-            words.append(self.peek())
-            self.position += 1
-        return words
 
     def skip_operator(self) -> None:
         self.position += self.peek() == "(" == self.peek(1)
@@ -175,10 +189,14 @@ class _Reader:
     def describe_function(self, found: Declaration, head: _Head, parameters: int) -> None:
         words = head.words
         name = words[parameters - 1]
-        if _FOR_THE_DEVICE.isdisjoint(words) and words[-3:-1] not in (
-            ["=", "default"],
-            ["=", "delete"],
-        ):
+        if "virtual" in words:  # without it, the class would have another size
+            found.kind = Kind.FIXED
+            return
+        if not self.is_for_the_device(head):
+            if head.is_specialisation:
+                found.kind, found.names = Kind.SPECIALISATION, [name]
+            elif self.owner is None and self.may_be_a_constant(words):
+                found.kind, found.names = Kind.NAMED, [name]
             return
         owner = words[parameters - 3 : parameters - 2] if words[parameters - 2] == "::" else []
         found.kind, found.names, found.subjects = Kind.NAMED, [name], owner
@@ -189,7 +207,22 @@ class _Reader:
         elif name == "operator":
             brackets = head.tokens[parameters]
             found.kind = Kind.OPERATOR
-            found.subjects = owner or WORD.findall(self.code, brackets.start, brackets.end)
+            inner = tokens_of(self.code, brackets.start + 1, brackets.end - 1)
+            found.subjects = owner or head.subjects([token.text for token in inner])
+
+    def is_for_the_device(self, head: _Head) -> bool:
+        start, end = head.tokens[0].start, head.tokens[-1].start
+        return (
+            not _FOR_THE_DEVICE.isdisjoint(head.words)
+            or head.words[-3:-1] in (["=", "default"], ["=", "delete"])
+            or bool(_AS_AN_ATTRIBUTE.search(self.code, start, end))
+        )
+
+    @staticmethod
+    def may_be_a_constant(words: Sequence[str]) -> bool:
+        """As in `const int size(4);`."""
+        is_plain = {"*", "&", "::", "template"}.isdisjoint(words)
+        return is_plain and "const" in words and words[-2:] == ["(", ";"]
 
     def describe_other(self, found: Declaration, head: _Head, body: Token | None) -> None:
         words = head.words
@@ -207,7 +240,8 @@ class _Reader:
             found.kind = Kind.FIXED
         elif is_type:
             found.kind = Kind.NAMED if "enum" in keys else Kind.CLASS
-            found.subjects = head.arguments if ":" not in words and "template" in words else ()
+            is_specialised = ":" not in words and "template" in words
+            found.subjects = head.subjects(head.arguments) if is_specialised else ()
         elif {"typedef", "using", "namespace", *_READABLE}.intersection(words):
             found.kind = Kind.NAMED
 

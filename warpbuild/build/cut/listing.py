@@ -5,13 +5,16 @@ from __future__ import annotations
 import bisect
 import re
 
+from .tokens import RAW_STRING
+
 __all__ = ["MISSING", "START", "WORD", "Listing"]
 
 START = "#pragma wb_sources"  # what stands above this was read only for its macros
 MISSING = "#pragma wb_missing"
-WORD = re.compile(r"[A-Za-z_]\w*")
+WORD = re.compile(r"[^\W\d]\w*")
 
-_DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+_DIRECTIVE = re.compile(rf"^[ \t]*#.*|(?P<string>{RAW_STRING})", re.MULTILINE)
+_TRAILING_SPACE = re.compile(rf"(?<! ) +$|(?P<string>{RAW_STRING})", re.MULTILINE)
 _MARKER = re.compile(r'# (\d+) (".*")')
 _MACRO = re.compile(r"#(define|undef) (\w+)(.*)")
 _BRACKETED_COUNT = re.compile(r"#pragma unroll *\(([^()]*)\)$")  # which clang warns of
@@ -28,9 +31,12 @@ class Listing:
         # Directives become spaces, so that offsets stay as they are.
         code = _DIRECTIVE.sub(self._read_directive, output)
         self.code = " " * self._start + code[self._start :]
+        self.above = code[: self._start]  # the headers under `includes`
         self._lines = code
 
     def _read_directive(self, match: re.Match[str]) -> str:
+        if match["string"]:
+            return match[0]
         line = match[0].strip()
         if marker := _MARKER.match(line):
             file = re.sub(r'^"(?:\./)+', '"', marker[2])
@@ -74,7 +80,7 @@ class Listing:
         for at, text in sorted(inserted, key=_offset):
             pieces += [self.code[position:at], text]
             position = at
-        return re.sub(r" +$", "", "".join([*pieces, self.code[position:end]]), flags=re.MULTILINE)
+        return _TRAILING_SPACE.sub(r"\g<string>", "".join([*pieces, self.code[position:end]]))
 
 
 def _offset(entry: tuple[int, str] | tuple[int, int, str]) -> int:

@@ -12,10 +12,11 @@ from .tokens import LITERAL
 __all__ = ["Reach", "words_of"]
 
 _USE = re.compile(
-    rf"{LITERAL}|(?P<access>(?:(?<!\.)\.|->)\s*(?:template\s+)?)?(?P<word>[A-Za-z_]\w*)"
+    rf"{LITERAL}|(?P<access>(?:(?<!\.)\.|->)\s*(?:template\s+)?)?(?P<word>[^\W\d]\w*)"
 )
 # The language calls these itself, in a range `for` and a structured binding.
 _CALLED_BY_THE_LANGUAGE = ("begin", "end", "get", "tuple_size", "tuple_element")
+_FOR_THE_HOST = (Kind.HOST, Kind.SPECIALISATION)
 
 
 def words_of(code: str) -> set[str]:
@@ -31,7 +32,9 @@ class Reach:
         self._listing = listing
         self._declarations = declarations
         self._classes = {n for d in walk(declarations) if d.kind is Kind.CLASS for n in d.names}
-        self._declared = {n for d in walk(declarations) if d.kind is not Kind.HOST for n in d.names}
+        self._declared = {
+            n for d in walk(declarations) if d.kind not in _FOR_THE_HOST for n in d.names
+        }
         self._kept: set[Declaration] = set()
         self.words: set[str] = set()
         self.macros = self._macros_of(roots)
@@ -66,6 +69,8 @@ class Reach:
         if found.kind in (Kind.FIXED, Kind.DIRECTIVE, Kind.HOST):
             return found.kind is not Kind.HOST
         if not self._classes.intersection(found.subjects) <= self.words:
+            return False
+        if found.kind is Kind.SPECIALISATION and self._declared.isdisjoint(found.names):
             return False
         if found.kind is Kind.ASSERTION:
             named = self._declared & words_of(self._listing.code[found.start : found.end])

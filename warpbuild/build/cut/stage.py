@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from ...base.errors import BuildError, Problem
 from ...base.text import decode, encode
 from ...model.unit import SOURCES_END, SOURCES_START, Source
 from ...vendors.compiler import Toolbox
@@ -16,14 +17,15 @@ from ..compile.job import Job
 from ..compile.runner import make_job, run_jobs
 from ..resources import Resources
 from .cutter import Cutter, Excerpts
+from .macros import doubts
 
 __all__ = ["cut"]
 
 
 def cut(
     sources: Sequence[Source], root: Path, resources: Resources
-) -> tuple[list[Source], Headers]:
-    """Also returns the files that it read, so that the next stage sees the same ones."""
+) -> tuple[list[Source], Headers, list[Problem]]:
+    """Also returns the files that it read, for the next stage to see, and warnings."""
     headers, toolbox = Headers(), Toolbox(resources.machine)
     jobs: dict[int, Job] = {}
     for index, source in enumerate(sources):
@@ -37,7 +39,7 @@ def cut(
     outputs = run_jobs(
         "Reading sources", {keys[i]: job for i, job in jobs.items()}, resources
     ).outputs
-    result = list(sources)
+    result, problems = list(sources), []
     for index, job in jobs.items():
         found = msgspec.msgpack.decode(outputs[keys[index]].codes[0], type=Excerpts)
         above, _, rest = job.source.text.partition(SOURCES_START)
@@ -47,4 +49,8 @@ def cut(
         result[index] = replace(
             job.source, text=text, originals=originals, missing_headers=tuple(found.missing_headers)
         )
-    return result, headers
+        files = zip(job.paths, job.headers.values(), strict=True)
+        problems += [one for one in doubts(result[index], files) if one not in problems]
+    if errors := [problem for problem in problems if problem.severity == "error"]:
+        raise BuildError(errors)
+    return result, headers, problems

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-__all__ = ["LITERAL", "Token", "tokens_of"]
+__all__ = ["LITERAL", "RAW_STRING", "Token", "tokens_of"]
 
-LITERAL = (
-    r'(?<![\w])(?:u8|[uUL])?R"(?P<delimiter>[^(\s]*)\((?s:.*?)\)(?P=delimiter)"'
+RAW_STRING = r'(?<![\w])(?:u8|[uUL])?R"(?P<delimiter>[^(\s]*)\((?s:.*?)\)(?P=delimiter)"'
+LITERAL = RAW_STRING + (
     r"""|"(?:\\.|[^"\\\n])*"|(?<![\w.])\.?\d(?:[eEpP][+-]|'?[\w.])*|'(?:\\.|[^'\\\n])+'"""
 )
-_TOKEN = re.compile(rf"{LITERAL}|[\w$]+|::|->|<<|[<=!]=|\S")
+_TOKEN = re.compile(rf"{LITERAL}|[\w$]+|::|->|<<|[<>=!]=|\S")
 _BRACKET = re.compile(rf"{LITERAL}|[][(){{}}]")
 
 

@@ -175,7 +175,7 @@ class _Writer:
         for name, text in variant.case.cpp_constants.items():
             if at := location_of(text):
                 yield f"#line {at.line} {c_string(self.relative(at.path))}"
-            yield f"constexpr long long wb_{name}_value = ({' '.join(text.split())});"
+            yield f"constexpr long long wb_{name}_value{{{' '.join(text.split())}}};"
 
     def declarations(self, variant: Variant) -> Iterator[str]:
         for name, value in variant.values.items():

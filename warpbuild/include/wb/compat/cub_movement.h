@@ -99,8 +99,9 @@ struct exchanger {
   static WB_INLINE int blocked(int i) { return place<Threads, Items>(false, i); }
   static WB_INLINE int striped(int i) { return place<Threads, Items>(true, i); }
   static WB_INLINE int warp_striped(int i) {
-    constexpr int lanes = Threads::size < wb::warp_size ? Threads::size : wb::warp_size;
-    return (Threads::rank() / lanes * Items + i) * lanes + Threads::rank() % lanes;
+    const int lane = Threads::rank() % wb::warp_size, first = Threads::rank() - lane;
+    const int lanes = min(Threads::size - first, int(wb::warp_size));  // the last may have fewer
+    return first * Items + i * lanes + lane;
   }
 
   template <class Out, class From, class To>

@@ -10,8 +10,51 @@ template <class T>
 using if_number =
     wb::detail::enable_if_t<wb::detail::is_integer<T> || wb::detail::is_one_of<T, float, double>>;
 
+// The operators of a type that computes as a float.
+template <class Small>
+struct small_float {
+  // With a float or a double the result has that type, and with an integer it has this one.
+#define WB_WITH(Other, Result, op)                                                                \
+  friend WB_INLINE Result operator op(Small a, Other b) { return Result(float(a)) op Result(b); } \
+  friend WB_INLINE Result operator op(Other a, Small b) { return Result(a) op Result(float(b)); }
+#define WB_ARITHMETIC(op)                                                                   \
+  friend WB_INLINE Small operator op(Small a, Small b) { return float(a) op float(b); }     \
+  friend WB_INLINE Small &operator op## = (Small & a, Small b) { return a = a op b; }       \
+  friend WB_INLINE float &operator op## = (float &a, Small b) { return a op## = float(b); } \
+  WB_WITH(float, float, op)                                                                 \
+  WB_WITH(double, double, op)                                                               \
+  WB_WITH(int, Small, op)                                                                   \
+  WB_WITH(int64_t, Small, op)
+  WB_ARITHMETIC(+)
+  WB_ARITHMETIC(-)
+  WB_ARITHMETIC(*)
+  WB_ARITHMETIC(/)
+#undef WB_ARITHMETIC
+#undef WB_WITH
+
+#define WB_COMPARISON(op)                                                              \
+  friend WB_INLINE bool operator op(Small a, Small b) { return float(a) op float(b); } \
+  template <class T, class = if_number<T>>                                             \
+  friend WB_INLINE bool operator op(Small a, T b) {                                    \
+    return float(a) op b;                                                              \
+  }                                                                                    \
+  template <class T, class = if_number<T>>                                             \
+  friend WB_INLINE bool operator op(T a, Small b) {                                    \
+    return a op float(b);                                                              \
+  }
+  WB_COMPARISON(==)
+  WB_COMPARISON(!=)
+  WB_COMPARISON(<)
+  WB_COMPARISON(>)
+  WB_COMPARISON(<=)
+  WB_COMPARISON(>=)
+#undef WB_COMPARISON
+
+  friend WB_INLINE Small operator-(Small a) { return -float(a); }
+};
+
 template <class Native>
-struct alignas(2) reduced_float {
+struct alignas(2) reduced_float : small_float<reduced_float<Native>> {
   unsigned short x;
 
   struct from_bits_t {};
@@ -23,57 +66,6 @@ struct alignas(2) reduced_float {
   WB_INLINE reduced_float(const Native &value) : x(wb::detail::bit_cast<unsigned short>(value)) {}
   WB_INLINE operator float() const { return float(wb::detail::bit_cast<Native>(x)); }
   WB_INLINE operator Native() const { return wb::detail::bit_cast<Native>(x); }
-
-  // With a float or a double the result has that type, and with an integer it has this one.
-#define WB_WITH(Other, Result, op)                                \
-  friend WB_INLINE Result operator op(reduced_float a, Other b) { \
-    return Result(float(a)) op Result(b);                         \
-  }                                                               \
-  friend WB_INLINE Result operator op(Other a, reduced_float b) { \
-    return Result(a) op Result(float(b));                         \
-  }
-#define WB_ARITHMETIC(op)                                                                \
-  friend WB_INLINE reduced_float operator op(reduced_float a, reduced_float b) {         \
-    return float(a) op float(b);                                                         \
-  }                                                                                      \
-  friend WB_INLINE reduced_float &operator op## = (reduced_float & a, reduced_float b) { \
-    return a = a op b;                                                                   \
-  }                                                                                      \
-  friend WB_INLINE float &operator op## = (float &a, reduced_float b) {                  \
-    return a op## = float(b);                                                            \
-  }                                                                                      \
-  WB_WITH(float, float, op)                                                              \
-  WB_WITH(double, double, op)                                                            \
-  WB_WITH(int, reduced_float, op)                                                        \
-  WB_WITH(int64_t, reduced_float, op)
-  WB_ARITHMETIC(+)
-  WB_ARITHMETIC(-)
-  WB_ARITHMETIC(*)
-  WB_ARITHMETIC(/)
-#undef WB_ARITHMETIC
-#undef WB_WITH
-
-#define WB_COMPARISON(op)                                               \
-  friend WB_INLINE bool operator op(reduced_float a, reduced_float b) { \
-    return float(a) op float(b);                                        \
-  }                                                                     \
-  template <class T, class = if_number<T>>                              \
-  friend WB_INLINE bool operator op(reduced_float a, T b) {             \
-    return float(a) op b;                                               \
-  }                                                                     \
-  template <class T, class = if_number<T>>                              \
-  friend WB_INLINE bool operator op(T a, reduced_float b) {             \
-    return a op float(b);                                               \
-  }
-  WB_COMPARISON(==)
-  WB_COMPARISON(!=)
-  WB_COMPARISON(<)
-  WB_COMPARISON(>)
-  WB_COMPARISON(<=)
-  WB_COMPARISON(>=)
-#undef WB_COMPARISON
-
-  friend WB_INLINE reduced_float operator-(reduced_float a) { return -float(a); }
 };
 
 template <class Native>

@@ -8,7 +8,7 @@ namespace c10 {
 namespace detail {
 
 template <class Format, bool Saturates>
-struct float8 {
+struct float8 : small_float<float8<Format, Saturates>> {
   unsigned char x;
 
   struct from_bits_t {};

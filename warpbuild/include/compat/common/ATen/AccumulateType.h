@@ -1,7 +1,8 @@
 // The types that ATen computes in, and its integer helpers.
 #pragma once
 
-#include <wb/compat/torch_floats.h>
+#include <c10/util/complex.h>
+#include <wb/compat/torch_fp8.h>
 
 namespace at {
 namespace detail {
@@ -18,6 +19,11 @@ struct wider<T, true> {
 };
 template <class Native>
 struct wider<c10::detail::reduced_float<Native>, false> : wider<float> {};
+template <class Format, bool Saturates>
+struct wider<c10::detail::float8<Format, Saturates>, false> : wider<float> {};
+template <class Native>
+struct wider<c10::complex<c10::detail::reduced_float<Native>>, false> : wider<c10::complex<float>> {
+};
 template <>
 struct wider<wb::f16, false> : wider<float> {};
 template <>
@@ -30,6 +36,10 @@ struct accumulator_of {
 template <>
 struct accumulator_of<float, false> {
   using type = double;
+};
+template <>
+struct accumulator_of<c10::complex<float>, false> {
+  using type = c10::complex<double>;
 };
 
 }  // namespace detail
