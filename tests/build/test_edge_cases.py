@@ -181,3 +181,20 @@ def test_a_frameworks_complaint_is_one_line(lib):
     with pytest.raises(ValueError, match="cannot use 'x'") as raised:
         lib.clamp(torch.quantize_per_tensor(torch.ones(2), 1.0, 0, torch.qint8))
     assert "\n" not in str(raised.value)
+
+
+ONE_THREAD = "{#---\nargs:\n  y: inout i32[2]\nlaunch: {block: 1, grid: 1}\n%s\n---#}\n"
+
+
+def test_a_vector_of_operands_in_inline_ptx_is_no_jinja_tag(tmp_path):
+    assembly = 'asm("ld.global.v2.s32 {%0,%1}, [%2];" : "=r"(a), "=r"(b) : "l"(y));'
+    template = ONE_THREAD % "" + f"{{{{ kernel }}}} {{ int a, b; {assembly} *y = a + b; }}"
+    out = build(write_project(tmp_path, {"k": template}, "sm_80"))
+    assert assembly in (out / "src/device/k/sm_80.cu").read_text()
+
+
+def test_a_simulator_builds_without_optimisation(tmp_path):
+    template = ONE_THREAD % "flags: {sim: [-O0]}" + "{{ kernel }} { y[0] += y[1]; }"
+    with (package := load(build(write_project(tmp_path, {"k": template}, "sim64")))).use("sim64"):
+        package.k(y := np.array([3, 4], np.int32))
+    assert y[0] == 7

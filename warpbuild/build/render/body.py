@@ -20,7 +20,7 @@ from ...model.spec import Kernel
 from ...model.spec.yaml_reader import read_text
 from .budget import Budget, OverBudget, guard_growth
 from .comparisons import DTypeName, Word, guard_comparisons, install_comparisons
-from .lines import Line, add_marks, read_marks
+from .lines import Line, add_marks, read_marks, without_false_tags
 from .literals import TypedLiterals, keep_types
 
 __all__ = ["Body"]
@@ -100,7 +100,7 @@ class _Loader(jinja2.BaseLoader):
         if "\0" in source:
             at = Location(path, source.count("\n", 0, source.index("\0")) + 1)
             raise fail("the template holds a NUL byte", at, "Remove it.")
-        tree = environment.parse(source, name, str(path))
+        tree = environment.parse(without_false_tags(source), name, str(path))
         _refuse_swallowed_braces(tree, path)
         guard_comparisons(tree, self.header_names, is_shared=path != self.kernel.path)
         keep_types(tree)

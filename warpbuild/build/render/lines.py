@@ -14,9 +14,10 @@ from jinja2 import nodes
 
 from ...base.ctext import c_string
 
-__all__ = ["Line", "add_marks", "read_marks", "with_directives"]
+__all__ = ["Line", "add_marks", "read_marks", "with_directives", "without_false_tags"]
 
 _MARK = re.compile("\0(\\d+):(\\d+)\0")
+_GAP = "\0\0"  # keeps two characters apart until they are rendered
 _LEXEME = re.compile(r"""//.*|/\*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|R"([^(\s]*)\(""")
 _MOST_BLANK_LINES = 2  # across a longer gap, a directive reads better
 
@@ -27,6 +28,11 @@ class Line:
     number: int
     text: str
     starts_in_code: bool  # not within a comment, a raw string or a continued line
+
+
+def without_false_tags(source: str) -> str:
+    """Inline PTX writes a vector of operands as {%0, %1}, and no Jinja tag starts like that."""
+    return re.sub(r"\{(?=%[\d%\[])", "{" + _GAP, source)
 
 
 def add_marks(node: nodes.Node, file: int, first_line: int = 0) -> None:
@@ -62,7 +68,7 @@ def read_marks(rendered: str) -> Iterator[Line]:
     for marked in rendered.split("\n"):
         if mark := _MARK.search(marked):
             file, number = int(mark[1]), int(mark[2])
-        text = _MARK.sub("", marked)
+        text = _MARK.sub("", marked).replace(_GAP, "")
         yield Line(file, number, text, not closer and not continued)
         closer, continued = _left_open(text, closer), text.rstrip().endswith("\\")
 

@@ -48,7 +48,8 @@ class SimulatorClang(Clang):
         macros = [flag for flag in real_flags if re.match(r"-[DU]\w", flag)]
         if self.target.checked:
             return [*self._code_flags(), *_CHECK_FLAGS, *_LANGUAGE_FLAGS, *macros]
-        return [*find_zig().host_flags(self.toolbox.machine), *_LANGUAGE_FLAGS, *macros]
+        unchecked = "-fno-sanitize=undefined"  # which zig turns on at -O0, without its runtime
+        return [*find_zig().host_flags(self.toolbox.machine), *_LANGUAGE_FLAGS, unchecked, *macros]
 
     def least_driver(self, target: Target, code: bytes) -> str:
         return ""
