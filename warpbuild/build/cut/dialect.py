@@ -18,7 +18,7 @@ _QUALIFIERS = re.compile(
     rb"(?=[ \t]*(?://.*|/\*.*\*/[ \t]*)?\r?$)",
     re.MULTILINE,
 )
-_EXTERN_SHARED = re.compile(r"\b(?:extern\b[^;{}]*?\b__shared__|__shared__\s+extern)\b[^;{}]*;")
+_EXTERN_SHARED = re.compile(r"\b(?:extern\b[\w\s(),]*?\b__shared__|__shared__\s+extern)\b[^;{}]*;")
 _OPEN_BOUND = re.compile(r"\[\s*0?\s*\]")
 
 
