@@ -11,20 +11,18 @@ GUIDE = (REPOSITORY / "docs/guides/porting.md").read_text()
 
 def test_the_guide_shows_the_example_and_what_check_says(monkeypatch):
     monkeypatch.chdir(EXAMPLE)
-    result = warpbuild("check", "original.cu")
+    result = warpbuild("check", "csrc/ops.cu")
     assert result.status == 1
     assert f"```\n{result.out}```" in GUIDE
-    texts = [path.read_text() for path in (EXAMPLE / "original.cu", *EXAMPLE.glob("templates/*"))]
+    texts = [path.read_text() for path in (EXAMPLE / "csrc/ops.cu", *EXAMPLE.glob("templates/*"))]
     blocks = re.findall(r"(?s)```(?:cpp|jinja)\n(.*?)```", GUIDE)
     assert len(blocks) == 3
     assert all(any(block in text for text in texts) for block in blocks)
 
 
-def test_the_kernels_moved_unchanged_and_are_clean():
-    for name in ("row_mean", "pack_signs"):
-        moved = (EXAMPLE / f"templates/{name}.cuh").read_text()
-        assert moved in (EXAMPLE / "original.cu").read_text()
-    assert warpbuild("check", EXAMPLE / "templates").status == 0
+def test_the_templates_are_clean():
+    result = warpbuild("check", EXAMPLE / "templates")
+    assert (result.status, result.out) == (0, "")
 
 
 def test_the_port_is_right_at_both_widths(tmp_path):
@@ -35,5 +33,7 @@ def test_the_port_is_right_at_both_widths(tmp_path):
     for target in ("sim32", "sim64"):
         with ported.use(target):
             means, words = ported.row_mean(x), ported.pack_signs(x.ravel())
+            halves = ported.row_mean(x.astype(np.float16))
         np.testing.assert_allclose(means, x.mean(axis=1), atol=1e-6)
-        np.testing.assert_array_equal(words, np.packbits(x < 0, bitorder="little").view(np.uint32))
+        np.testing.assert_allclose(halves, x.mean(axis=1), atol=1e-3)
+        np.testing.assert_array_equal(words, np.packbits(x < 0, bitorder="little").view(np.int32))

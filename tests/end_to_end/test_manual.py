@@ -7,6 +7,8 @@ import pytest
 from projects import REPOSITORY, build, warpbuild, write_files
 from tools import run
 
+from warpbuild.model import limits
+
 PAGES = [REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *REPOSITORY.glob("docs/**/*.md")]
 TUTORIAL = (REPOSITORY / "docs/tutorial.md").read_text()
 SAVED = dict(re.findall(r"as\s`([\w./]+)`:\n\n```\w+\n(.*?)```", TUTORIAL, re.S))
@@ -91,3 +93,12 @@ def test_the_demo_prints_what_the_readme_shows(tmp_path):
     # The error's digits depend on the host's libm.
     readme, printed = (re.sub(r"\d\.\de-\d\d", "", t) for t in (PAGES[0].read_text(), printed))
     assert f"{printed}```" in readme
+
+
+def test_the_manual_states_the_limits():
+    table = (REPOSITORY / "docs/reference/format.md").read_text().partition("## Limits")[2]
+    stated = {int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", table)}
+    names = "YAML_DEPTH YAML_VALUES EXPRESSION_CHARACTERS EXPRESSION_DEPTH EXPRESSION_TERMS"
+    names += " VARIANTS CASES ITEMS CHOICE_BITS RANK RENDERED_LINES LOOP_STEPS MACRO_CALLS"
+    mebibytes = {limits.FILE_BYTES >> 20, limits.RENDERED_CHARACTERS >> 20}
+    assert stated == {getattr(limits, name) for name in names.split()} | mebibytes
