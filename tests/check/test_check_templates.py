@@ -26,6 +26,10 @@ MASKED = "__device__ inline float first(float v) { return __shfl_sync(0xffffffff
 CASES = {
     "in the body": {"k.cu.j2": template(SUM)},
     "in an included template": {"k.cu.j2": template('{% include "sum.j2" %}'), "sum.j2": SUM},
+    "in a file with a name outside ASCII": {
+        "k.cu.j2": template('{% include "größe.j2" %}'),
+        "größe.j2": SUM,
+    },
     "in one variant": {
         "k.cu.j2": template(
             """{{ kernel }} {

@@ -19,6 +19,13 @@ def test_encodings_and_line_endings(tmp_path, encoding, newline):
     assert found_in(tmp_path) == FOUND
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_other_alphabets_move_nothing(tmp_path, encoding):
+    source = f'auto s = "{"é€" * 40}";\nint größe;\n#define\xa0ALL 0xffffffff\n'
+    (tmp_path / "a.cu").write_bytes((source + MASK.replace("0xffffffff", "ALL")).encode(encoding))
+    assert found_in(tmp_path) == FOUND
+
+
 def test_what_is_skipped_is_named(tmp_path):
     (tmp_path / "a.cu").write_text(SOURCE)
     (tmp_path / "binary.h").write_bytes(b"\x7fELF\0\0\0\1")

@@ -31,6 +31,12 @@ def test_one_file_finds_headers_anywhere_in_its_repository(tmp_path):
     assert_as_marked(tmp_path, files, "a/b.cu")
 
 
+def test_a_header_with_a_name_outside_ascii(tmp_path):
+    header = WIDTH.replace("WAVE", "SPAN")
+    source = f'#include "größe.h"\n{HOST.replace("WAVE", "SPAN")}{FOUND}'
+    assert_as_marked(tmp_path, {"größe.h": header, "a.cu": source})
+
+
 def test_the_nearest_header_of_a_name_is_taken(tmp_path):
     files = {
         "gpu/include/common.h": WIDTH,

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..base.errors import Location, Problem
-from ..base.text import decode, encode
+from ..base.text import decode
 
 __all__ = [
     "HeaderSearch",
@@ -58,12 +58,12 @@ def read(path: Path) -> str:
             raise Unreadable("it is not a regular file")
         if status.st_size > _MOST_BYTES:
             raise Unreadable(f"it is larger than {_MOST_BYTES >> 20} MiB")
-        data = encode(decode(path.read_bytes()))
+        text = decode(path.read_bytes())
     except OSError as error:
         raise Unreadable(f"cannot read it: {error.strerror}") from None
-    if b"\0" in data:
+    if "\0" in text:
         raise Unreadable("it is not text")
-    return data.replace(b"\xc2\xa0", b"  ").decode("latin-1")  # no-break spaces, from web pages
+    return text
 
 
 def _absolute(path: Path) -> Path:
@@ -150,10 +150,10 @@ def templates_around(headers: Sequence[Path]) -> list[Path]:
         for path in folder.iterdir():
             with suppress(OSError):
                 if path.name.endswith((*_HEADERS, ".j2", ".yaml", ".yml")) and path.is_file():
-                    texts[path] = encode(decode(path.read_bytes()))
+                    texts[path] = decode(path.read_bytes())
         users = [path for path in headers if path.parent == folder]
         for used in users:
-            name = re.compile(rb"(?<![\w.])" + re.escape(os.fsencode(used.name)))
+            name = re.compile(r"(?<![\w.])" + re.escape(used.name))
             users += [path for path in texts if path not in users and name.search(texts[path])]
         found += sorted(filter(is_template, users))
     return found

@@ -1,6 +1,6 @@
 """The tree-sitter grammar, and text that knows its lines.
 
-Text is decoded as Latin-1 throughout, so that the grammar's byte offsets index it.
+The grammar counts bytes. It is only given ASCII, so that its offsets also index the text.
 """
 
 from __future__ import annotations
@@ -12,6 +12,8 @@ from collections.abc import Iterator
 
 import tree_sitter_cuda
 from tree_sitter import Language, Node, Parser
+
+from ..base.text import encode
 
 __all__ = [
     "WORD",
@@ -35,7 +37,8 @@ _NOT_CODE = re.compile(
       | '(?<![0-9A-Fa-f]')(?:\\.[0-9A-Fa-f]{0,8}|[^'\\\n])'""",
     re.DOTALL | re.VERBOSE,
 )
-_SEPARATORS = bytes(n if re.match(r"\w", chr(n), re.ASCII) else ord(" ") for n in range(256))
+_NOT_ASCII = re.compile(r"[^\0-\x7f]")
+_SEPARATORS = "".join(chr(n) if re.match(r"\w", chr(n)) else " " for n in range(128))
 _BRACKET = re.compile(r"[()]")
 _NEWLINE = re.compile("\n")
 
@@ -57,7 +60,7 @@ def _parser() -> Parser:
 
 
 def parse(text: str) -> Node:
-    return _parser().parse(text.encode("latin-1")).root_node
+    return _parser().parse(encode(text)).root_node
 
 
 def parts(node: Node | None) -> Iterator[Node]:
@@ -70,7 +73,7 @@ def parts(node: Node | None) -> Iterator[Node]:
 
 def split_words(text: str) -> list[str]:
     """As WORD finds them, but much faster, and with numbers too."""
-    return text.encode("latin-1").translate(_SEPARATORS).decode().split()
+    return text.translate(_SEPARATORS).split()
 
 
 def blank(text: str) -> str:
@@ -81,7 +84,7 @@ def blank(text: str) -> str:
 
 
 def without_comments(text: str) -> str:
-    """Also empties strings and characters. Nothing moves."""
+    """Also empties strings and characters, and puts `_` for other alphabets. Nothing moves."""
 
     def replace(match: re.Match[str]) -> str:
         found = match[0]
@@ -89,7 +92,10 @@ def without_comments(text: str) -> str:
             return blank(found)
         return ("0" if found[0] == "'" else '""') + blank(found[1 if found[0] == "'" else 2 :])
 
-    return _NOT_CODE.sub(replace, text)
+    code = _NOT_CODE.sub(replace, text)
+    return (
+        code if code.isascii() else _NOT_ASCII.sub(lambda m: "_" if m[0].isalnum() else " ", code)
+    )
 
 
 def closing(text: str, opening: int) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 
+from ..base.text import decode
 from .grammar import Node, parse, parts
 from .numbers import (
     HARDWARE,
@@ -38,7 +39,7 @@ def _condition(text: str) -> Node | None:
 
 
 def _spelling(node: Node | None) -> str:
-    return (node.text or b"").decode("latin-1") if node else ""
+    return decode(node.text or b"") if node else ""
 
 
 class Macros:

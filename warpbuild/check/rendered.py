@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from ..base.ctext import c_string
 from ..base.errors import Location, Problem, location_of
 from ..model.unit import Source as Rendered
 from .findings import Finding, line_in
@@ -37,7 +37,7 @@ _USE_WARP_SIZE = "Use `wb::warp_size`, or give the macro `warp_size` under `defi
 
 def _locations(rendered: Rendered, root: Path) -> list[Location | None]:
     """Of each line. Only the lines of templates have one."""
-    files = {os.path.relpath(path, root): path for path in rendered.templates}
+    files = {c_string(os.path.relpath(path, root))[1:-1]: path for path in rendered.templates}
     found: list[Location | None] = [None]
     file, number = None, 0
     for line in rendered.text.split("\n"):
@@ -45,14 +45,9 @@ def _locations(rendered: Rendered, root: Path) -> list[Location | None]:
         number += 1
         if directive := _LINE.fullmatch(line):
             number = int(directive[1])
-            if directive[2] is not None:
-                file = _file(directive[2], files)
+            if name := directive[2]:  # a variant's label may follow it
+                file = files.get(name) or files.get(name.rpartition(" (")[0])
     return found
-
-
-def _file(spelled: str, files: Mapping[str, Path]) -> Path | None:
-    name = os.fsdecode(os.fsencode(spelled).decode("unicode_escape").encode("latin-1"))
-    return files.get(name) or files.get(name.rpartition(" (")[0])
 
 
 def _without_repeats(text: str) -> str:
@@ -78,11 +73,11 @@ def check_rendered(
 
     def find(name: str, quoted: bool, folder: Path) -> Path | None:
         folders = (folder, *kernel.include_dirs) if quoted else kernel.include_dirs
-        paths = (os.path.normpath(one / os.fsdecode(name.encode("latin-1"))) for one in folders)
+        paths = (os.path.normpath(one / name) for one in folders)
         return next((Path(path) for path in paths if os.path.isfile(path)), None)  # noqa: PTH113
 
     program = Program(find, cards)
-    text = os.fsencode(_without_repeats(rendered.text)).decode("latin-1")
+    text = _without_repeats(rendered.text)
     above = text.partition("\nnamespace wb_v")[0]
     program.prelude = program.add(root / "<defines>", "\n".join(_DEFINE.findall(above)))
     main = program.add(root / "<rendered>", text)
