@@ -5,50 +5,43 @@ Each has the cards on which its line runs, given the #if and the tests of the wi
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
+
+import msgspec
 
 from .outline import Definition
 from .source import Site
 from .values import Origin, Role, SharedArray, Value
 
 __all__ = [
+    "AllLanes",
     "Cached",
     "ConstantNeeded",
-    "DeviceZero",
     "Fact",
     "Facts",
-    "FixedWidth",
     "HalvesTaken",
     "HostUse",
     "LaneShift",
     "Launch",
     "MaskUse",
     "Narrowing",
-    "Oversized",
     "SharedIndex",
     "Shuffle",
     "Split",
     "Stride",
-    "Turn",
-    "VoteCount",
 ]
 
 
-@dataclass(eq=False, slots=True)
-class Fact:
+class Fact(msgspec.Struct, eq=False):
     site: Site
     cards: int
 
 
-@dataclass(eq=False, slots=True)
 class HostUse(Fact):
     name: str
     origin: Origin
 
 
-@dataclass(eq=False, slots=True)
 class ConstantNeeded(Fact):
     """`warpSize` stands where the language needs a constant."""
 
@@ -56,7 +49,6 @@ class ConstantNeeded(Fact):
     value: Value
 
 
-@dataclass(eq=False, slots=True)
 class Narrowing(Fact):
     """A ballot goes into something of 32 bits."""
 
@@ -65,26 +57,18 @@ class Narrowing(Fact):
     is_explicit: bool = False
 
 
-@dataclass(eq=False, slots=True)
 class HalvesTaken(Fact):
     """A ballot is shifted down, so its upper half is not forgotten."""
 
     name: str
 
 
-@dataclass(eq=False, slots=True)
-class VoteCount(Fact):
-    """All the bits of a whole ballot are counted."""
+class AllLanes(Fact):
+    """A ballot is compared with the votes of 64 lanes."""
+
+    votes: Value
 
 
-@dataclass(eq=False, slots=True)
-class Turn(Fact):
-    """The leader of a group of 32 threads signals, or waits. The site is the test for it."""
-
-    waits: bool
-
-
-@dataclass(eq=False, slots=True)
 class MaskUse(Fact):
     """A value stands for a set of lanes."""
 
@@ -92,14 +76,12 @@ class MaskUse(Fact):
     mask: Value
 
 
-@dataclass(eq=False, slots=True)
 class LaneShift(Fact):
     """Something of 32 bits is shifted by a lane's number, or by the width."""
 
     amount: Value
 
 
-@dataclass(eq=False, slots=True)
 class Split(Fact):
     """A thread's number is split into a lane and a warp."""
 
@@ -107,27 +89,9 @@ class Split(Fact):
     lanes: int  # 0 if that is the hardware's width
     is_lane: bool
     name: str = ""  # of the variable that gets it
-    selects_votes: int = 0  # the cards on which it picks bits of a whole ballot
     picks_leader: bool = False  # it is compared with 0
 
 
-@dataclass(eq=False, slots=True)
-class FixedWidth(Fact):
-    """A number stands for the width: the last lane, a warp's start, a count, and the like."""
-
-    use: str  # last, start, count, all or lockstep
-    lanes: int
-    value: Value
-
-
-@dataclass(eq=False, slots=True)
-class Oversized(Fact):
-    """A block has too many threads at 64 lanes."""
-
-    width: Value
-
-
-@dataclass(eq=False, slots=True)
 class Shuffle(Fact):
     direction: str  # up, down, xor, or nothing if it reads a given lane
     operand: Value
@@ -135,7 +99,6 @@ class Shuffle(Fact):
     mask_is_narrow: bool = False
 
 
-@dataclass(eq=False, slots=True)
 class Stride(Fact):
     """A loop from a thread's or a lane's number, in steps of a width."""
 
@@ -143,7 +106,6 @@ class Stride(Fact):
     step: Value
 
 
-@dataclass(eq=False, slots=True)
 class SharedIndex(Fact):
     """The site is the array's declaration."""
 
@@ -151,11 +113,8 @@ class SharedIndex(Fact):
     dimension: int
     index: Value
     used: Site
-    is_bounded: bool
-    is_written: bool
 
 
-@dataclass(eq=False, slots=True)
 class Cached(Fact):
     """A queried width is kept for the life of the process."""
 
@@ -163,49 +122,36 @@ class Cached(Fact):
     origin: Origin
 
 
-@dataclass(eq=False, slots=True)
-class DeviceZero(Fact):
-    """The width is asked of device 0."""
-
-    is_for_another: bool  # this function, or the one that calls it, works with other devices
-
-
-@dataclass(eq=False, slots=True)
 class Launch(Fact):
     kernels: list[Definition]
     grid: Value
     block: Value
-    shared: Value
 
 
 _Fact = TypeVar("_Fact", bound=Fact)
 
 
-@dataclass(eq=False, slots=True)
 class Facts:
     """Of a function, and of those that it calls."""
 
-    all: dict[Fact, None] = field(default_factory=dict)  # an ordered set
-    splits: dict[tuple[Site | None, bool], Split] = field(default_factory=dict)
-    by_kind: dict[type[Fact], list[Any]] = field(default_factory=dict)  # those that run on a card
-    has_ballot: bool = False
-    joins_lanes: bool = False  # by a vote or a barrier, which spans the hardware's warp
-    most_threads: Value | None = None  # its launch bound
+    def __init__(self) -> None:
+        self.by_kind: dict[type[Fact], dict[Any, None]] = {}  # ordered sets
+        self._splits: dict[tuple[Site | None, bool], Split] = {}
+        self.has_ballot = False
+        self.joins_lanes = False  # by a vote or a barrier, which spans the hardware's warp
 
     def add(self, fact: Fact) -> None:
-        if fact.cards and fact not in self.all:
-            self.by_kind.setdefault(type(fact), []).append(fact)
-        self.all[fact] = None
+        if fact.cards:
+            self.by_kind.setdefault(type(fact), {})[fact] = None
         if isinstance(fact, Split):
-            self.splits[fact.site, fact.is_lane] = fact
+            self._splits[fact.site, fact.is_lane] = fact
 
     def remove(self, fact: Fact) -> None:
-        del self.all[fact]
-        self.by_kind[type(fact)].remove(fact)
+        del self.by_kind[type(fact)][fact]
+
+    def of(self, kind: type[_Fact]) -> list[_Fact]:
+        return list(self.by_kind.get(kind, ()))
 
     def split_behind(self, value: Value) -> Split | None:
         """That gave a lane's or a warp's number."""
-        return self.splits.get((value.at, value.role not in (Role.WARP, Role.GROUP)))
-
-    def of(self, kind: type[_Fact]) -> Sequence[_Fact]:
-        return self.by_kind.get(kind, ())
+        return self._splits.get((value.at, value.role not in (Role.WARP, Role.GROUP)))

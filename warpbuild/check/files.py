@@ -28,8 +28,8 @@ __all__ = [
 ]
 
 _HEADERS = (".cuh", ".h", ".hpp", ".hh", ".hxx", ".inl", ".inc", ".ipp", ".tpp")
-_SOURCES = (".cu", ".hip", ".cpp", ".cc", ".cxx", *_HEADERS)
 _TEMPLATES = (".cu.j2", ".hip.j2")
+_CHECKED = (".cu", ".hip", ".cpp", ".cc", ".cxx", *_HEADERS, *_TEMPLATES)
 _MOST_BYTES = 8 << 20
 # What these declare is known. A project's own stand-ins for them are for other platforms.
 _SYSTEM = re.compile(r"hip/hip_\w+\.h|cuda(_runtime(_api)?|_fp16|_bf16)?\.h|wb/\w+\.h|\w+")
@@ -109,12 +109,8 @@ def _walk(top: Path, excludes: Sequence[str], notes: list[Problem]) -> Iterator[
             else:
                 kept.append(path.name)
         folders[:] = kept
-        for name in sorted(names):
-            path = Path(folder, name)
-            if name.lower().endswith(_SOURCES + _TEMPLATES) and not is_excluded(
-                path, top, excludes
-            ):
-                yield path
+        paths = (Path(folder, name) for name in sorted(names) if name.lower().endswith(_CHECKED))
+        yield from (path for path in paths if not is_excluded(path, top, excludes))
 
 
 def find_files(paths: Sequence[Path], excludes: Sequence[str], notes: list[Problem]) -> list[Path]:
@@ -125,7 +121,7 @@ def find_files(paths: Sequence[Path], excludes: Sequence[str], notes: list[Probl
             continue
         if os.path.isdir(path):  # noqa: PTH112 (never raises)
             found += _walk(path, excludes, notes)
-        elif path.name.lower().endswith((*_SOURCES, *_TEMPLATES, ".c")):
+        elif path.name.lower().endswith((*_CHECKED, ".c")):
             found.append(path)
         else:
             notes.append(skipped(Location(path), "its name is not that of a source or a template"))
@@ -160,11 +156,11 @@ def templates_around(headers: Sequence[Path]) -> list[Path]:
 
 
 class HeaderSearch:
-    """Tries beside the file, then the folders above it, then the nearest path that ends so."""
+    """Tries beside the file, then the nearest path that ends so, then the folders above it."""
 
     def __init__(self, given: Sequence[Path]) -> None:
         self._tops = [path if path.is_dir() else path.parent for path in map(_absolute, given)]
-        self._found: dict[tuple[str, bool, Path], Path | None] = {}
+        self.find = functools.cache(self._search)
 
     @functools.cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -178,11 +174,6 @@ class HeaderSearch:
                     found.setdefault(name, []).append(f"{folder}/{name}")
         return found
 
-    def find(self, name: str, quoted: bool, folder: Path) -> Path | None:
-        if (name, quoted, folder) not in self._found:
-            self._found[name, quoted, folder] = self._search(name, quoted, folder)
-        return self._found[name, quoted, folder]
-
     def _search(self, name: str, quoted: bool, folder: Path) -> Path | None:
         exists = os.path.isfile  # never raises
         name = name.replace("\\", "/")
@@ -193,7 +184,8 @@ class HeaderSearch:
         tail = "/" + re.sub(r"^(\.\.?/)+", "", os.path.normpath(name))
         matches = [p for p in self._by_name.get(tail.rpartition("/")[2], ()) if p.endswith(tail)]
         if matches:
-            return Path(min(matches, key=lambda path: _distance(folder, path)))
+            shared = {path: len(os.path.commonpath([folder, path])) for path in matches}
+            return Path(min(matches, key=lambda path: (-shared[path], path.count("/"))))
         for above in (folder, *folder.parents)[:4]:
             for base in (above, above / "include"):
                 if above != above.parent and exists(path := os.path.normpath(base / name)):
@@ -201,10 +193,6 @@ class HeaderSearch:
             if os.path.exists(above / ".git"):  # noqa: PTH110
                 break
         return None
-
-
-def _distance(folder: Path, path: str) -> tuple[int, int]:
-    return -len(os.path.commonpath([folder, path])), path.count("/")
 
 
 def _repository(folder: Path) -> Path | None:

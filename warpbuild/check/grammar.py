@@ -25,6 +25,7 @@ __all__ = [
     "parts",
     "split_words",
     "without_comments",
+    "word_set",
 ]
 
 WORD = re.compile(r"\b[A-Za-z_]\w*")
@@ -39,7 +40,7 @@ _NOT_CODE = re.compile(
 )
 _NOT_ASCII = re.compile(r"[^\0-\x7f]")
 _SEPARATORS = "".join(chr(n) if re.match(r"\w", chr(n)) else " " for n in range(128))
-_BRACKET = re.compile(r"[()]")
+_BRACKETS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]")}
 _NEWLINE = re.compile("\n")
 
 
@@ -65,10 +66,7 @@ def parse(text: str) -> Node:
 
 def parts(node: Node | None) -> Iterator[Node]:
     """The named children, without the scraps that the grammar could not place."""
-    if node is None:
-        return iter(())
-    children = node.named_children
-    return (c for c in children if not c.is_error) if node.has_error else iter(children)
+    return (child for child in node.named_children if not child.is_error) if node else iter(())
 
 
 def split_words(text: str) -> list[str]:
@@ -76,10 +74,12 @@ def split_words(text: str) -> list[str]:
     return text.translate(_SEPARATORS).split()
 
 
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 def blank(text: str) -> str:
     """Spaces, with the same length and line breaks."""
-    if "\n" not in text:
-        return " " * len(text)
     return "\n".join(" " * len(line) for line in text.split("\n"))
 
 
@@ -98,11 +98,11 @@ def without_comments(text: str) -> str:
     )
 
 
-def closing(text: str, opening: int) -> int:
-    """The offset after the parenthesis that closes this one, or 0 if none does soon."""
+def closing(text: str, opening: int, within: int = 2000) -> int:
+    """The offset after the bracket that closes this one, or 0 if none does soon."""
     depth = 0
-    for match in _BRACKET.finditer(text, opening, opening + 2000):
-        depth += 1 if match[0] == "(" else -1
+    for match in _BRACKETS[text[opening]].finditer(text, opening, opening + within):
+        depth += 1 if match[0] == text[opening] else -1
         if depth == 0:
             return match.end()
     return 0

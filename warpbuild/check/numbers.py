@@ -7,14 +7,13 @@ import operator
 import re
 from collections.abc import Callable, Iterable
 
-from .passes import CARDS, EVERY, LANES
+from .passes import CARDS, EVERY, LANES, union
 
 __all__ = [
     "HARDWARE",
     "UNKNOWN",
     "Numbers",
     "combine",
-    "everywhere",
     "from_truth",
     "join",
     "literal",
@@ -38,20 +37,25 @@ _MOST_VALUES = 8
 _LARGEST = 1 << 64
 _LITERAL = re.compile(r"(-?)(0x[0-9a-f]+|0b[01]+|[0-9]{1,20})([ulz]*)")
 _OPERATORS: dict[str, Callable[[int, int], int | None]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul,
-    "&": operator.and_, "|": operator.or_, "^": operator.xor,
-    "==": operator.eq, "!=": operator.ne, "<": operator.lt,
-    "<=": operator.le, ">": operator.gt, ">=": operator.ge,
-    "min": min, "max": max,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "min": min,
+    "max": max,
     "/": lambda a, b: a // b if a >= 0 and b > 0 else None,
     "%": lambda a, b: a % b if a >= 0 and b > 0 else None,
     "<<": lambda a, b: a << b if 0 <= b <= 64 else None,
     ">>": lambda a, b: a >> b if 0 <= b <= 64 else None,
-}  # fmt: skip
-
-
-def everywhere(number: int) -> Numbers:
-    return {number: EVERY}
+}
 
 
 @functools.lru_cache(4096)
@@ -66,10 +70,7 @@ def literal(text: str) -> tuple[int | None, bool]:
 
 def truth(numbers: Numbers) -> tuple[int, int]:
     """The passes in which it may hold, and those in which it may not."""
-    holds = 0
-    for number, passes in numbers.items():
-        if number != 0:
-            holds |= passes
+    holds = union(passes for number, passes in numbers.items() if number != 0)
     return holds, numbers.get(0, 0) | numbers.get(None, 0)
 
 
@@ -112,10 +113,5 @@ def join(parts: Iterable[tuple[Numbers, int]]) -> Numbers:
 
 def only(numbers: Numbers, within: int) -> int | None:
     """The value, if it is known and the same in all of these passes."""
-    if numbers is UNKNOWN:
-        return None
-    found, count = None, 0
-    for number, passes in numbers.items():
-        if passes & within:
-            found, count = number, count + 1
-    return found if count == 1 else None
+    found = [number for number, passes in numbers.items() if passes & within]
+    return found[0] if len(found) == 1 else None

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
 
 from ..model.targets.processors import PROCESSORS, Processor
 
@@ -22,9 +22,9 @@ __all__ = [
     "EVERY",
     "HOSTS",
     "LANES",
-    "NVIDIA",
     "NVIDIA_CARDS",
     "OLD_AMD",
+    "RADEON",
     "WAVEFRONT_MACROS",
     "Predefined",
     "by_family",
@@ -32,8 +32,12 @@ __all__ = [
     "describe",
     "names_amd",
     "predefined",
+    "reaching",
     "run_from_host",
+    "union",
 ]
+
+_T = TypeVar("_T")
 
 NVIDIA_CARDS, _NVIDIA_HOST, AMD_HOST, OLD_AMD = 1, 2, 4, 8
 _AMD_PROCESSORS = [p for p in PROCESSORS.values() if p.vendor == "amd" and not p.members]
@@ -55,19 +59,30 @@ def cards_of(processor: Processor) -> int:
         return LANES[processor.warp_size]
     if processor.vendor == "nvidia":
         return NVIDIA_CARDS
-    return _union(_BITS[member.name] for member in processor.members or (processor,))
+    return union(_BITS[member.name] for member in processor.members or (processor,))
 
 
-def _union(sets: Iterable[int]) -> int:
+def union(sets: Iterable[int]) -> int:
     return functools.reduce(int.__or__, sets, 0)
 
 
-LANES = {
-    width: _union(
-        cards_of(p) for p in PROCESSORS.values() if p.warp_size == width and p.vendor != "sim"
-    )
-    for width in (32, 64)
-}
+_REAL = [processor for processor in PROCESSORS.values() if processor.vendor != "sim"]
+LANES = {width: union(cards_of(p) for p in _REAL if p.warp_size == width) for width in (32, 64)}
+RADEON = LANES[32] & AMD_CARDS
+
+
+def reaching(start: _T, every: int, above: Callable[[_T], Iterable[tuple[_T, int]]]) -> int:
+    """The passes that lead down to `start`, in a graph whose edges each hold in some passes."""
+    found, best, pending = 0, {start: every}, [start]
+    while pending and found != every:
+        current = pending.pop()
+        parents = [(parent, passes) for parent, passes in above(current) if parent != current]
+        found |= 0 if parents else best[current]
+        for parent, passes in parents:
+            if (passes := passes & best[current]) & ~best.get(parent, 0):
+                best[parent] = best.get(parent, 0) | passes
+                pending.append(parent)
+    return found or every
 
 
 def run_from_host(passes: int) -> int:
@@ -95,19 +110,16 @@ def describe(cards: int) -> str:
     return " and ".join(parts)
 
 
-@dataclass(frozen=True)
-class Predefined:
+class Predefined(NamedTuple):
     passes: int  # where it is defined
     value: int | None = 1
     perhaps: int = 0  # where it may be
 
 
-_AMD_DEVICE = AMD_CARDS | OLD_AMD
+_AMD_DEVICE = Predefined(AMD_CARDS | OLD_AMD)
 _EXACT = {
     **dict.fromkeys(WAVEFRONT_MACROS, Predefined(OLD_AMD, None)),
-    **dict.fromkeys(
-        ("__HIP_DEVICE_COMPILE__", "__AMDGCN__", "__AMDGPU__"), Predefined(_AMD_DEVICE)
-    ),
+    **dict.fromkeys(("__HIP_DEVICE_COMPILE__", "__AMDGCN__", "__AMDGPU__"), _AMD_DEVICE),
     **dict.fromkeys(("__HIP__", "__HIPCC__", "__HCC__", "WB_AMD"), Predefined(AMD)),
     **dict.fromkeys(("__NVCC__", "__CUDACC_RTC__", "WB_NVIDIA"), Predefined(NVIDIA, None)),
     **dict.fromkeys(("__SPIRV__", "_MSC_VER", "DOXYGEN", "__DOXYGEN__"), Predefined(0)),
@@ -124,7 +136,6 @@ _SWITCH = (
 )
 _AMD_WORD = r"(?:ROCM|HIP|HIPCC|HCC|AMD|AMDGPU|AMD_GPU)"
 _NVIDIA_WORD = r"(?:CUDA|NVIDIA|NVCC|NVIDIA_GPU)"
-_OTHER_WORD = r"(?:MUSA|SYCL|MACA|XPU|DPCPP|OPENCL|METAL)"
 
 
 def _switch_for(word: str) -> re.Pattern[str]:
@@ -133,14 +144,11 @@ def _switch_for(word: str) -> re.Pattern[str]:
 
 
 _AMD_SWITCH = _switch_for(_AMD_WORD)
-_AMD_FEATURE = re.compile(r"\w+_HIPCC|(?:\w+_)?HAS_HIP_(?:FP16|BF16)")  # that every AMD build has
 _NVIDIA_SWITCH = _switch_for(_NVIDIA_WORD)
-_OTHER_SWITCH = _switch_for(_OTHER_WORD)
 
 
+@functools.cache
 def names_amd(name: str) -> bool:
-    if "HIP" not in name and "ROCM" not in name and "AMD" not in name and "HCC" not in name:
-        return False
     return name in ("__HIP__", "__HIP_DEVICE_COMPILE__") or bool(_AMD_SWITCH.fullmatch(name))
 
 
@@ -161,7 +169,7 @@ def predefined(name: str, ported: bool) -> Predefined | None:
     if match := re.fullmatch(r"__(gfx\w+?)__", name):
         return Predefined(_BITS.get(match[1], 0))
     if match := re.fullmatch(r"__GFX(\d+)__", name):
-        return Predefined(_union(bit for card, bit in _BITS.items() if card[3:-2] == match[1]))
+        return Predefined(union(bit for card, bit in _BITS.items() if card[3:-2] == match[1]))
     if re.match(r"_+gfx\d", name, re.IGNORECASE):  # misspelt, so no compiler defines it
         return Predefined(0)
     if name.startswith("__CUDA_ARCH"):
@@ -170,6 +178,4 @@ def predefined(name: str, ported: bool) -> Predefined | None:
         return Predefined(NVIDIA, None)
     if name in ("__CUDACC__", "__CUDA__", "GOOGLE_CUDA") or _NVIDIA_SWITCH.fullmatch(name):
         return Predefined(NVIDIA, perhaps=0 if ported else AMD)
-    if names_amd(name) or _AMD_FEATURE.fullmatch(name):
-        return Predefined(AMD)
-    return Predefined(0) if _OTHER_SWITCH.fullmatch(name) else None
+    return Predefined(AMD) if names_amd(name) else None

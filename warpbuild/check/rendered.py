@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,15 +14,15 @@ from ..model.unit import Source as Rendered
 from .findings import Finding, line_in
 from .passes import LANES, NVIDIA_CARDS
 from .program import Program
-from .rules import Launched, judge
+from .rules.host import Launched
+from .rules.judge import judge
 from .source import Site
-from .unparsed import unparsed
+from .sources import unparsed
 from .vocabulary import names_width
 
 __all__ = ["check_rendered"]
 
 _LINE = re.compile(r'#line (\d+)(?: "(.*)")?')
-_INCLUDE = re.compile(r"^#include (?!<wb/).*", re.MULTILINE)
 _DEFINE = re.compile(r"^#define (?!WB_).*", re.MULTILINE)
 _VARIANT = re.compile(r"^namespace (wb_v\d+) \{.*?\n(?=WB_ENTRY)", re.MULTILINE | re.DOTALL)
 _NAMES_LINE = re.compile(r"\bline (\d+)(?: of (\S+))?")
@@ -91,7 +92,7 @@ def check_rendered(
                 locations.append(at)
                 rule = Site(main, len(locations) - 1)
             name = f"wb_step_{entry.step.name}" if entry.step.name else "wb_body"
-            launched[f"wb_v{index}", name] = Launched(entry.block, rule)
+            launched[f"wb_v{index}", name] = Launched(entry.block[0], rule)
 
     def place(path: Path | None, line: int) -> Location | None:
         if path is None or (path.name.startswith("<") and path != main.path):
@@ -109,15 +110,11 @@ def check_rendered(
 
     found = list(_vendor_constants(rendered, cards))
     for one in judge(program, list(program.sources.values()), launched):
-        if one.cards & cards and (at := place(one.path, one.line)):
+        if (wrong := one.cards & cards) and (at := place(one.path, one.line)):
+            message, fix = message_of(one, at.path), _IN_TEMPLATES.get(one.rule, _USE_WARP_SIZE)
             origin = place(one.origin_path, one.origin_line)
-            one = replace(
-                one, path=at.path, line=at.line, cards=one.cards & cards,
-                message=message_of(one, at.path), fix=_IN_TEMPLATES.get(one.rule, _USE_WARP_SIZE),
-                origin_path=origin.path if origin else None,
-                origin_line=origin.line if origin else 0,
-            )  # fmt: skip
-            found.append(one)
+            traced = (one.origin, origin.path, origin.line) if origin else (one.origin, None, 0)
+            found.append(Finding(at.path, at.line, one.rule, message, wrong, fix, *traced))
     lost = [note for source in program.sources.values() for note in unparsed(program, source)]
     for note in (*program.notes, *lost):
         at = place(note.at.path, note.at.line) if note.at else None
@@ -125,18 +122,15 @@ def check_rendered(
     return found, [path for path in program.sources if not path.name.startswith("<")]
 
 
-def _vendor_constants(rendered: Rendered, cards: int) -> list[Finding]:
+def _vendor_constants(rendered: Rendered, cards: int) -> Iterator[Finding]:
     """Constants and macros of the header that are named as a width, and chosen by vendor."""
-    found = []
     for variant in rendered.unit.variants[:1] if rendered.unit.target.real.vendor == "amd" else ():
         values = {**variant.values, **variant.defines}
         chosen = [c.name for c in variant.case.constants if "amd" in c.by_target]
-        chosen += [name for name, rule in variant.case.defines.items() if "vendor" in rule.text]
+        chosen += [name for name, one in variant.case.defines.items() if "vendor" in one.text]
         for name in chosen:
             if names_width(name) and values[name] == 64 and (at := location_of(name)):
                 message = f"`{name}` takes every AMD card to have 64 lanes"
-                found.append(Finding(
-                    at.path, at.line, "vendor-implies-width", message, cards & LANES[32],
-                    "Use `warp_size`.", f"`{name}` is 64 for every AMD card", at.path, at.line,
-                ))  # fmt: skip
-    return found
+                rule, wrong, fix = "vendor-implies-width", cards & LANES[32], "Use `warp_size`."
+                traced = f"`{name}` is 64 for every AMD card", at.path, at.line
+                yield Finding(at.path, at.line, rule, message, wrong, fix, *traced)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,13 +10,9 @@ from pathlib import Path
 import msgspec
 
 from .grammar import WORD, Lines, split_words, without_comments
-from .passes import EVERY, names_amd
+from .passes import EVERY, names_amd, union
 
 __all__ = ["Branch", "Macro", "Site", "Source"]
-
-_GUARDS_HIP = re.compile(
-    r"#\s*if(?:def| defined)?[ (]+(\w*(?:HIP|ROCM)_*)[) ]*\s*#\s*include\s*.hip/hip_runtime"
-)
 
 
 class Site(msgspec.Struct, frozen=True, gc=False):
@@ -78,7 +73,6 @@ class Source:
     sees: dict[int, int] = field(default_factory=dict)  # sets of files, by the passes that see them
     is_read: bool = False  # by the preprocessor, at least in part
     has_errors: bool = False  # for the grammar, once it has been parsed
-    is_hip: bool = False  # as it stands, and not only once a tool has translated it
     order: int = 0  # a header's is below that of the file that includes it
     _changes: list[int] = field(default_factory=lambda: [0])
     _branches: list[Branch | None] = field(default_factory=lambda: [None])
@@ -88,9 +82,7 @@ class Source:
         self.lines = Lines(self.raw)
         self.words = frozenset(word for word in set(split_words(self.code)) if word[0] > "9")
         self.sees[EVERY] = self.bit
-        self.is_hip = self.path.suffix == ".hip"
         self.amd_switches = frozenset(filter(names_amd, filter(str.isupper, self.words)))
-        self.hip_guards = _GUARDS_HIP.findall(self.raw) if "hip/hip_runtime" in self.raw else []
 
     def enter(self, line: int, branch: Branch | None) -> None:
         self._changes.append(line)
@@ -100,19 +92,9 @@ class Source:
         return self._branches[bisect_right(self._changes, line) - 1]
 
     def passes_at(self, line: int) -> int:
-        if not self.groups:
-            return EVERY
-        branch = self._branches[bisect_right(self._changes, line) - 1]
+        branch = self.branch_at(line)
         return branch.passes if branch else EVERY
 
     def visibility(self, other: Source) -> int:
         """The passes in which this file includes the other, directly or not."""
-        found = 0
-        for passes, files in self.sees.items():
-            if files & other.bit:
-                found |= passes
-        return found
-
-    def text_of(self, branch: Branch) -> str:
-        """With its directives."""
-        return without_comments(self.raw[branch.start : branch.end])
+        return union(passes for passes, files in self.sees.items() if files & other.bit)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,12 +23,11 @@ from ..model.spec.template import read_template
 from ..model.spec.yaml_reader import read_text, read_yaml
 from ..model.targets.choice import choose_targets
 from ..model.targets.spellings import split_targets
-from ..model.unit import Source, Unit
+from ..model.unit import Source
+from .accepted import settle
 from .files import skipped
-from .findings import Finding
+from .findings import Finding, as_warning
 from .passes import cards_of
-from .report import as_warning
-from .suppress import settle
 
 __all__ = ["build_warnings", "check_template"]
 
@@ -107,25 +106,7 @@ def _render(path: Path) -> tuple[Path, list[Source]]:
             errors.append(error)
     if errors and not units:
         raise errors[0]
-    return root, list(_render_each_kind([unit for unit in units if unit.variants], root))
-
-
-def _render_each_kind(units: Sequence[Unit], root: Path) -> Iterator[Source]:
-    """Targets with the same values share one rendering, unless the body asks for the target."""
-    done: dict[str, Source] = {}
-    for unit in units:
-        values = [
-            ({k: v for k, v in one.values.items() if "." not in k}, one.defines, one.label)
-            for one in unit.variants
-        ]
-        key = repr((values, [entry.block for entry in unit.entries]))
-        if key in done:
-            yield replace(done[key], unit=unit)
-            continue
-        (source,) = render([unit], root)
-        if not any(re.search(r"\btarget\b", read_text(path)) for path in source.templates):
-            done[key] = source
-        yield source
+    return root, list(render([unit for unit in units if unit.variants], root))
 
 
 def check_template(path: Path, notes: list[Problem]) -> tuple[list[Finding], set[Path]]:

@@ -5,13 +5,11 @@ from __future__ import annotations
 import functools
 import re
 
+from .grammar import word_set
 from .passes import WAVEFRONT_MACROS
 
 __all__ = [
     "BALLOTS",
-    "COUNTS_VOTES",
-    "DATA_MOVES",
-    "FINDS_LANE",
     "JOINS_LANES",
     "LANE_IDS",
     "LIBRARY_WIDTHS",
@@ -22,52 +20,40 @@ __all__ = [
     "WARP_COLLECTIVES",
     "WIDTH_ATTRIBUTES",
     "WIDTH_FUNCTIONS",
-    "is_device_word",
     "is_seed",
     "names_bound",
     "names_derived",
     "names_lane_or_warp",
     "names_width",
     "speaks_of_warps",
-    "words_of",
 ]
 
 # Constants that differ by target, for when their own headers are not among the project's.
-LIBRARY_WIDTHS = frozenset((
-    *WAVEFRONT_MACROS, "C10_WARP_SIZE", "WB_WARP_SIZE", "HIPCUB_DEVICE_WARP_THREADS",
-    "HIPCUB_WARP_THREADS", "ROCPRIM_WAVEFRONT_SIZE",
-))  # fmt: skip
-WIDTH_FUNCTIONS = frozenset((
-    "rocprim::warp_size", "rocprim::device_warp_size", "wavefront::size", "ck::get_warp_size",
-    "ck_tile::get_warp_size",
-))  # fmt: skip
-WIDTH_ATTRIBUTES = frozenset(
-    ("hipDeviceAttributeWarpSize", "cudaDevAttrWarpSize", "CU_DEVICE_ATTRIBUTE_WARP_SIZE")
-)
-BALLOTS = frozenset((
-    "__ballot", "__ballot64", "__ballot_sync", "__activemask", "__match_any", "__match_any_sync",
-    "__match_all", "__match_all_sync", "__builtin_amdgcn_ballot_w64", "__builtin_amdgcn_read_exec",
-    "__lanemask_lt", "__lanemask_le", "__lanemask_gt", "__lanemask_ge", "__lanemask_eq",
-    "wb::ballot", "wb::lanes_below", "WARP_BALLOT",
-))  # fmt: skip
-JOINS_LANES = frozenset((
-    "__any", "__all", "__any_sync", "__all_sync", "__syncwarp", "__builtin_amdgcn_wave_barrier",
-    "__builtin_amdgcn_ds_bpermute", "__builtin_amdgcn_ds_permute",
-))  # fmt: skip
-DATA_MOVES = {  # each with the place of its control word
-    "__hip_move_dpp": 1, "__builtin_amdgcn_mov_dpp": 1, "__builtin_amdgcn_update_dpp": 2,
-}  # fmt: skip
-COUNTS_VOTES = frozenset(("__popcll", "__builtin_popcountll"))
-FINDS_LANE = frozenset(("__ffsll", "__builtin_ffsll", "__builtin_ctzll"))
+LIBRARY_WIDTHS = frozenset(WAVEFRONT_MACROS) | word_set("""
+    C10_WARP_SIZE WB_WARP_SIZE HIPCUB_DEVICE_WARP_THREADS HIPCUB_WARP_THREADS ROCPRIM_WAVEFRONT_SIZE
+""")
+WIDTH_FUNCTIONS = word_set("""
+    rocprim::warp_size rocprim::device_warp_size wavefront::size ck::get_warp_size
+    ck_tile::get_warp_size
+""")
+WIDTH_ATTRIBUTES = word_set("hipDeviceAttributeWarpSize cudaDevAttrWarpSize")
+BALLOTS = word_set("""
+    __ballot __ballot64 __ballot_sync __activemask __match_any __match_any_sync __match_all
+    __match_all_sync __builtin_amdgcn_ballot_w64 __builtin_amdgcn_read_exec __lanemask_lt
+    __lanemask_le __lanemask_gt __lanemask_ge __lanemask_eq wb::ballot wb::lanes_below WARP_BALLOT
+""")
+JOINS_LANES = word_set("""
+    __any __all __any_sync __all_sync __syncwarp __builtin_amdgcn_wave_barrier
+    __builtin_amdgcn_ds_bpermute __builtin_amdgcn_ds_permute __hip_move_dpp
+    __builtin_amdgcn_mov_dpp __builtin_amdgcn_update_dpp
+""")
 LANE_IDS = frozenset(("__lane_id", "wb::lane_id", "rocprim::lane_id", "hipcub::LaneId"))
-WARP_COLLECTIVES = {  # each with how many arguments come before its width
-    "wb::warp_sum": 1, "wb::warp_max": 1, "wb::warp_min": 1, "wb::warp_reduce": 2,
-    "wb::warp_scan": 2, "wb::warp_exclusive_scan": 3,
-}  # fmt: skip
-NARROW_BIT_FUNCTIONS = {
-    "__popc": "__popcll", "__ffs": "__ffsll", "__clz": "__clzll", "__brev": "__brevll",
-    **{f"__builtin_{name}": f"__builtin_{name}ll" for name in ("popcount", "ffs", "clz", "ctz")},
-}  # fmt: skip
+# Each with how many arguments come before its width.
+WARP_COLLECTIVES = dict.fromkeys(("wb::warp_sum", "wb::warp_max", "wb::warp_min"), 1)
+WARP_COLLECTIVES |= {"wb::warp_reduce": 2, "wb::warp_scan": 2, "wb::warp_exclusive_scan": 3}
+NARROW_BIT_FUNCTIONS = word_set("""
+    __popc __ffs __clz __brev __builtin_popcount __builtin_ffs __builtin_clz __builtin_ctz
+""")
 SHUFFLE = re.compile(
     r"(?:__shfl|wb::shfl|WARP_SHFL|rocprim::warp_shuffle|__builtin_amdgcn_readlane)"
     r"(?:_(up|down|xor|UP|DOWN|XOR))?(_sync)?"
@@ -88,52 +74,32 @@ _NOT_HARDWARE = frozenset(
     ("logical", "virtual", "emulated", "sub", "half", "tile", "per", "num", "n", "log", "log2")
 )
 _BOUNDS = frozenset(("max", "maximum", "min", "minimum", "upper", "lower", "bound", "largest"))
-_SEEDS = frozenset(
+_SEEDS = word_set("""
+    __lane_id __builtin_amdgcn_wavefrontsize wb LaneId WarpReduce WarpScan warp_sort warp_shuffle
+    warp_shuffle_up warp_shuffle_down warp_shuffle_xor
+""") | {
     name.rpartition("::")[2]
-    for name in (
-        *LIBRARY_WIDTHS,
-        *WIDTH_ATTRIBUTES,
-        *BALLOTS,
-        *WARP_COLLECTIVES,
-        *JOINS_LANES,
-        *DATA_MOVES,
-    )
-) | {
-    "__lane_id",
-    "__builtin_amdgcn_wavefrontsize",
-    "wb",
-    "LaneId",
-    "hipGetDeviceProperties",
-    "cudaGetDeviceProperties",
-    "WarpReduce",
-    "WarpScan",
-    "warp_sort",
-    "tiled_partition",
-    *(f"warp_shuffle{direction}" for direction in ("", "_up", "_down", "_xor")),
+    for name in (*LIBRARY_WIDTHS, *WIDTH_ATTRIBUTES, *BALLOTS, *WARP_COLLECTIVES, *JOINS_LANES)
 }
 _HINT = re.compile(r"warp|wave|lane|shfl|_sync|simd|group|wf", re.IGNORECASE)
-_DEVICE_WORD = re.compile(
-    r"(?:hip)?(?:[tT]hreadIdx|[bB]lockIdx)(?:_[xyz])?|__shared__|__sync\w+|__shfl\w*|__ballot\w*"
-    r"|__lane_id|__builtin_amdgcn_\w+|__activemask"
-)
 
 
 @functools.lru_cache(8192)
-def words_of(name: str) -> tuple[str, ...]:
+def _words_of(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*", name))
 
 
 @functools.lru_cache(8192)
 def names_width(name: str) -> bool:
     """WARP_SIZE, kThreadsPerWave; but not LOGICAL_WARP_SIZE, kWarpsPerBlock or kRowsPerWave."""
-    words = words_of(name)
+    words = _words_of(name)
     spelled = " ".join(words)
     rest = re.sub(rf"(?:threads|lanes) per {_UNIT}|(?:num|n) lanes|sub group", "", spelled)
     return bool(_SAYS_WIDTH.fullmatch(spelled)) and _NOT_HARDWARE.isdisjoint(rest.split())
 
 
 def names_bound(name: str) -> bool:
-    return not _BOUNDS.isdisjoint(words_of(name))
+    return not _BOUNDS.isdisjoint(_words_of(name))
 
 
 def speaks_of_warps(name: str) -> bool:
@@ -155,8 +121,3 @@ def is_seed(word: str) -> bool:
         return word in _SEEDS
     is_derived = speaks_of_warps(word) and names_derived(word)
     return names_width(word) or is_derived or bool(SHUFFLE.match(word) or TAKES_MASK.match(word))
-
-
-@functools.lru_cache(8192)
-def is_device_word(word: str) -> bool:
-    return bool(_DEVICE_WORD.fullmatch(word))

@@ -10,12 +10,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..base.errors import BuildError, Location, Problem, fail, unknown
-from ..check.baseline import Baseline
+from ..check.accepted import Baseline, settle
 from ..check.files import find_files, is_excluded, is_template, templates_around
-from ..check.findings import RULES, Finding
-from ..check.report import FORMATS
+from ..check.findings import FORMATS, RULES, Finding
 from ..check.sources import check_sources
-from ..check.suppress import settle
 
 __all__ = ["run"]
 

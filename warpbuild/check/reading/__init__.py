@@ -4,6 +4,4 @@ Calls and macros are followed with their arguments' values. Each module here han
 node, and reaches the others through `Frame.evaluate`.
 """
 
-from .reader import Reader
-
-__all__ = ["Reader"]
+from . import calls, statements  # noqa: F401 (these, and what they import, register the handlers)

@@ -1,51 +1,49 @@
-"""The value of a name: a variable, a macro, a constant, or one that the compiler provides."""
+"""What a name stands for: a variable, a macro, a constant, a type, or one of the compiler's."""
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ..facts import Facts
+from ..facts import Facts, Narrowing
 from ..grammar import Lines, Node, parse, parts
-from ..outline import Code, Definition, path_of
-from ..passes import EVERY, NVIDIA_CARDS, WAVEFRONT_MACROS, names_amd, predefined
-from ..scopes import Found, look_up
-from ..source import Macro, Site, Source
-from ..values import NOTHING, Kind, Role, Value
-from ..vocabulary import LIBRARY_WIDTHS
-from ..widths import Alternative
-from .frame import Frame, Side, Variable
+from ..outline import Code, Definition, Names, path_of
+from ..passes import AMD, EVERY, NVIDIA_CARDS, WAVEFRONT_MACROS, names_amd
+from ..program import Found
+from ..source import Macro
+from ..values import NOTHING, NUMBERS_THREADS, Alternative, Kind, Role, Value
+from ..vocabulary import LIBRARY_WIDTHS, NARROW_TYPES
+from .frame import Frame, Given, Side, Variable, reads
 
 __all__ = [
-    "HANDLERS",
+    "cast",
+    "convert",
     "expand",
     "find",
     "global_variable",
-    "is_given_a_member",
-    "misread_comparison",
+    "narrowness",
+    "read_identifier",
     "read_name",
+    "read_type_or_name",
+    "template_arguments",
     "variable_named",
 ]
 
 _OPENING = "void f(){"
-_DECLARES_WARP_SIZE = re.compile(
-    r"\b(?:(?:int|unsigned|auto|long|\w+_t)[\s&]+|auto(?:\s+const)?[\s&]*\[[\w\s,]*)\bwarpSize\b"
-)
-_MEMBER = re.compile(r"(?:\.|->|::)\s*(\w+)")
-_THREAD = Value(role=Role.THREAD, narrow=EVERY)
+_NAMED = ("type_identifier", "identifier", "qualified_identifier", "template_type")
+_JOINS_TESTS = re.compile(r"&&|\|\||\b(?:and|or)\b")
 
 
-def _through_alias(frame: Frame, path: tuple[str, ...]) -> tuple[str, ...]:
+def _through_alias(frame: Frame, path: Names) -> Names:
     alias = frame.variables.get(path[-2]) if len(path) > 1 else None
     return (alias.type_name, path[-1]) if alias and alias.type_name else path
 
 
-def find(frame: Frame, path: tuple[str, ...], kind: str) -> Found:
+def find(frame: Frame, path: Names, kind: str) -> Found:
     path = _through_alias(frame, path)
-    return look_up(frame.context.program, path, kind, frame.scope, frame.source)
+    return frame.context.program.look_up(path, kind, frame.scope, frame.source)
 
 
 def global_variable(frame: Frame, item: Definition) -> Variable | None:
@@ -63,10 +61,7 @@ def global_variable(frame: Frame, item: Definition) -> Variable | None:
 
 def variable_named(frame: Frame, node: Node | None) -> Variable | None:
     """What an assignment to this name would change."""
-    if node is None or node.type not in ("identifier", "qualified_identifier"):
-        return None
-    name = frame.code.of(node)
-    if name in frame.variables:
+    if (name := frame.code.of(node)) in frame.variables:
         return frame.variables[name]
     found = find(frame, path_of(name), "value")
     return global_variable(frame, found[0][0]) if found else None
@@ -96,141 +91,86 @@ def expand(
     for macro, passes in found:
         code, body = _body(frame, macro)
         is_expression = body.type != "compound_statement"
-        variables = frame.variables
-        if macro.parameters:
-            given = zip(macro.parameters, arguments, strict=False)
-            variables = variables | {p: Variable(p, NOTHING) for p in macro.parameters}
-            variables |= {p: Variable(p, value) for p, value in given}
+        given = dict(zip(macro.parameters or (), arguments, strict=False))
+        own = {p: Variable(p, given.get(p, NOTHING)) for p in macro.parameters or ()}
+        variables = frame.variables | own if own else frame.variables
         blamed = frame.blamed or ((frame.code.site(node), name) if is_expression else None)
-        inner = Frame(
-            context, code, frame.scope, frame.side, frame.facts, frame.passes & passes, variables,
-            frame.block, frame.function, at, blamed, frame.is_bounded, frame.in_bound,
-        )  # fmt: skip
+        inner = replace(frame, code=code, variables=variables, expanded_at=at, blamed=blamed)
+        inner.passes, inner.returns, inner.returns_narrow = frame.passes & passes, [], 0
         alternatives.append(Alternative(inner.evaluate(body), passes, macro.site))
     context.active.discard(name)
     context.budget -= 1
     return context.widths.merge(name, alternatives, frame.side is Side.HOST)
 
 
-def is_given_a_member(frame: Frame, callee: Node, arguments: Node | None) -> bool:
-    """Of `SHOW(warpSize)`, where the macro, or one that it calls, writes `properties.name`."""
-    if frame.code.of(arguments).strip("() ") != "warpSize":
-        return False
-    program, at = frame.context.program, frame.viewpoint(callee)
-    macros = [macro for macro, _ in program.macros_named(frame.code.of(callee), at)]
-    macros += [one for m in macros for word in m.words for one, _ in program.macros_named(word, at)]
-    return any(
-        name in macro.parameters
-        for macro in macros
-        if macro.parameters
-        for name in _MEMBER.findall(macro.body or "")
-    )
-
-
-def _macro_constant(
-    frame: Frame, node: Node, found: list[tuple[Macro, int]], source: Source
-) -> Value:
+def _macro_constant(frame: Frame, node: Node, found: list[tuple[Macro, int]]) -> Value:
     """One that is only a number is read once. Others may name whatever is in scope."""
     if any(macro.words for macro, _ in found):
         return frame.context.widths.renamed(expand(frame, node, found))
     key = (frame.side is Side.HOST, *found)
     if key not in frame.context.constants:
         frame.context.constants[key] = expand(frame, node, found)
-    value, name = frame.context.constants[key], found[0][0].name
-    if frame.source is source and not frame.context.program.defines_macro(source, name):
-        frame.context.numbers[name, source, frame.side] = value  # the same at each of its lines
-    return value
-
-
-def _constant(frame: Frame, name: str, found: Found) -> Value:
-    key = (frame.side is Side.HOST, *found)
-    if key not in frame.context.constants:
-        frame.context.constants[key] = frame.context.widths.renamed(_merged(frame, name, found))
     return frame.context.constants[key]
 
 
-def _merged(frame: Frame, name: str, found: Found) -> Value:
-    alternatives = []
-    for item, passes in found:
-        variable = global_variable(frame, item)
-        value = variable.value if variable else NOTHING
-        alternatives.append(Alternative(value, passes, item.site))
-    return frame.context.widths.merge(name, alternatives, frame.side is Side.HOST)
+def _constant(frame: Frame, name: str, found: Found) -> Value:
+    context, on_host = frame.context, frame.side is Side.HOST
+    if (key := (on_host, *found)) not in context.constants:
+        arms = []
+        for item, passes in found:
+            variable = global_variable(frame, item)
+            arms.append(Alternative(variable.value if variable else NOTHING, passes, item.site))
+        context.constants[key] = context.widths.renamed(context.widths.merge(name, arms, on_host))
+    return context.constants[key]
 
 
-@functools.lru_cache(16)
-def _declares_warp_size(function: Definition) -> bool:
-    return bool(_DECLARES_WARP_SIZE.search(function.code.of(function.node)))
-
-
-def _in_unseen_class(frame: Frame) -> bool:
-    if not (frame.function and frame.function.in_class and frame.scope):
-        return False
-    owners = frame.context.program.named(frame.scope[-1], frame.function.site.source)
-    return not any(item.kind == "class" for item, _ in owners)
-
-
-def _built_in(frame: Frame, path: tuple[str, ...]) -> Value | None:
+def _built_in(frame: Frame, path: Names) -> Value:
     name, context = path[-1], frame.context
     if path == ("wb", "warp_size") or (name in LIBRARY_WIDTHS and len(path) == 1):
         return context.widths.hardware(Kind.TARGET, "::".join(path))
     if path == ("warpSize",):
-        if frame.function and _declares_warp_size(frame.function):
-            return NOTHING  # its own, in a statement that did not parse
-        if frame.side is Side.HOST and _in_unseen_class(frame):
-            return NOTHING
         is_constant = context.warp_size_is_constant or "wb" in frame.code.source.words
         return context.widths.hardware(Kind.TARGET if is_constant else Kind.BUILTIN, name)
     if name in ("UINT_MAX", "UINT32_MAX"):
         return Value({0xFFFFFFFF: EVERY}, narrow=EVERY)
     if name == "hipThreadIdx_x":
-        return _THREAD
-    if name.isupper() and names_amd(name) and (known := predefined(name, True)):
-        return Value({1: known.passes, 0: NVIDIA_CARDS})
-    return None
+        return Value(role=Role.THREAD, narrow=EVERY)
+    if name.isupper() and names_amd(name):  # as in `if (USE_ROCM)`
+        return Value({1: AMD, 0: NVIDIA_CARDS})
+    return NOTHING
 
 
-def _outside(frame: Frame, node: Node, path: tuple[str, ...], at: Site) -> Value | None:
-    context, name = frame.context, path[-1]
+def _outside(frame: Frame, node: Node, path: Names) -> Value:
+    context, name, at = frame.context, path[-1], frame.viewpoint(node)
     if name in WAVEFRONT_MACROS:  # a stand-in for it is for the rule of that name to judge
         return _built_in(frame, path)
     if name not in context.active and context.budget > 0:
         macros = context.program.macros_named(name, at)
         if macros := [pair for pair in macros if pair[0].parameters is None]:
-            return _macro_constant(frame, node, macros, at.source)
-    if found := look_up(context.program, path, "value", frame.scope, at.source):
+            return _macro_constant(frame, node, macros)
+    if found := context.program.look_up(path, "value", frame.scope, at.source):
         return _constant(frame, name, found)
     return _built_in(frame, path)
 
 
-def read_name(frame: Frame, node: Node, path: tuple[str, ...]) -> Value:
+def read_name(frame: Frame, node: Node, path: Names) -> Value:
     """Of a name that no local variable has."""
-    program = frame.context.program
-    value = frame.context.numbers.get((path[-1], frame.source, frame.side))
-    value = value or _outside(frame, node, path, frame.viewpoint(node))
-    if value is None and (header := program.sole_definer(path[-1])):
-        value = _outside(frame, node, path, Site(header, len(header.lines.starts)))
-    if value is None and path[-1] == "value" and len(path) > 1:  # std::integral_constant
-        aliases = find(frame, path[:-1], "type")
-        value = _constant(frame, path[-2], aliases) if aliases else None
-    if value is None:
-        return NOTHING
-    if value.origin:
-        frame.note_use(node, "::".join(path), value)
+    value = _outside(frame, node, path)
+    frame.note_use(node, "::".join(path), value)
     if value.origin and value.origin.kind is Kind.FIXED:
         return replace(value, at=frame.blamed[0] if frame.blamed else frame.code.site(node))
     return replace(value, at=None) if value.at else value
 
 
-def _identifier(frame: Frame, node: Node) -> Value:
-    name = frame.code.text[node.start_byte : node.end_byte]
-    if variable := frame.variables.get(name):
-        if variable.is_width_source:
-            frame.note_use(node, name, variable.value)
-        return variable.value
-    return read_name(frame, node, (name,))
+@reads("identifier")
+def read_identifier(frame: Frame, node: Node) -> Value:
+    name = frame.code.of(node)
+    return (
+        frame.variables[name].value if name in frame.variables else read_name(frame, node, (name,))
+    )
 
 
+@reads("qualified_identifier")
 def _qualified(frame: Frame, node: Node) -> Value:
     part: Node | None = node
     while part and part.type == "qualified_identifier":
@@ -242,21 +182,80 @@ def _qualified(frame: Frame, node: Node) -> Value:
     return read_name(frame, node, _through_alias(frame, path_of(frame.code.of(node))))
 
 
+@reads("template_function")
 def _variable_template(frame: Frame, node: Node) -> Value:
     frame.evaluate(node.child_by_field_name("arguments"))
-    if local := frame.variables.get(frame.code.of(node.child_by_field_name("name"))):
-        return misread_comparison(local)
+    if local := frame.variables.get(frame.code.of(node, "name")):
+        # The grammar takes `lane < a && b > c` for a template.
+        return Value(role=Role.BOUND) if local.value.role in NUMBERS_THREADS else NOTHING
     return read_name(frame, node, path_of(frame.code.of(node)))
 
 
-def misread_comparison(left: Variable) -> Value:
-    """Of `left < a && b > c`, which the grammar took for a template."""
-    is_bound = left.value.role in (Role.THREAD, Role.LANE, Role.GROUP_LANE)
-    return Value(role=Role.BOUND) if is_bound else NOTHING
+def narrowness(frame: Frame, node: Node | None) -> int | None:
+    """The passes in which this is an integer type of 32 bits or fewer. None if it is deduced."""
+    if node and node.type == "type_descriptor":
+        node = node.child_by_field_name("type")
+    if node is None or node.type in ("placeholder_type_specifier", "decltype"):
+        return None
+    text = " ".join(frame.code.of(node).split())
+    if NARROW_TYPES.fullmatch(text.removeprefix("std::")):
+        return EVERY
+    if node.type not in _NAMED:
+        return 0
+    if local := frame.variables.get(text):
+        return local.narrow or 0
+    narrow = wide = 0
+    for macro, passes in frame.context.program.macros_named(text, frame.viewpoint(node)):
+        is_narrow = NARROW_TYPES.fullmatch(" ".join((macro.body or "").split()))
+        narrow, wide = (narrow | passes, wide) if is_narrow else (narrow, wide | passes)
+    for item, passes in find(frame, path_of(text), "type"):
+        alias = global_variable(frame, item)
+        own = (alias.narrow or 0) if alias else 0
+        narrow, wide = narrow | passes & own, wide | passes & ~own
+    return narrow & ~wide
 
 
-HANDLERS = {
-    "identifier": _identifier,
-    "qualified_identifier": _qualified,
-    "template_function": _variable_template,
-}
+def convert(
+    frame: Frame, node: Node, value: Value, narrow: int | None, into: str, is_explicit: bool = False
+) -> Value:
+    """The value once it has a type of this narrowness."""
+    if narrow is None:
+        return replace(value, narrow=0) if is_explicit and value.role is Role.NONE else value
+    if value.role is Role.BALLOT and (lost := narrow & ~value.narrow):
+        site, cards = frame.where(node)
+        frame.facts.add(Narrowing(site, cards & lost, into, value, is_explicit))
+    return value if value.narrow == narrow else replace(value, narrow=narrow)
+
+
+def cast(frame: Frame, node: Node, target: Node | None, value: Value) -> Value:
+    if frame.code.of(target) == "bool":
+        return NOTHING
+    into = f"a cast to `{frame.code.of(target)}`"
+    return convert(frame, node, value, narrowness(frame, target), into, is_explicit=True)
+
+
+def template_arguments(frame: Frame, node: Node | None) -> Given:
+    given = []
+    for argument in parts(node):
+        value = frame.evaluate(argument)
+        is_builtin = value.origin and value.origin.kind is Kind.BUILTIN
+        # The grammar also takes `a < b && c > (d)` for a template and its arguments.
+        if value.origin and is_builtin and not _JOINS_TESTS.search(frame.code.of(node)):
+            frame.need_constant(argument, value, "a template argument")  # here, and not again
+            value = replace(value, origin=frame.context.widths.copy_of(value.origin))
+        given.append((value, argument))
+    return given
+
+
+@reads("template_argument_list")
+def _template_argument_list(frame: Frame, node: Node) -> None:
+    template_arguments(frame, node)
+
+
+@reads("type_descriptor")
+def read_type_or_name(frame: Frame, node: Node) -> Value:
+    """Among a template's arguments or in parentheses, the grammar may take a name for a type."""
+    inner = node.child_by_field_name("type")
+    if inner and inner.type == "type_identifier":
+        return read_identifier(frame, inner)
+    return frame.evaluate(inner)

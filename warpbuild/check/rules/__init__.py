@@ -1,5 +1,1 @@
-"""The rules: each turns facts into findings."""
-
-from .judge import Launched, judge
-
-__all__ = ["Launched", "judge"]
+"""The rules: each turns facts into findings. `judge.py` applies them all."""
