@@ -52,6 +52,7 @@ class Role(enum.Enum):
     GROUP = enum.auto()  # and divided by it
     GROUP_PLACE = enum.auto()  # worked out from a lane of a group of 32, and constants
     BALLOT = enum.auto()  # has a bit for each lane
+    BITS = enum.auto()  # made by shifting a 32-bit 1, perhaps to a lane's place
     BLOCK = enum.auto()  # the threads in a block
     STEP = enum.auto()  # counts a short loop's rounds; `lanes` is 2 to their number
     LADDER = enum.auto()  # halves or doubles in a loop; its numbers are the lanes that it spans

@@ -109,6 +109,8 @@ def _apply(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
         return _masked(frame, node, symbol, ballot, mask)
     if symbol == "+" and Role.THREAD in roles:
         return Value(role=Role.THREAD, narrow=narrow)
+    if symbol == "-" and left.role is Role.BITS:
+        return replace(left, narrow=narrow)
     if Role.WARP in roles or Role.BLOCK in roles:  # no width, though one may have gone into it
         return NOTHING
     if symbol == "*" and not origin and frame.side is Side.HOST and frame.block is not None:
@@ -133,6 +135,8 @@ def _threads_per_warp(frame: Frame, node: Node, count: Value, width: Value) -> O
 
 def _masked(frame: Frame, node: Node, symbol: str, ballot: Value, mask: Value) -> Value:
     site, cards = frame.where(node)
+    if symbol == "&" and mask.role is Role.BITS and mask.at:  # so it was shifted by a lane
+        frame.facts.add(LaneShift(mask.at, cards & mask.narrow & ~ballot.narrow, NOTHING))
     if symbol == "&" and _ALL_32 << 32 in mask.numbers:
         frame.facts.add(HalvesTaken(site, cards, ballot.name))
     if symbol == "&" and (cut := mask.numbers.get(_ALL_32, 0) & ~ballot.narrow):
@@ -145,9 +149,8 @@ def _masked(frame: Frame, node: Node, symbol: str, ballot: Value, mask: Value) -
 
 
 def _keeps_to_group(lane: Value, other: Value, symbol: str) -> bool:
-    if lane.is_in_group:
-        return other.role is Role.NONE and only(other.numbers, CARDS) in range(32 + (symbol == "%"))
-    return False
+    is_plain = lane.is_in_group and other.role is Role.NONE
+    return is_plain and only(other.numbers, CARDS) in range(32 + (symbol == "%"))
 
 
 def _compare(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> Role:
@@ -161,8 +164,7 @@ def _compare(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -
     if left.role in _LANES and symbol == "==" and (split := frame.facts.split_behind(left)):
         split.picks_leader = True
     if symbol[0] in "<>" and (left.role in _PLAIN or right.role in _PLAIN):
-        compares_thread = left.role in NUMBERS_THREADS or right.role in NUMBERS_THREADS
-        return Role.BOUND if compares_thread else Role.NONE
+        return Role.BOUND if {left.role, right.role} & set(NUMBERS_THREADS) else Role.NONE
     return Role.NONE
 
 
@@ -190,6 +192,9 @@ def _shift(frame: Frame, node: Node, symbol: str, left: Value, right: Value) -> 
         is_width = right.origin and right.origin.is_hardware and lanes_in(right, cards) == 0
         if is_mask and (right.role is Role.LANE or is_width):
             frame.facts.add(LaneShift(site, cards & left.narrow, right))
+    is_bit = symbol == "<<" and only(left.numbers, CARDS) == 1 and right.numbers is UNKNOWN
+    if is_bit and left.narrow and not frame.is_bounded:
+        return Value(role=Role.BITS, narrow=left.narrow, at=frame.code.site(node))
     return None
 
 
