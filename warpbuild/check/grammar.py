@@ -1,6 +1,6 @@
 """The tree-sitter grammar, and text that knows its lines.
 
-Text is decoded as Latin-1 throughout, so that the grammar's byte offsets index it.
+The grammar counts bytes. It is only given ASCII, so that its offsets also index the text.
 """
 
 from __future__ import annotations
@@ -13,6 +13,8 @@ from collections.abc import Iterator
 import tree_sitter_cuda
 from tree_sitter import Language, Node, Parser
 
+from ..base.text import encode
+
 __all__ = [
     "WORD",
     "Lines",
@@ -23,6 +25,7 @@ __all__ = [
     "parts",
     "split_words",
     "without_comments",
+    "word_set",
 ]
 
 WORD = re.compile(r"\b[A-Za-z_]\w*")
@@ -35,8 +38,9 @@ _NOT_CODE = re.compile(
       | '(?<![0-9A-Fa-f]')(?:\\.[0-9A-Fa-f]{0,8}|[^'\\\n])'""",
     re.DOTALL | re.VERBOSE,
 )
-_SEPARATORS = bytes(n if re.match(r"\w", chr(n), re.ASCII) else ord(" ") for n in range(256))
-_BRACKET = re.compile(r"[()]")
+_NOT_ASCII = re.compile(r"[^\0-\x7f]")
+_SEPARATORS = "".join(chr(n) if re.match(r"\w", chr(n)) else " " for n in range(128))
+_BRACKETS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]")}
 _NEWLINE = re.compile("\n")
 
 
@@ -57,31 +61,30 @@ def _parser() -> Parser:
 
 
 def parse(text: str) -> Node:
-    return _parser().parse(text.encode("latin-1")).root_node
+    return _parser().parse(encode(text)).root_node
 
 
 def parts(node: Node | None) -> Iterator[Node]:
     """The named children, without the scraps that the grammar could not place."""
-    if node is None:
-        return iter(())
-    children = node.named_children
-    return (c for c in children if not c.is_error) if node.has_error else iter(children)
+    return (child for child in node.named_children if not child.is_error) if node else iter(())
 
 
 def split_words(text: str) -> list[str]:
     """As WORD finds them, but much faster, and with numbers too."""
-    return text.encode("latin-1").translate(_SEPARATORS).decode().split()
+    return text.translate(_SEPARATORS).split()
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
 
 
 def blank(text: str) -> str:
     """Spaces, with the same length and line breaks."""
-    if "\n" not in text:
-        return " " * len(text)
     return "\n".join(" " * len(line) for line in text.split("\n"))
 
 
 def without_comments(text: str) -> str:
-    """Also empties strings and characters. Nothing moves."""
+    """Also empties strings and characters, and puts `_` for other alphabets. Nothing moves."""
 
     def replace(match: re.Match[str]) -> str:
         found = match[0]
@@ -89,14 +92,17 @@ def without_comments(text: str) -> str:
             return blank(found)
         return ("0" if found[0] == "'" else '""') + blank(found[1 if found[0] == "'" else 2 :])
 
-    return _NOT_CODE.sub(replace, text)
+    code = _NOT_CODE.sub(replace, text)
+    return (
+        code if code.isascii() else _NOT_ASCII.sub(lambda m: "_" if m[0].isalnum() else " ", code)
+    )
 
 
-def closing(text: str, opening: int) -> int:
-    """The offset after the parenthesis that closes this one, or 0 if none does soon."""
+def closing(text: str, opening: int, within: int = 2000) -> int:
+    """The offset after the bracket that closes this one, or 0 if none does soon."""
     depth = 0
-    for match in _BRACKET.finditer(text, opening, opening + 2000):
-        depth += 1 if match[0] == "(" else -1
+    for match in _BRACKETS[text[opening]].finditer(text, opening, opening + within):
+        depth += 1 if match[0] == text[opening] else -1
         if depth == 0:
             return match.end()
     return 0
