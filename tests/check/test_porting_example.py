@@ -1,6 +1,7 @@
 """Keeps docs/guides/porting.md true."""
 
 import re
+import shutil
 
 import numpy as np
 from projects import REPOSITORY, load, warpbuild
@@ -37,3 +38,11 @@ def test_the_port_is_right_at_both_widths(tmp_path):
         np.testing.assert_allclose(means, x.mean(axis=1), atol=1e-6)
         np.testing.assert_allclose(halves, x.mean(axis=1), atol=1e-3)
         np.testing.assert_array_equal(words, np.packbits(x < 0, bitorder="little").view(np.int32))
+
+
+def test_a_fault_that_a_template_reaches_is_reported_in_its_file(tmp_path):
+    shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
+    template = tmp_path / "templates/pack_signs.cu.j2"
+    template.write_text(template.read_text().replace("logical_warp: 32\n", ""))
+    result = warpbuild("check", template)
+    assert re.findall(r"ops.cu:(\d+): warning", result.out) == ["26", "26"]

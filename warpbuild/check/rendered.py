@@ -37,8 +37,9 @@ _USE_WARP_SIZE = "Use `wb::warp_size`, or give the macro `warp_size` under `defi
 
 
 def _locations(rendered: Rendered, root: Path) -> list[Location | None]:
-    """Of each line. Only the lines of templates have one."""
-    files = {c_string(os.path.relpath(path, root))[1:-1]: path for path in rendered.templates}
+    """Of each line. Generated lines have none."""
+    paths = (*rendered.templates, *rendered.originals)
+    files = {c_string(os.path.relpath(path, root))[1:-1]: path for path in paths}
     found: list[Location | None] = [None]
     file, number = None, 0
     for line in rendered.text.split("\n"):
@@ -74,11 +75,10 @@ def check_rendered(
 
     def find(name: str, quoted: bool, folder: Path) -> Path | None:
         folders = (folder, *kernel.include_dirs) if quoted else kernel.include_dirs
-        paths = (os.path.normpath(one / name) for one in folders)
-        return next((Path(path) for path in paths if os.path.isfile(path)), None)  # noqa: PTH113
+        paths = (Path(os.path.normpath(one / name)) for one in folders)
+        return next(filter(os.path.isfile, paths), None)
 
-    program = Program(find, cards)
-    text = _without_repeats(rendered.text)
+    program, text = Program(find, cards), _without_repeats(rendered.text)
     above = text.partition("\nnamespace wb_v")[0]
     program.prelude = program.add(root / "<defines>", "\n".join(_DEFINE.findall(above)))
     main = program.add(root / "<rendered>", text)

@@ -13,8 +13,10 @@ import msgspec
 from ..base.errors import BuildError, Location, Problem
 from ..base.paths import PACKAGE_DIR
 from ..build.compile.headers import Headers
+from ..build.cut import cut
 from ..build.plan import plan
 from ..build.render import render
+from ..build.resources import Resources
 from ..engine.cache import Cache, digest, folder_digest
 from ..model.spec import Project
 from ..model.spec.keys import ProjectKeys
@@ -106,15 +108,13 @@ def _render(path: Path) -> tuple[Path, list[Source]]:
             errors.append(error)
     if errors and not units:
         raise errors[0]
-    return root, list(render([unit for unit in units if unit.variants], root))
+    return root, cut(render([unit for unit in units if unit.variants], root), root, Resources())[0]
 
 
 def check_template(path: Path, notes: list[Problem]) -> tuple[list[Finding], set[Path]]:
     """Returns the findings, and the headers that it includes."""
     from .rendered import check_rendered
 
-    findings: list[Finding] = []
-    headers: set[Path] = set()
     try:
         root, sources = _render(path)
     except BuildError as error:
@@ -123,9 +123,6 @@ def check_template(path: Path, notes: list[Problem]) -> tuple[list[Finding], set
         at = first.at if first.at and first.at.path == path else Location(path)
         details = "" if at == first.at or not first.at else f"See {first.at}."
         notes.append(replace(skipped(at, why, first.remedy), details=details))
-        return findings, headers
-    for source, cards in _distinct(sources):
-        found, read = check_rendered(source, cards, root, notes)
-        findings += found
-        headers.update(read)
-    return findings, headers
+        return [], set()
+    results = [check_rendered(source, cards, root, notes) for source, cards in _distinct(sources)]
+    return [one for found, _ in results for one in found], {p for _, read in results for p in read}
