@@ -27,6 +27,7 @@ pytestmark = pytest.mark.slow
 
 TWINS = {"gfx942": "sim64", "gfx1100": "sim32"}
 KERNELS = ["multinomial", "reduce_columns", "repeat_interleave", "scatter", "transducer_loss"]
+KERNELS += ["adamw"]
 if os.environ.get("WARPKERNELS_INTERPRET_ALL"):
     KERNELS = sorted(path.name.partition(".")[0] for path in REPOSITORY.glob("templates/*/*.cu.j2"))
 AMPLE = 3000  # elements in all: several blocks, and still quick
@@ -43,11 +44,12 @@ def library(out):
     return load_library(out)
 
 
-def interpret(hip, out, ordinal, kernel, scalars, layouts, inputs):
+def interpret(hip, out, ordinal, kernel, scalars, layouts, inputs, lists):
     tensors = {name: Tensor(hip, ordinal, *layout) for name, layout in layouts.items()}
     for name, content in inputs.items():
         tensors[name].array[...] = content
-    getattr(package_in(out), kernel)(**scalars, **tensors)
+    passed = {name: [tensor] if name in lists else tensor for name, tensor in tensors.items()}
+    getattr(package_in(out), kernel)(**scalars, **passed)
     return hip.finish(), {name: tensor.array.copy() for name, tensor in tensors.items()}
 
 
@@ -66,7 +68,7 @@ def simulate(library, data, twin):
     buffers = data.buffers(0xFF)
     tensors = {name: buffer.array for name, buffer in buffers.items()}
     with library.package.use(twin):
-        getattr(library.package, data.call.kernel.name)(**data.call.scalars, **tensors)
+        getattr(library.package, data.call.kernel.name)(**data.call.arguments(tensors))
     return tensors
 
 
@@ -85,7 +87,7 @@ def test_kernel(rig, out, library, name):
                 for tensor, slot in slots.items()
             }
             request = rig.processors.index(processor), name, data.call.scalars, layouts, data.inputs
-            dispatches, actual = rig.run(interpret, out, *request)
+            dispatches, actual = rig.run(interpret, out, *request, [t.name for t in kernel.lists])
             ran |= {dispatch.function for dispatch in dispatches}
             written = [tensor for tensor, slot in slots.items() if slot.tensor.role != "in"]
             results = (
