@@ -219,3 +219,30 @@ def test_a_comment_covers_one_directive():
     text = "BEGIN\n// warpbuild: ignore\n#if warpSize\n#endif\n#if warpSize\n#endif\nint a;\n"
     Path("s.cu").write_text(text)
     assert found_in("s.cu") == {("s.cu", 5, "warpsize-constexpr")}
+
+
+TEMPLATE = """{#---
+includes: [../inc/h.cuh]
+args: {y: "out f32[1]"}
+launch: {block: 64, grid: 1}
+---#}
+{{ kernel }} { *y = __shfl_sync(0xffffffff, first(*y), 0); }
+"""
+INCLUDED = "__device__ float first(float v) { return __shfl_sync(0xffffffff, v, 0); }\n"
+
+
+def test_exclude_applies_to_a_templates_header_in_another_folder(tmp_path, monkeypatch):
+    write_files(tmp_path, {"p/k/t.cu.j2": TEMPLATE, "p/inc/h.cuh": INCLUDED})
+    monkeypatch.chdir(tmp_path / "src")
+    assert len(findings("../p/k", "--exclude", "other")) == 2
+    assert len(findings("../p/k", "--exclude", "inc")) == 1
+
+
+def test_a_template_that_does_not_render_keeps_its_baseline(tmp_path):
+    write_files(tmp_path, {"p/k/t.cu.j2": TEMPLATE, "p/inc/h.cuh": INCLUDED})
+    update = ("check", "p/k", "--baseline", "known.json", "--update-baseline")
+    assert "2 in the baseline" in warpbuild(*update).err
+    before = Path("known.json").read_text()
+    write_files(tmp_path, {"p/k/t.cu.j2": TEMPLATE.replace("grid: 1", "grid: nope")})
+    assert "Checked 0 files" in warpbuild(*update).err
+    assert Path("known.json").read_text() == before

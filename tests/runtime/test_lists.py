@@ -61,6 +61,7 @@ def test_each_item_runs_as_a_call_of_its_own(lib):
     ("x", "error", "part"),
     [
         (ints(2, 3), TypeError, "'x' is a <class 'numpy.ndarray'>; expected a list"),
+        ({torch.ones(3), torch.ones(3)}, TypeError, "'set'>; expected a list"),
         (7, TypeError, "expected a list"),
         ([ints(3)], ValueError, "'y' has 2 items, and 'x' has 1"),
         ([ints(3), ints(4)], ValueError, r"'y' has the shape .* \(at index 1 of the lists\)"),

@@ -15,6 +15,7 @@ from ..base.errors import Location, Problem
 from ..base.text import decode
 
 __all__ = [
+    "DOES_NOT_RENDER",
     "HeaderSearch",
     "Unreadable",
     "files_around",
@@ -28,6 +29,7 @@ __all__ = [
 ]
 
 _HEADERS = (".cuh", ".h", ".hpp", ".hh", ".hxx", ".inl", ".inc", ".ipp", ".tpp")
+DOES_NOT_RENDER = "skipped: it does not render"
 _TEMPLATES = (".cu.j2", ".hip.j2")
 _CHECKED = (".cu", ".hip", ".cpp", ".cc", ".cxx", *_HEADERS, *_TEMPLATES)
 _MOST_BYTES = 8 << 20
@@ -83,7 +85,7 @@ def is_excluded(path: Path, top: Path, patterns: Sequence[str]) -> bool:
     """A pattern matches any run of the path's parts, from the argument or the current folder."""
     if not patterns:
         return False
-    base = Path.cwd() if path.is_relative_to(Path.cwd()) else top.parent
+    base = Path.cwd() if path.is_relative_to(Path.cwd()) else os.path.commonpath([path, top.parent])
     relative = f"/{path.relative_to(base)}/"
     for pattern in map(os.path.normpath, patterns):
         text, glob = (f"{path}/", pattern) if pattern[0] == "/" else (relative, f"*/{pattern}")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -27,7 +26,7 @@ from ..model.targets.choice import choose_targets
 from ..model.targets.spellings import split_targets
 from ..model.unit import Source
 from .accepted import settle
-from .files import skipped
+from .files import DOES_NOT_RENDER
 from .findings import Finding, as_warning
 from .passes import cards_of
 
@@ -119,10 +118,10 @@ def check_template(path: Path, notes: list[Problem]) -> tuple[list[Finding], set
         root, sources = _render(path)
     except BuildError as error:
         first = error.problems[0]
-        why = f"it does not render: {first.cause}"
         at = first.at if first.at and first.at.path == path else Location(path)
+        cause = f"{DOES_NOT_RENDER}: {first.cause}"
         details = "" if at == first.at or not first.at else f"See {first.at}."
-        notes.append(replace(skipped(at, why, first.remedy), details=details))
+        notes.append(Problem(cause, at, first.remedy, details=details, severity="note"))
         return [], set()
     results = [check_rendered(source, cards, root, notes) for source, cards in _distinct(sources)]
     return [one for found, _ in results for one in found], {p for _, read in results for p in read}

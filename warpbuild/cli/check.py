@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..base.errors import BuildError, Location, Problem, fail, unknown
 from ..check.accepted import Baseline, settle
-from ..check.files import find_files, is_excluded, is_template, templates_around
+from ..check.files import DOES_NOT_RENDER, find_files, is_excluded, is_template, templates_around
 from ..check.findings import FORMATS, RULES, Finding
 from ..check.sources import check_sources
 
@@ -45,7 +45,7 @@ def _check(arguments: argparse.Namespace) -> int:
     found = [one for one in _findings(files, arguments, notes) if one.rule in rules]
     for note in dict.fromkeys(notes):
         print(note, file=sys.stderr)
-    unread = {note.at.path for note in notes if note.at and not note.at.line}
+    unread = {note.at.path for note in notes if note.at and _is_of_a_whole_file(note)}
     checked = set(files) - unread
     if arguments.update_baseline:
         reached = checked | {one.path for one in found}
@@ -57,6 +57,10 @@ def _check(arguments: argparse.Namespace) -> int:
     summary = f"Checked {_count(len(checked), 'file')}: {_count(len(fresh), 'finding')}{known}."
     print(summary, file=sys.stderr)
     return 1 if fresh else 0
+
+
+def _is_of_a_whole_file(note: Problem) -> bool:
+    return note.cause.startswith(DOES_NOT_RENDER) or not (note.at and note.at.line)
 
 
 def _rules(selected: Sequence[str], ignored: Sequence[str]) -> set[str]:

@@ -27,7 +27,7 @@ struct wb_batch {
   wb_call *call;
   int64_t count, extent_count;
   part *parts;
-  extent *extents;
+  extent *extents, *shared[WB_MAX_ITEMS]; /* the latter by tensor, until the extents are sorted */
   int64_t *words;
 };
 
@@ -56,9 +56,16 @@ static void record(wb_batch *all, int64_t index) {
              sizeof *own->words);
   for (int i = 0; i < all->kernel->tensor_count; i++) {
     const wb_tensor *tensor = &all->kernel->tensors[i];
-    if (call->bytes[i] && wb_address_of(tensor, own->args) && (tensor->is_list || index == 0))
-      all->extents[all->extent_count++] = (extent){wb_bounds_of(all->kernel, i, own->args, call),
-                                                   tensor, tensor->is_list ? index : WB_NONE};
+    if (!call->bytes[i] || !wb_address_of(tensor, own->args)) continue;
+    const wb_bounds bounds = wb_bounds_of(all->kernel, i, own->args, call);
+    extent *known = all->shared[i];
+    if (known) { /* from C, its size may differ between items */
+      if (bounds.low < known->bounds.low) known->bounds.low = bounds.low;
+      if (bounds.high > known->bounds.high) known->bounds.high = bounds.high;
+      continue;
+    }
+    if (!tensor->is_list) all->shared[i] = &all->extents[all->extent_count];
+    all->extents[all->extent_count++] = (extent){bounds, tensor, tensor->is_list ? index : WB_NONE};
   }
 }
 
@@ -86,7 +93,8 @@ static wb_status check_items_are_apart(wb_batch *all) {
     if (other && other->item != one->item && wb_bounds_meet(one->bounds, other->bounds)) {
       wb_fail(WB_INVALID_ARGUMENT, "%s", "");
       append_name(is_written(one) ? one : other);
-      wb_append(" is written, and shares memory with ");
+      const bool has_gaps = one->tensor->strided || other->tensor->strided;
+      wb_append(" is written, and %s memory with ", has_gaps ? "may share" : "shares");
       append_name(is_written(one) ? other : one);
       wb_append(". Give each its own memory.");
       return WB_INVALID_ARGUMENT;

@@ -6,9 +6,12 @@
 #include "exceptions.h"
 #include "names.h"
 
-/* A tensor can be iterated too, but whoever passes one has forgotten the brackets. */
+/* A tensor can be iterated too, but whoever passes one has forgotten the brackets. A set has no
+ * order by which to pair its items with those of another list. */
 static PyObject *read_list(const wb_kernel *kernel, const char *name, PyObject *object) {
-  if (PyObject_HasAttr(object, WB_NAME("__iter__")) && !PyObject_HasAttr(object, WB_NAME("shape")))
+  if (PyObject_HasAttr(object, WB_NAME("__iter__")) &&
+      !PyObject_HasAttr(object, WB_NAME("shape")) &&
+      !PyObject_HasAttr(object, WB_NAME("isdisjoint")))
     return PySequence_Tuple(object);
   return PyErr_Format(PyExc_TypeError, "%s: '%s' is a %R; expected a list of tensors", kernel->name,
                       name, (PyObject *)object->ob_type);
