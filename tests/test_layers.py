@@ -72,7 +72,8 @@ def test_no_stage_names_a_vendor():
     for path in (path for path in stages if path.parent.name != "support"):
         assert not re.search(rf"""["']({"|".join(VENDORS)})["']""", path.read_text()), path
         macros = [w for one in ALL_VENDORS.values() for w in (*one.words, *one.processor_words)]
-        assert not any(macro in path.read_text() for macro in macros), path
+        reads_cudas_dialect = path.parent.name == "cut" or path.name == "diagnostics.py"
+        assert reads_cudas_dialect or not any(macro in path.read_text() for macro in macros), path
 
 
 def test_the_tests_mirror_the_source_and_none_imports_another():

@@ -7,7 +7,7 @@ from projects import REPOSITORY
 DOCUMENTED = re.findall(
     r"```jinja\n(.*?)```", (REPOSITORY / "docs/reference/format.md").read_text(), re.S
 )
-TEMPLATES = dict(zip(("row_sum", "by_case", "total"), DOCUMENTED, strict=True))
+TEMPLATES = dict(zip(("row_sum", "by_case", "total", "scale_all"), DOCUMENTED, strict=True))
 TEMPLATES["fill"] = """
 {#---
 args:

@@ -149,7 +149,8 @@ def _remedy_for_name(name: str, unit: Unit) -> str:
         return f"Jinja knows it: write {{{{ {name} }}}}."
     known = [param.name for param in parameters(unit.kernel, variant.case)]
     known += [name for name, value in variant.values.items() if isinstance(value, DType)]
-    header = "\n".join(path.read_text(encoding="utf-8") for path in INCLUDE_DIR.glob("wb/**/*.h"))
+    own = (path for path in INCLUDE_DIR.glob("wb/**/*.h") if path.parent.name != "compat")
+    header = "\n".join(path.read_text(encoding="utf-8") for path in own)
     nearby = re.findall(r"\b[A-Za-z_]\w*", unit.kernel.body)
     functions = re.findall(r"\b(\w+)\(", header)
     return suggest(name, known) or suggest(name, {*nearby, *functions} - {name})
