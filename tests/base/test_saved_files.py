@@ -163,7 +163,7 @@ def test_text_and_paths_stay_text(tmp_path):
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
 def test_paths_stay_text_in_cmake(tmp_path, generator):
     def compiled():
-        return "Running warpbuild" in run("cmake", "--build", tmp_path / "out")
+        return "Linking" in run("cmake", "--build", tmp_path / "out")
 
     subfolder = "x*/ \"q\" 'r' \\n;${HOME} #é"
     project = awkward_project(tmp_path / "a 'b' ${HOME}", subfolder)
