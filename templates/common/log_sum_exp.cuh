@@ -3,7 +3,6 @@
 
 #include <cfloat>
 
-#include "fast_exp.cuh"
 #include "wide.cuh"
 
 struct LogSumExp {
@@ -17,7 +16,7 @@ struct LogSumExp {
     float new_top = top;
     for (int k = 0; k < N; k++) new_top = fmaxf(new_top, x[k]);
     raise_top(new_top);
-    for (int k = 0; k < N; k++) sum += fast_exp(x[k] - top);
+    for (int k = 0; k < N; k++) sum += wb::fast_exp(x[k] - top);
   }
 
   // Turns each thread's into the whole group's. The groups are in row_groups.cuh.
@@ -30,7 +29,7 @@ struct LogSumExp {
   __device__ float value() const { return top + logf(sum); }
 
   __device__ void raise_top(float new_top) {
-    sum *= fast_exp(top - new_top);
+    sum *= wb::fast_exp(top - new_top);
     top = new_top;
   }
 };

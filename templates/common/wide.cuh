@@ -83,7 +83,6 @@ enum class Read { again, once };
 
 template <int N, class T>
 __device__ __forceinline__ Packed<T, N> load_packed(const T *from, Read read) {
-#ifdef WB_NVIDIA
   if constexpr (N * sizeof(T) == 16)
     if (read == Read::once) {
       const uint4 words = __ldcs(reinterpret_cast<const uint4 *>(from));
@@ -94,7 +93,6 @@ __device__ __forceinline__ Packed<T, N> load_packed(const T *from, Read read) {
       const uint2 words = __ldcs(reinterpret_cast<const uint2 *>(from));
       return {{{words.x, words.y}}};
     }
-#endif
   return Packed<T, N>::load(from);
 }
 

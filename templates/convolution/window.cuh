@@ -38,14 +38,12 @@ class Window {
 
   // Asks for the next few of `count` rows at once, as memory serves a run of rows faster than rows
   // that trickle in from many planes.
-  __device__ void prefetch([[maybe_unused]] int count) const {
-#ifdef WB_NVIDIA
+  __device__ void prefetch(int count) const {
     constexpr int most = 18;
     if (!(accesses & vector)) return;
 #pragma unroll 1
     for (int i = max(1, -row); i < min(min(count, height - row), most); i++)
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(line + int64_t(i) * width));
-#endif
+      wb::prefetch(line + int64_t(i) * width);
   }
 
   // Both of these move on to the next row.

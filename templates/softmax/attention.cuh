@@ -43,7 +43,7 @@ __device__ __forceinline__ void softmax_in_registers(const T *in, T *out, int le
   top = Group::max(top);
 
   for (float &x : held) {
-    x = fast_exp(x - top);
+    x = wb::fast_exp(x - top);
     sum += x;
   }
   const float norm = __fdividef(1, Group::sum(sum));
@@ -71,7 +71,7 @@ __device__ __forceinline__ void softmax_in_two_passes(const T *in, T *out, int l
   const float norm = __fdividef(1, total.sum);
   const auto normalize = [&](auto at, auto x) {
     const Flags excluded = score(at, x);
-    for (int k = 0; k < at.size; k++) x[k] = fast_exp(x[k] - total.top) * norm;
+    for (int k = 0; k < at.size; k++) x[k] = wb::fast_exp(x[k] - total.top) * norm;
     fill(x, excluded, 0);
     return finish(at, x);
   };

@@ -17,7 +17,7 @@ struct Forward : LogSumExp {
   __device__ auto mapping() const {
     return [top = top, norm = Log ? logf(sum) : __fdividef(1, sum)](auto at, auto x) {
       for (int k = 0; k < at.size; k++)
-        x[k] = Log ? x[k] - top - norm : fast_exp(x[k] - top) * norm;
+        x[k] = Log ? x[k] - top - norm : wb::fast_exp(x[k] - top) * norm;
       return x;
     };
   }
@@ -46,7 +46,7 @@ struct Backward {
   __device__ auto mapping() const {
     return [sum = sum](auto at, auto dy, auto y) {
       for (int k = 0; k < at.size; k++)
-        dy[k] = Log ? dy[k] - fast_exp(y[k]) * sum : y[k] * (dy[k] - sum);
+        dy[k] = Log ? dy[k] - wb::fast_exp(y[k]) * sum : y[k] * (dy[k] - sum);
       return dy;
     };
   }

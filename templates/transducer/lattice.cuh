@@ -2,7 +2,6 @@
 // next label leads to the next column, (i, j + 1).
 #pragma once
 
-#include "fast_exp.cuh"
 #include "row_groups.cuh"
 
 namespace lattice {
@@ -47,7 +46,7 @@ struct alignas(8) Edges {
 
 __device__ inline float log_add_exp(float a, float b) {
   const float gap = a == b ? 0 : fabsf(a - b);  // both may be -inf
-  return fmaxf(a, b) + __logf(1 + fast_exp(-gap));
+  return fmaxf(a, b) + __logf(1 + wb::fast_exp(-gap));
 }
 
 // One block fills in a sample's alpha or, if `reversed`, its beta. Beta is the same recurrence

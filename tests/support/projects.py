@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import io
+import re
 import sys
 import textwrap
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from warpbuild.cli import main
 
 REPOSITORY = Path(__file__).parents[2]
 SIMULATORS = ("sim32", "sim64")
+PROGRESS = re.compile(r"^[\w ]+: \d+ of \d+ done, \d+ s\n", re.MULTILINE)  # which depends on time
 
 
 @dataclass
@@ -26,7 +28,7 @@ def warpbuild(*words):
     out, err = io.StringIO(), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         status = main([str(word) for word in words])
-    return Result(status, out.getvalue(), err.getvalue())
+    return Result(status, out.getvalue(), PROGRESS.sub("", err.getvalue()))
 
 
 def write_files(folder, files):

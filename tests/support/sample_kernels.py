@@ -49,6 +49,7 @@ SELECT_HINTS = {
     "depends_on_width": "depends_on_width = ['lanes']\n",
     "depends_on_order": "depends_on_order = ['kept']\n",
     "partly_written": "partly_written = ['kept']\n",
+    "accepted_gaps": "accepted_gaps = ['output kept']\n",
 }
 SCALE_REFERENCE = (
     "def reference(x, factor, bias):\n    return x * factor + (0 if bias is None else bias)\n"
@@ -89,7 +90,11 @@ SUBTLE = {
         {{ kernel }} {}
     """,
 }
-SUBTLE_FILES = {"templates/cancels.test.py": "def reference(x):\n    return 0 * (x - x.mean())\n"}
+SUBTLE_FILES = {
+    "templates/cancels.test.py": (
+        "accepted_gaps = ['output y']\ndef reference(x):\n    return 0 * (x - x.mean())\n"
+    )
+}
 
 
 def fill(body, header=""):

@@ -5,10 +5,11 @@ import sys
 
 import numpy as np
 import pytest
-from projects import REPOSITORY, warpbuild, write_project
+from projects import PROGRESS, REPOSITORY, warpbuild, write_project
 from sample_kernels import SCALE, SCALE_REFERENCE, SELECT, SELECT_HINTS, SUBTLE, SUBTLE_FILES, fill
 
 from warpbuild.testing import gpu
+from warpbuild.testing.arrays import Buffer
 
 
 @pytest.fixture(scope="module")
@@ -28,13 +29,12 @@ def check(built, tmp_path):
     return check
 
 
-def test_it_says_which_variants_no_input_reached(check):
+def test_a_variant_that_another_hides_is_forced(check):
     result = check("scale", SCALE_REFERENCE)
     assert (result.status, result.err) == (0, "")
-    missed = "    no input reached T=f32 most=50\n    no input reached T=bf16 most=50\n"
     assert result.out.endswith(
-        f" calls, compared with its reference\n  sim32: 4 of 6 variants ran\n{missed}"
-        f"  sim64: 4 of 6 variants ran\n{missed}1 passed, 0 failed.\n"
+        " calls, compared with its reference\n  sim32: 6 of 6 variants ran\n"
+        "  sim64: 6 of 6 variants ran\n1 passed, 0 failed.\n"
     )
 
 
@@ -56,7 +56,7 @@ def test_ignoring_strides_is_caught(tmp_path):
     )
     result = warpbuild("test", project)
     assert "the result differs from the reference" in result.err
-    assert "[2]), with `strided` tensors transposed, and with gaps" in result.err
+    assert "[2]), with `strided` tensors with gaps between elements" in result.err
 
 
 def test_tolerance_and_values_are_the_authors_to_set(check):
@@ -66,13 +66,14 @@ def test_tolerance_and_values_are_the_authors_to_set(check):
     assert "differs from the reference" in result.err
     assert "scale(x=f32[70], factor=3, y=f32[70])" in result.err
     assert "set a `tolerance` above 0.0001 in scale.test.py" in result.err
-    assert check("scale", f"{nearly}tolerance = 0.02").status == 0
+    accepted = "accepted_gaps = ['variant most=50']"
+    assert check("scale", f"{nearly}tolerance = 0.02\n{accepted}").status == 0
 
 
 def test_a_test_file_can_say_all_that_a_kernel_needs(check):
     result = check("pick", "".join(SELECT_HINTS.values()))
     assert (result.status, result.err) == (0, "")
-    assert "  note: nothing checks the values of kept: " in result.out
+    assert "  accepted: output kept\n" in result.out
 
 
 def test_rounding_and_a_one_sided_refusal_do_not_fail(tmp_path, recwarn):
@@ -102,6 +103,8 @@ def test_a_huge_input_does_not_excuse_the_rest(check):
         ("depends_on_width", "lanes[32] is 0 on sim32, and 32 on sim64 (1 of 33 differ)"),
         ("depends_on_order", "list the output under `depends_on_order` in pick.test.py"),
         ("partly_written", "or list it under `partly_written`"),
+        ("reference", "'lanes' was never compared: it is listed under `depends_on_width`"),
+        ("accepted_gaps", 'add "output kept" to `accepted_gaps` in pick.test.py'),
     ],
 )
 def test_each_part_of_that_file_is_needed(check, left_out, expected):
@@ -121,6 +124,12 @@ def test_each_part_of_that_file_is_needed(check, left_out, expected):
         ("values = {'m': [1]}", 1, "unknown dimension or scalar 'm'"),
         ("values = {'n': [0.5]}", 1, "Make it a dict of lists of numbers"),
         ("tolerance = 'low'", 1, "Make it a number"),
+        ("accepted_gaps = 'output y'", 1, "Make it a list of gaps"),
+        ("accepted_gaps = ['y']", 1, "unknown kind of gap 'y'"),
+        ("accepted_gaps = ['variant']", 1, "names no single gap"),
+        ("accepted_gaps = ['output x']", 1, "unknown output 'x'"),
+        ("accepted_gaps = ['variant most=51']", 1, "Did you mean 'most=50'?"),
+        ("accepted_gaps = ['target gfx94z']", 1, "unknown target 'gfx94z'"),
         ("inputs = 3", 1, "Make it a function"),
         ("def inputs(rows): pass", 1, "unknown parameter 'rows'"),
         ("def inputs(x): return x", 1, "Return a dict of arrays by name"),
@@ -144,7 +153,7 @@ def test_a_bad_test_file_is_explained(check, hints, line, expected):
 def test_a_kernel_that_no_call_launches_does_not_pass(check):
     result = check("scale", "values = {'n': [6000]}")
     assert result.status == 1
-    assert "no call of scale was found that launches anything on sim32" in result.err
+    assert "no call was found that launches anything on sim32" in result.err
     assert "no variant fits" in result.err
 
 
@@ -171,7 +180,7 @@ sys.exit(main(sys.argv[1:]))
 """
     words = ["test", write_project(tmp_path, {"scale": SCALE}), "--built", built]
     process = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True)
-    assert (process.returncode, process.stderr) == (0, "")
+    assert (process.returncode, PROGRESS.sub("", process.stderr)) == (0, "")
 
 
 def test_an_endless_loop_is_a_failure(tmp_path, monkeypatch):
@@ -194,7 +203,7 @@ def host_as_gpu(monkeypatch):
 
 @pytest.mark.parametrize(
     ("kernel", "hints", "variants"),
-    [("scale", None, "4 of 6"), ("pick", "".join(SELECT_HINTS.values()), "1 of 1")],
+    [("scale", None, "6 of 6"), ("pick", "".join(SELECT_HINTS.values()), "1 of 1")],
 )
 def test_the_same_calls_run_on_the_device(check, host_as_gpu, kernel, hints, variants):
     result = check(kernel, hints, "--device")
@@ -203,26 +212,26 @@ def test_the_same_calls_run_on_the_device(check, host_as_gpu, kernel, hints, var
 
 
 def test_a_device_that_disagrees_fails(check, host_as_gpu, monkeypatch):
-    copy_in = gpu.Gpu.tensor
+    copy_out = gpu.Gpu.array
 
-    def damage_the_fortieth(self, array, memory):
-        tensor, stored = copy_in(self, array, memory)
-        tensor[39:40] += 1
-        return tensor, stored
+    def damage_the_fortieth(self, tensor):
+        memory = copy_out(self, tensor)
+        if len(memory) >= 2 * Buffer.start + 40 * 4 and memory[Buffer.start + 39 * 4 + 3] != 0xFF:
+            memory[Buffer.start :].view(np.float32)[39] += 1
+        return memory
 
-    monkeypatch.setattr(gpu.Gpu, "tensor", damage_the_fortieth)
-    result = check("scale", None, "--device")
+    monkeypatch.setattr(gpu.Gpu, "array", damage_the_fortieth)
+    result = check("scale", "values = {'n': [40]}", "--device")
     assert result.status == 1
     assert "error: the GPU and the simulator disagree" in result.err
-    assert "on the GPU, and " in result.err
-    assert "[40], factor=2.0, y=" in result.err
+    assert " on the GPU (" in result.err
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "uint64", "bool"])
 def test_arrays_come_back_from_the_device_as_they_went(host_as_gpu, dtype):
     whole = np.arange(24).reshape(4, 6).astype(dtype)
     for array in (whole, whole.T, whole[1:, ::2], whole[::-1], whole[:0], whole[1, 1, ...]):
-        back = host_as_gpu.array(host_as_gpu.tensor(array)[0])
+        back = host_as_gpu.array(host_as_gpu.tensor(array))
         assert (back.dtype, back.shape, back.tolist()) == (array.dtype, array.shape, array.tolist())
 
 
@@ -242,7 +251,6 @@ def test_device_without_torch_says_what_to_install(check, monkeypatch):
 def test_the_conformance_kernels_pass(tmp_path):
     result = warpbuild("test", REPOSITORY / "tests/support/conformance", "--out", tmp_path)
     assert result.status == 0, result.err
-    assert "no input reached" not in result.out
 
 
 def test_a_long_output_that_all_cancels_is_no_false_alarm(tmp_path):
@@ -256,5 +264,6 @@ def test_a_long_output_that_all_cancels_is_no_false_alarm(tmp_path):
         }
     """
     files = {"templates/zero.test.py": "def reference(x):\n    return x * (1 + 2e-16) - x\n"}
+    files["templates/zero.test.py"] += "accepted_gaps = ['output y']\n"
     result = warpbuild("test", write_project(tmp_path, {"zero": template}, files=files))
     assert (result.status, result.err) == (0, "")

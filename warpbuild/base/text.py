@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import json
 
-__all__ = ["decode", "encode"]
+__all__ = ["decode", "encode", "printable"]
 
 
 def decode(data: bytes, errors: str = "replace") -> str:
@@ -16,3 +16,8 @@ def decode(data: bytes, errors: str = "replace") -> str:
 def encode(text: str) -> bytes:
     """A file's name may hold bytes that are no UTF-8, and they are kept."""
     return text.encode("utf-8", "surrogateescape")
+
+
+def printable(name: str) -> str:
+    """With those bytes as escapes, for formats that take only UTF-8."""
+    return encode(name).decode("utf-8", "backslashreplace")

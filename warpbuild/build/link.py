@@ -15,6 +15,7 @@ from ..base.symbols import rename_symbols
 from ..engine.cache import digest
 from ..engine.zig_cache import checked_zig_cache
 from ..model.spec import Project
+from ..model.unit import REGION_FLAGS, REGION_PLACES
 from ..vendors.host import HostCompiler, find_host_compiler
 from ..vendors.zig import HOST_FLAGS, find_zig
 from .host import MODEL_HEADER, PYTHON_SOURCE
@@ -26,8 +27,8 @@ __all__ = ["Linker"]
 _C_FLAGS = ("-std=gnu11", "-ffunction-sections", "-fdata-sections", "-w")
 # Drivers keep pointing into the library, so dlclose must leave it mapped.
 _LINK_FLAGS = ("-shared", "-s", "-Wl,-z,nodelete", "-Wl,--gc-sections", "-lm", "-ldl", "-lpthread")
-# Only the module's entry point is exported, so the C API beside it cannot be interposed.
-_EXPORTS = b"{ global: PyInit__native; local: *; };"
+# The C API is not exported from the module, so that it cannot be interposed.
+_EXPORTS = f"{{ global: PyInit__native; *_{REGION_FLAGS}; *_{REGION_PLACES}; local: *; }};".encode()
 _SIMULATOR_ABI = "wb/sim_abi.h"  # the one device header that the runtime reads
 # Any other undefined name of this form may be one of the compiler's helpers, such as __divti3.
 _HELPER = re.compile(r"__(?!errno_location|tls_get_addr|ctype_|cxa_|dso_handle|ehdr_start|isoc)")

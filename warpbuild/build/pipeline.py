@@ -25,7 +25,7 @@ from .machine import facts_of
 from .pack import pack
 from .package import python_package
 from .plan import plan
-from .records import make_manifest
+from .records import make_manifest, source_digests
 from .render import render
 from .resources import Resources
 from .verify import verify
@@ -73,6 +73,7 @@ def build(project: Project, options: Options) -> Build:
     rendered = render([unit for unit in units if unit.variants], project.root)
     sources, headers, doubts = cut(rendered, project.root, resources)
     warnings += doubts
+    digests = source_digests(project, sources, headers)  # now, since files may change meanwhile
     review = options.review
     findings = meanwhile(lambda: review(sources, project.root, cache) if review else [])
     try:
@@ -92,7 +93,7 @@ def build(project: Project, options: Options) -> Build:
     files[f"lib/{project.name}.o" if options.relocatable else f"lib/lib{project.name}.so"] = library
     if extension:
         files |= python_package(project, extension)
-    manifest = make_manifest(project, packed, machine, sorted(files))
+    manifest = make_manifest(project, packed, machine, sorted(files), digests)
     files["manifest.json"] = manifest.encode()
 
     if cache.has_grown:

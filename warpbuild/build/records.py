@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
+import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-from ..model.manifest import FORMAT, CodeObjectRecord, FunctionRecord, Manifest
+from ..base.text import encode, printable
+from ..model.manifest import FORMAT, CodeObjectRecord, FunctionRecord, Manifest, source_digest
 from ..model.spec import Project
-from ..model.unit import Entry, Variant
+from ..model.unit import Entry, Source, Variant
 from ..vendors.facts import Function
+from .compile.headers import Headers
 from .pack import Packed
 
-__all__ = ["make_manifest"]
+__all__ = ["make_manifest", "source_digests"]
 
 
 def _most(values: Iterable[int | None]) -> int | None:
@@ -21,7 +26,7 @@ def _most(values: Iterable[int | None]) -> int | None:
 def _function_record(variant: Variant, entry: Entry, found: Function) -> FunctionRecord:
     names = (entry.symbol, variant.label, str(entry.step.name))
     figures = (found.registers, found.shared_bytes, found.spill_bytes)
-    return FunctionRecord(*names, entry.max_threads, *figures)
+    return FunctionRecord(*names, entry.max_threads, *figures, variant.can_run and entry.can_run)
 
 
 def _record(packed: Packed) -> CodeObjectRecord:
@@ -46,8 +51,32 @@ def _record(packed: Packed) -> CodeObjectRecord:
     )
 
 
+def source_digests(
+    project: Project, sources: Sequence[Source], headers: Headers
+) -> dict[str, dict[str, str]]:
+    """By kernel, and by each file's path from the project's folder."""
+    paths = {kernel.name: {project.file, kernel.path, *kernel.bases} for kernel in project.kernels}
+    for source in sources:
+        kernel = source.unit.kernel
+        included = headers.reachable(encode(source.text), project.root, kernel.include_dirs)
+        paths[kernel.name].update(source.templates, source.originals, included)
+
+    @functools.cache
+    def digest(path: Path) -> str:
+        return source_digest(headers.contents.get(path) or path.read_bytes())
+
+    return {
+        str(name): {printable(os.path.relpath(p, project.root)): digest(p) for p in sorted(files)}
+        for name, files in paths.items()
+    }
+
+
 def make_manifest(
-    project: Project, packed: Sequence[Packed], machine: str, files: list[str]
+    project: Project,
+    packed: Sequence[Packed],
+    machine: str,
+    files: list[str],
+    sources: dict[str, dict[str, str]],
 ) -> Manifest:
     return Manifest(
         format_version=FORMAT,
@@ -59,4 +88,5 @@ def make_manifest(
         code_objects=[_record(item) for item in packed],
         files=files,
         checked=any(target.checked for target in project.targets),
+        sources=sources,
     )

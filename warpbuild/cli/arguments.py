@@ -61,7 +61,7 @@ def _add_project(command: _Command, out: str) -> None:
     add = command.add_argument
     add("project", **_PROJECT, help="the folder that holds targets.yaml (default: this one)")
     add("--out", type=Path, metavar="DIR", help=f"where to write (default: PROJECT/{out})")
-    add("-j", "--jobs", type=_jobs, metavar="N", help="compilers at once (default: all that fit)")
+    add("-j", "--jobs", type=_jobs, metavar="N", help="jobs at once (default: all that fit)")
 
 
 def _init(command: _Command) -> None:
@@ -84,7 +84,10 @@ def _test(command: _Command) -> None:
     add("--kernels", **_WORDS, metavar="LIST", help="test only these kernels")
     add("--seed", type=_seed, default=0, metavar="N", help="for inputs and the order of threads")
     add("--device", action="store_true", help="also compare with this machine's GPU")
+    add("--format", choices=("text", "junit"), default="text")
+    add = command.add_mutually_exclusive_group().add_argument
     add("--built", type=Path, metavar="DIR", help="use this build; compile nothing")
+    add("--build-for", metavar="DEVICE", help="only build, for a GPU elsewhere, such as sm_90")
 
 
 def _check(command: _Command) -> None:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TypeVar
 
 from ..base.errors import BuildError, Problem
 from ..base.process import tools_stopped
+from ..base.progress import progress
 from .capacity import default_jobs
 from .jobserver import Jobserver
 
-__all__ = ["Workers", "meanwhile", "progress"]
+__all__ = ["Workers", "meanwhile"]
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
@@ -80,17 +80,3 @@ def meanwhile(work: Callable[[], _Result]) -> Future[_Result]:
 
     threading.Thread(target=run, daemon=True).start()
     return future
-
-
-@contextmanager
-def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
-    if not sys.stderr.isatty():
-        yield lambda: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    columns = (title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(title, total=total)
-        yield lambda: bar.advance(task)

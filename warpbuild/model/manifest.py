@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from pathlib import Path
 
 import msgspec
 
 from ..base.errors import Location, fail
+from ..base.text import decode, encode
 
-__all__ = ["CodeObjectRecord", "FunctionRecord", "Manifest", "least_drivers", "read_manifest"]
+__all__ = [
+    "CodeObjectRecord",
+    "FunctionRecord",
+    "Likeness",
+    "Manifest",
+    "least_drivers",
+    "read_manifest",
+    "source_digest",
+]
 
 FORMAT = 1
 
@@ -24,6 +34,7 @@ class FunctionRecord(msgspec.Struct, frozen=True):
     registers: int | None
     shared_bytes: int | None
     spill_bytes: int | None
+    can_run: bool = True  # false if its `run_if` or its step's `if` fails whatever the call
 
 
 class CodeObjectRecord(msgspec.Struct, frozen=True):
@@ -42,6 +53,17 @@ class CodeObjectRecord(msgspec.Struct, frozen=True):
     functions: list[FunctionRecord]
 
 
+class Likeness(msgspec.Struct, frozen=True):
+    """Targets on which a kernel has the same preprocessed code, rules and limits."""
+
+    targets: list[str]
+    simulator: str = ""  # the one that runs that code, if one can
+    obstacle: str = ""  # otherwise the reason, with its place
+    file: str = ""
+    line: int = 0
+    remedy: str = ""
+
+
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int
     name: str
@@ -52,9 +74,17 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     code_objects: list[CodeObjectRecord]
     files: list[str]  # all that the build wrote, and so all that a later one may delete
     checked: bool = False  # whether its simulators check every access
+    # By kernel: the SHA-256 of each file that it was made from, by its path from the project.
+    sources: dict[str, dict[str, str]] = {}
+    likenesses: dict[str, list[Likeness]] = {}  # by kernel, in a build with checked simulators
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=2) + b"\n"
+
+
+def source_digest(content: bytes) -> str:
+    """Of the text, so that a checkout with other line endings is still the same source."""
+    return hashlib.sha256(encode(decode(content))).hexdigest()
 
 
 def least_drivers(manifest: Manifest) -> dict[str, str]:

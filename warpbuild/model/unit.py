@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,18 +13,32 @@ from .spec import Case, Kernel, Parameter, Step
 from .targets import Target
 
 __all__ = [
+    "REGION_FLAGS",
+    "REGION_PLACES",
     "SOURCES_END",
     "SOURCES_START",
     "Entry",
+    "Imitation",
     "Source",
     "Unit",
     "Variant",
     "parameters",
+    "simulator_prefix",
     "spell",
 ]
 
 # Between these lines a rendered unit includes its `sources`, until they are cut.
 SOURCES_START, SOURCES_END = "// What the body reaches of `sources`:", "// The end of `sources`."
+# What a checked unit exports after its prefix: a byte for each region of code, and a line of text.
+REGION_FLAGS, REGION_PLACES = "wb_region_flags", "wb_region_places"
+
+
+class Imitation(enum.Enum):
+    """Which of its GPU's macros the code of a stand-in sees."""
+
+    NONE = enum.auto()  # for code that asks for none, and so can share its compilation
+    PREDEFINED = enum.auto()
+    EXACT = enum.auto()  # also the vendor's WB_ macro, which guards assembly, and not WB_SIM
 
 
 @dataclass(frozen=True)
@@ -56,6 +71,7 @@ class Unit:
     kernel: Kernel
     target: Target
     variants: tuple[Variant, ...]
+    imitation: Imitation = Imitation.PREDEFINED  # only of a stand-in
 
     @property
     def warp_size(self) -> int:
@@ -110,6 +126,11 @@ def parameters(kernel: Kernel, case: Case) -> list[Parameter]:
     sizes += [(name, "let") for name in case.lets]
     found += [Parameter(*size, is_per_item=bool(kernel.lists)) for size in sizes]
     return [*found, Parameter("repetition", "repetition")] if case.repeats else found
+
+
+def simulator_prefix(kernel: str, target: Target) -> str:
+    """Of the symbols of a simulator's unit, which are all linked into one library."""
+    return f"wb_{target.identifier}_{len(kernel)}{kernel}_"
 
 
 def spell(value: Value) -> str:

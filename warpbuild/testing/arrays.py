@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,16 +10,14 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
-from numpy.typing import NDArray
 
 from ..base.errors import fail, unknown
 from ..model.dtypes import DType
 from .calls import Call, Slot
+from .flavours import Array
 from .hints import Hints
 
-__all__ = ["Array", "Buffer", "Data", "generate", "numpy_dtype", "view_of"]
-
-Array = NDArray[Any]
+__all__ = ["Buffer", "Data", "generate", "numpy_dtype", "view_of"]
 
 _MARGIN = 4096  # bytes on each side of a tensor, so that an index out of range finds no other
 _ALIGNMENT = 256
@@ -37,6 +36,8 @@ def view_of(memory: Array, slot: Slot) -> Array:
 class Buffer:
     """A tensor in memory that is otherwise all `fill`."""
 
+    start = _MARGIN
+
     def __init__(self, slot: Slot, fill: int, content: Array | None = None) -> None:
         size = 2 * _MARGIN + slot.span * slot.dtype.size + -slot.span * slot.dtype.size % 8
         spare = np.empty(size + _ALIGNMENT, np.uint8)
@@ -46,6 +47,11 @@ class Buffer:
         self.memory.fill(fill)
         if content is not None:
             self.array[...] = content
+
+    def seen_as(self, slot: Slot) -> Buffer:
+        other = copy.copy(self)
+        other.slot, other.array = slot, view_of(self.memory[_MARGIN:], slot)
+        return other
 
     def is_written_outside(self) -> bool:
         rest = self.memory.copy()
@@ -60,12 +66,16 @@ class Data:
     inputs: Mapping[str, Array]  # the content of each `in` and `inout`
 
     def buffers(self, output_fill: int) -> dict[str, Buffer]:
-        return {
+        buffers = {
             slot.tensor.name: Buffer(slot, output_fill)
             if slot.tensor.role == "out"
             else Buffer(slot, 0xFF, self.inputs[slot.tensor.name])
             for slot in self.call.slots or ()
         }
+        if self.call.in_place:
+            read, written = self.call.in_place
+            buffers[written] = buffers[read].seen_as(buffers[written].slot)
+        return buffers
 
     def for_hints(self) -> dict[str, object]:
         """What a test file's functions may ask for. They get floats as float64."""
@@ -82,11 +92,19 @@ class Data:
 
 def generate(call: Call, hints: Hints, seed: int) -> Data | None:
     """None if the test file has no inputs for these sizes."""
-    rng = np.random.default_rng([seed, zlib.crc32(call.key.encode())])
+    rng = np.random.default_rng([seed, zlib.crc32(call.data_key.encode())])
     slots = {slot.tensor.name: slot for slot in call.slots or () if slot.tensor.role != "out"}
-    data = Data(call, {name: _random(slot, rng, call.mostly) for name, slot in slots.items()})
-    if not hints.inputs:
-        return data
+    data = Data(call, {name: _random(slot, call, rng) for name, slot in slots.items()})
+    supplied = _with_supplied(data, hints, rng) if hints.inputs else data
+    if not supplied or call.layout.expanded is None:
+        return supplied
+    # An expanded view holds only one slice.
+    return Data(call, {n: Buffer(slots[n], 0, array).array for n, array in supplied.inputs.items()})
+
+
+def _with_supplied(data: Data, hints: Hints, rng: np.random.Generator) -> Data | None:
+    assert hints.inputs
+    call = data.call
     supplied = hints.call(hints.inputs, {**data.for_hints(), "rng": rng})
     if supplied is None:
         return None
@@ -98,29 +116,16 @@ def generate(call: Call, hints: Hints, seed: int) -> Data | None:
     for name, value in supplied.items():
         if name in call.absent:
             continue
-        if name not in slots:
-            raise unknown("input tensor", str(name), list(slots), at)
+        if name not in inputs:
+            raise unknown("input tensor", str(name), list(inputs), at)
         try:
-            inputs[name] = np.broadcast_to(value, slots[name].shape).astype(inputs[name].dtype)
+            inputs[name] = np.broadcast_to(value, inputs[name].shape).astype(inputs[name].dtype)
         except (TypeError, ValueError) as error:
-            remedy = f"Return numbers in the shape {list(slots[name].shape)}, for {call}."
+            remedy = f"Return numbers in the shape {list(inputs[name].shape)}, for {call}."
             raise fail(f"`inputs` returned an unusable '{name}': {error}", at, remedy) from None
     return Data(call, inputs)
 
 
-def _random(slot: Slot, rng: np.random.Generator, mostly: bool | None) -> Array:
-    dtype = slot.dtype
-    values: Any
-    if dtype.is_float:
-        # Sixteenths are exact in every format, and so are their f32 sums, in any order.
-        values = np.round(rng.standard_normal(slot.shape) * 16) / 16
-    elif dtype.name == "bool" and mostly is not None:
-        # Often the last element is the only odd one, and then a high lane decides any() or all().
-        odd = np.array(rng.random(slot.shape) < 0.25 / max((1, *slot.shape)))
-        odd.reshape(-1)[-1:] = True
-        values = odd != mostly
-    elif dtype.name == "bool":
-        values = rng.integers(0, 2, slot.shape)
-    else:
-        values = rng.integers(max(dtype.limits[0], -100), 101, slot.shape)
-    return np.asarray(values).astype(numpy_dtype(dtype))
+def _random(slot: Slot, call: Call, rng: np.random.Generator) -> Array:
+    with np.errstate(all="ignore"):
+        return call.flavour.draw(slot.dtype, slot.shape, rng).astype(numpy_dtype(slot.dtype))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -12,19 +12,16 @@ from ..model.dtypes import DType
 from ..model.expr import ArithmeticFault, Expression, Node, Symbol, Value, evaluate, untyped
 from ..model.spec import Kernel, Tensor
 from ..model.unit import spell
+from .flavours import USUAL, Flavour
+from .layouts import PLAIN, Layout
 
-__all__ = ["ALIGNED", "MISALIGNED", "MIXED", "STRIDED", "Call", "Purpose", "Slot", "passed_tensors"]
-
-ALIGNED = ""
-MISALIGNED = "every tensor one element past an aligned address"
-MIXED = "the first tensor one element past an aligned address"
-STRIDED = "`strided` tensors transposed, and with gaps"
+__all__ = ["Call", "Purpose", "Slot", "passed_tensors"]
 
 
 class Purpose(Enum):
     USUAL = auto()
-    LARGE = auto()  # costly, so it runs in one order only
-    GUESS = auto()  # a scalar may be out of its range, so only a difference between widths counts
+    LARGE = auto()  # left out if it turns out too slow to simulate
+    GUESS = auto()  # a scalar or the data may be out of range, so a fault at both widths is excused
 
 
 @dataclass(frozen=True)
@@ -51,28 +48,50 @@ def passed_tensors(kernel: Kernel) -> list[Tensor]:
 class Call:
     kernel: Kernel
     values: Mapping[str, Value]  # of dtype axes, scalars and dimensions
-    layout: str = ALIGNED
+    layout: Layout = PLAIN
     absent: tuple[str, ...] = ()
-    mostly: bool | None = None  # what nearly all elements of bool inputs are
+    flavour: Flavour = USUAL
+    draw: int = 0  # tells apart calls that differ only in their random data
+    variant: str = ""  # the label that use() forces
+    in_place: tuple[str, str] | None = None  # an input, and the written tensor that it also is
     purpose: Purpose = Purpose.USUAL
+    guessed: str = ""  # the scalar whose value is a guess
 
     def with_values(self, changes: Mapping[str, Value]) -> Call:
         return replace(self, values={**self.values, **changes})
 
     @cached_property
-    def key(self) -> str:
+    def data_key(self) -> str:
+        """All that seeds its data."""
         values = [(name, spell(value)) for name, value in sorted(self.values.items())]
-        return f"{values}{self.layout}{self.absent}{'' if self.mostly is None else self.mostly}"
+        return f"{values}{self.layout}{self.absent}{self.draw}"
+
+    @cached_property
+    def plan_key(self) -> str:
+        return f"{self.data_key}{self.variant}{self.in_place}"
+
+    @property
+    def key(self) -> str:
+        return self.plan_key + self.flavour.name
+
+    def owner_of(self, tensor: str) -> str:
+        """The tensor whose memory this one is in."""
+        return self.in_place[0] if self.in_place and tensor == self.in_place[1] else tensor
 
     @property
     def scalars(self) -> dict[str, Value]:
         names = (*(scalar.name for scalar in self.kernel.scalars), *self.kernel.word_choices)
         return {name: self.values[name] for name in names}
 
-    def arguments(self, tensors: Mapping[str, object]) -> dict[str, object]:
-        """By name. Each item of a list runs as a call of its own would, so a list has one."""
-        lists = {tensor.name: [tensors[tensor.name]] for tensor in self.kernel.lists}
-        return {**self.scalars, **tensors, **lists}
+    @property
+    def switches(self) -> list[Value]:
+        """The scalars that are bools or words."""
+        return [value for value in self.scalars.values() if isinstance(value, bool | str)]
+
+    def arguments(self, items: Sequence[Mapping[str, object]]) -> dict[str, object]:
+        """By name. `items` has the tensors of each item of the lists, or just those of the call."""
+        lists = {tensor.name: [item[tensor.name] for item in items] for tensor in self.kernel.lists}
+        return {**self.scalars, **items[0], **lists}
 
     @cached_property
     def slots(self) -> tuple[Slot, ...] | None:
@@ -84,28 +103,25 @@ class Call:
             return None
         return slots if all(n >= 0 for slot in slots for n in slot.shape) else None
 
-    @property
+    @cached_property
     def size(self) -> int:
         return sum(math.prod(slot.shape) for slot in self.slots or ())
 
     def __str__(self) -> str:
         shown = {name: spell(value) for name, value in self.scalars.items()}
         shown |= {s.tensor.name: f"{s.dtype}{list(s.shape)}" for s in self.slots or ()}
+        shown |= {self.in_place[1]: self.in_place[0]} if self.in_place else {}
         names = [argument.name for argument in self.kernel.arguments if argument.name in shown]
         text = f"{self.kernel.name}({', '.join(f'{name}={shown[name]}' for name in names)})"
-        if self.mostly is not None:
-            text += f", with nearly all bools {str(self.mostly).lower()}"
-        return f"{text}, with {self.layout}" if self.layout else text
+        forced = self.variant and f'use(variant="{self.variant}")'
+        return ", with ".join(filter(None, [text, self.flavour.name, str(self.layout), forced]))
 
     def _slot(self, tensor: Tensor, is_first: bool) -> Slot:
         dtype = self._value(tensor.dtype)
         assert isinstance(dtype, DType)
         shape = tuple(self._integer(extent) for extent in tensor.shape)
-        strides = [math.prod(shape[d + 1 :]) for d in range(len(shape))]
-        if tensor.strided and self.layout == STRIDED:
-            strides = [2 * math.prod(n + 1 for n in shape[:d]) for d in range(len(shape))]
-        offset = self.layout == MISALIGNED or (self.layout == MIXED and is_first)
-        return Slot(tensor, dtype, shape, tuple(strides), int(offset))
+        strides = self.layout.strides(tensor, shape)
+        return Slot(tensor, dtype, shape, strides, self.layout.offset(is_first))
 
     def _integer(self, expression: Expression) -> int:
         value = self._value(expression)

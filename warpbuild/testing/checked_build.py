@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 from dataclasses import replace
 from pathlib import Path
 
-from ..base.errors import fail
+import msgspec
+
+from ..base.errors import Problem, fail
 from ..build.outputs import write_outputs
 from ..build.pipeline import Options, build
 from ..build.plan import plan
@@ -14,7 +15,7 @@ from ..check.templates import build_warnings
 from ..model.spec import Project
 from ..model.targets import Target
 from ..model.targets.selection import parse_device, rank_targets
-from .configurations import Configurations, choose_configurations, keep_simulable, simulators_for
+from .configurations import Configurations, simulators_for
 
 __all__ = ["build_for_testing", "targets_for_gpu"]
 
@@ -26,28 +27,30 @@ def targets_for_gpu(project: Project, architecture: str) -> list[Target]:
 
 def build_for_testing(
     project: Project, out: Path, jobs: int | None, architecture: str | None, repeat: bool = False
-) -> Configurations:
-    """With `repeat`, a simulator that one kernel needs also gets those that do not differ on it."""
+) -> tuple[Problem, ...]:
+    """Returns the warnings.
+
+    With `repeat`, a simulator that one kernel needs also gets those that do not differ on it.
+    """
     gpus = targets_for_gpu(project, architecture) if architecture else []
     if architecture and not gpus:
         raise fail(
             f"none of the project's targets runs on this GPU, which is {architecture}",
             remedy=f"Add {architecture.partition(':')[0]} to `targets`.",
         )
-    chosen = keep_simulable(project, choose_configurations(project), jobs)
-    units = [source.unit for source in chosen.sources]
+    chosen = Configurations(project, jobs)
+    units = chosen.compile(every_width=repeat)
     used = {unit.target for unit in units}
     # The first two are always there, so that the library has a simulator whatever was dropped.
     simulators = [t for i, t in enumerate(simulators_for(project)) if i < 2 or t in used]
     if repeat:
-        units = [
-            unit
-            for kernel, target in itertools.product(project.kernels, simulators)
-            if chosen.covers(kernel.name, target.name)
-            for unit in plan(replace(project, kernels=(kernel,), targets=(target,)))
-        ]
+        units = [unit for unit in chosen.runnable_units() if unit.target in simulators]
+    names = [kernel.name for kernel in project.kernels]
+    units.sort(key=lambda unit: (names.index(unit.kernel.name), simulators.index(unit.target)))
     units += plan(replace(project, targets=tuple(gpus)))
     options = Options(jobs=jobs, units=units, review=build_warnings)
     result = build(replace(project, targets=(*simulators, *gpus)), options)
-    write_outputs(result.files, out)
-    return replace(chosen, notes=(*result.warnings, *chosen.notes))
+    likenesses = {str(kernel): own for kernel, own in chosen.likenesses.items()}
+    manifest = msgspec.structs.replace(result.manifest, likenesses=likenesses)
+    write_outputs(result.files | {"manifest.json": manifest.encode()}, out)
+    return result.warnings

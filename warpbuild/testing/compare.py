@@ -11,7 +11,8 @@ import numpy as np
 
 from ..base.errors import fail, unknown
 from ..model.dtypes import DTYPES
-from .arrays import Array, Data
+from .arrays import Data
+from .flavours import Array
 from .hints import Hints, written_tensors
 
 __all__ = ["Comparison", "Result"]
@@ -114,6 +115,9 @@ class Comparison:
                 )
                 scale = _NEAR_MISS if leniently else 1
                 differs = ~np.isclose(a, b, scale * self._tolerance, scale * slack, equal_nan=True)
+                # Whether a sum of such data overflows, or to what, depends on its order.
+                if not self._data.call.flavour.is_tame:
+                    differs &= np.isfinite(a) | np.isfinite(b)
         elif dtype.name == "bool":
             differs = a.view("u1") != b.view("u1")
         else:

@@ -2,48 +2,25 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from ..base.errors import BuildError, Location, Problem, merge
-from ..base.text import decode, encode
-from ..build.compile import compile_sources
-from ..build.compile.headers import Headers
-from ..build.cut import cut
+from ..base.errors import BuildError, Problem
+from ..base.text import printable
 from ..build.plan import plan
 from ..build.render import render
 from ..build.resources import Resources
 from ..engine.workers import Workers
+from ..model.manifest import Likeness
 from ..model.spec import Kernel, Project
 from ..model.targets import Target, parse_target
-from ..model.unit import Source, Unit
+from ..model.unit import Imitation, Source, Unit
+from .forms import Form, compile_errors, forms_of, imitating
 
-__all__ = ["Configurations", "choose_configurations", "keep_simulable", "simulators_for"]
+__all__ = ["Configurations", "simulators_for"]
 
 _BOTH_WIDTHS = ("sim32", "sim64")
-_VENDOR_CONDITION = re.compile(
-    r"\s*#\s*(?:el)?if(?:n?def)?\b.*?\b(WB_NVIDIA|WB_AMD|__CUDA_ARCH\w+|__HIP\w+|__AMDGCN\w+|__gfx\w+)"
-)
-
-
-@dataclass(frozen=True)
-class Configurations:
-    sources: tuple[Source, ...]  # for each kernel, one for each distinct configuration
-    twins: dict[tuple[str, str], list[Target]]  # by kernel and simulator: the GPUs it stands for
-    notes: tuple[Problem, ...]
-
-    def covers(self, kernel: str, simulator: str) -> bool:
-        """Whether this simulator, or one that behaves alike, runs the kernel."""
-        units = (source.unit for source in self.sources if source.unit.kernel.name == kernel)
-        return any(
-            simulator in (unit.target.name, *(f"sim:{gpu.name}" for gpu in self.twins_of(unit)))
-            for unit in units
-        )
-
-    def twins_of(self, unit: Unit) -> list[Target]:
-        return self.twins[unit.kernel.name, unit.target.name]
 
 
 def simulators_for(project: Project) -> list[Target]:
@@ -56,112 +33,128 @@ def simulators_for(project: Project) -> list[Target]:
     return [replace(target, checked=True) for target in targets]
 
 
-def choose_configurations(project: Project) -> Configurations:
-    listed = {target.name for target in project.targets}
-    chosen: dict[object, Source] = {}
-    twins: dict[tuple[str, str], list[Target]] = {}
-    problems: list[Problem] = []
-    for kernel in project.kernels:
-        for target in simulators_for(project):
-            try:
-                units = plan(replace(project, kernels=(kernel,), targets=(target,)))
-                sources = render([unit for unit in units if unit.variants], project.root)
-            except BuildError as error:
-                # Constants need no value for a simulator that the project does not list.
-                problems += error.problems if target.stands_in or target.name in listed else []
-                continue
-            for source in sources:
-                first = chosen.setdefault(_what_matters(source), source).unit.target
-                gpus = twins.setdefault((kernel.name, first.name), [])
-                gpus += [replace(target.real, checked=False)] if target.stands_in else []
-    if problems:
-        raise BuildError(problems)
-    notes = merge(_vendor_conditions(list(chosen.values()), project.root))
-    return Configurations(tuple(chosen.values()), twins, tuple(notes))
+class Configurations:
+    """Of the simulators on which a kernel is alike, the first runs for all."""
+
+    def __init__(self, project: Project, jobs: int | None) -> None:
+        self._project = project
+        self._resources = Resources(Workers(jobs))
+        self._listed = {target.name for target in project.targets}
+        self._leaders: dict[object, Form] = {}
+        self._errors: dict[Form, list[Problem]] = {}  # of each leader that has been compiled
+        self._forms = self._read(self._render())
+        self._fallbacks: list[Form] = []
+        self.likenesses: dict[str, list[Likeness]] = {kernel.name: [] for kernel in project.kernels}
+
+    def distinct_simulators(self) -> list[str]:
+        """Before anything is compiled."""
+        return list(dict.fromkeys(form.unit.target.name for form in self._leaders.values()))
+
+    def compile(self, every_width: bool) -> list[Unit]:
+        """The units to run. Code that compiles only for a GPU is left out; other errors stand."""
+        exact = [form for form in self._forms if form.unit.target.stands_in]
+        generic = [form for form in self._forms if not form.unit.target.stands_in]
+        self._compile([*exact, *(f for f in generic if every_width or not f.depends_on_macros)])
+        # Without the vendor's guard, its constants and rules can still be tested.
+        failed = [form for form in exact if self._errors_of(form) and form.depends_on_macros]
+        self._fallbacks = self._read(imitating(f.source, Imitation.PREDEFINED) for f in failed)
+        self._compile(self._fallbacks)
+        # Where a GPU's macros matter, a simulator that lacks them runs code that no card does.
+        covered = set(map(_width_of, filter(self._runs, [*exact, *self._fallbacks])))
+        self._compile([form for form in generic if _width_of(form) not in covered])
+        self._refuse_real_errors(exact, generic)
+        self._record_likenesses(exact)
+        return [form.unit for form, errors in self._errors.items() if not errors]
+
+    def runnable_units(self) -> list[Unit]:
+        """Those that the compiled ones stand for, as well."""
+        return [form.unit for form in (*self._forms, *self._fallbacks) if self._runs(form)]
+
+    def _render(self) -> list[Source]:
+        sources: list[Source] = []
+        problems: list[Problem] = []
+        for kernel in self._project.kernels:
+            for target in simulators_for(self._project):
+                try:
+                    sources += self._sources(kernel, target)
+                except BuildError as error:
+                    # Constants need no value for a simulator that the project does not list.
+                    is_wanted = target.stands_in or target.name in self._listed
+                    problems += error.problems if is_wanted else []
+        if problems:
+            raise BuildError(problems)
+        return sources
+
+    def _sources(self, kernel: Kernel, target: Target) -> list[Source]:
+        units = plan(replace(self._project, kernels=(kernel,), targets=(target,)))
+        sources = render([unit for unit in units if unit.variants], self._project.root)
+        return [imitating(one, Imitation.EXACT) if target.stands_in else one for one in sources]
+
+    def _read(self, sources: Iterable[Source]) -> list[Form]:
+        forms = forms_of(list(sources), self._project.root, self._resources)
+        for form in forms:
+            self._leaders.setdefault(form.key, form)
+        return forms
+
+    def _compile(self, forms: Iterable[Form]) -> None:
+        leaders = dict.fromkeys(self._leaders[form.key] for form in forms)
+        new = [form for form in leaders if form not in self._errors]
+        errors = compile_errors([form.source for form in new], self._project.root, self._resources)
+        self._errors.update(zip(new, errors, strict=True))
+
+    def _errors_of(self, form: Form) -> list[Problem]:
+        return self._errors.get(self._leaders[form.key], [])
+
+    def _runs(self, form: Form) -> bool:
+        return self._errors.get(self._leaders[form.key]) == []
+
+    def _refuse_real_errors(self, exact: Sequence[Form], generic: Sequence[Form]) -> None:
+        """An error on a simulator is excused only if a GPU's own compiler takes the code."""
+        problems: list[Problem] = []
+        witnesses: dict[object, Form] = {}
+        for form in filter(self._errors_of, exact):
+            witnesses.setdefault(form.key, form)
+        for form in filter(self._errors_of, generic):
+            own = [other for other in (*exact, *generic) if other.unit.kernel is form.unit.kernel]
+            gpus = [other for other in own if other.unit.target.stands_in]
+            # A kernel that compiles only at the other width has the very bug that this looks for.
+            if any(self._runs(other) and other not in gpus for other in own):
+                gpus = [other for other in gpus if _width_of(other) == _width_of(form)]
+            if form.unit.target.name in self._listed or not gpus:
+                problems += self._errors_of(form)
+        real = [
+            source
+            for unit in (form.unit for form in witnesses.values())
+            for source in self._sources(unit.kernel, replace(unit.target.real, checked=False))
+        ]
+        for errors in compile_errors(real, self._project.root, self._resources):
+            problems += errors
+        if problems:
+            raise BuildError(problems)
+
+    def _record_likenesses(self, exact: Sequence[Form]) -> None:
+        groups: dict[object, Likeness] = {}
+        for form in exact:
+            obstacles = [
+                p for p in (*self._errors_of(form), form.doubt) if p and p.severity == "error"
+            ]
+            # No card runs a doubted condition as another does.
+            key = form.key if not form.doubt else object()
+            if key not in groups:
+                simulator = self._leaders[form.key].unit.target.name
+                groups[key] = (
+                    self._obstructed(obstacles[0]) if obstacles else Likeness([], simulator)
+                )
+                self.likenesses[form.unit.kernel.name].append(groups[key])
+            groups[key].targets.append(form.unit.target.real.name)
+
+    def _obstructed(self, problem: Problem) -> Likeness:
+        obstacle = printable(f"On a simulator: {problem.cause}")
+        if not problem.at:
+            return Likeness([], obstacle=obstacle)
+        file = printable(os.path.relpath(problem.at.path, self._project.root))
+        return Likeness([], obstacle=obstacle, file=file, line=problem.at.line)
 
 
-def _what_matters(source: Source) -> object:
-    """Two units that agree in this behave alike in every call."""
-    unit = source.unit
-    rules = [rule for case in unit.kernel.cases for rule in case.run_time_rules()]
-    read = {name for rule in rules for name in rule.dependencies()}
-    if "device.max_shared_bytes" in read or _has_dynamic_shared_memory(unit.kernel):
-        read.add("target.max_shared_bytes")
-    values = tuple(
-        (variant.label, *(variant.values.get(name) for name in sorted(read)))
-        for variant in unit.variants
-    )
-    vendor = unit.target.real.vendor
-    macros = [flag for flag in unit.kernel.flags[vendor] if flag.startswith(("-D", "-U"))]
-    return unit.kernel.name, source.without_target_name, values, tuple(macros)
-
-
-def _has_dynamic_shared_memory(kernel: Kernel) -> bool:
-    return any(step.shared for case in kernel.cases for step in case.steps)
-
-
-def _vendor_conditions(sources: Sequence[Source], root: Path) -> Iterator[Problem]:
-    headers, files = Headers(), set[Path]()
-    for source in sources:
-        text = encode(source.text)
-        files |= {
-            *source.templates,
-            *headers.reachable(text, root, source.unit.kernel.include_dirs),
-        }
-    for path in sorted(files):
-        for number, line in enumerate(decode(path.read_bytes()).split("\n"), 1):
-            if match := _VENDOR_CONDITION.match(line):
-                cause = f"no simulator runs the code for {match[1]}; --device does, on such a GPU"
-                yield Problem(cause, Location(path, number), severity="note")
-
-
-def keep_simulable(project: Project, chosen: Configurations, jobs: int | None) -> Configurations:
-    """Drops each unit whose code compiles for a GPU but not for the host. Other errors stand."""
-    if not _errors(chosen.sources, project.root, jobs):
-        return chosen
-    errors = [_errors([source], project.root, jobs) for source in chosen.sources]
-    kept = [source for source, found in zip(chosen.sources, errors, strict=True) if not found]
-    listed = {target.name for target in project.targets}
-    notes: list[Problem] = []
-    problems: list[Problem] = []
-    for source, found in zip(chosen.sources, errors, strict=True):
-        unit = source.unit
-        if not found:
-            continue
-        gpus = chosen.twins_of(unit)
-        # A kernel that compiles only at the other width has the very bug that this looks for.
-        witnesses = gpus or _witnesses_for_width(project, unit, kept)
-        if unit.target.name in listed or not witnesses:
-            problems += found
-        elif real_errors := _errors_on(project, unit.kernel, witnesses[0], jobs):
-            problems += real_errors
-        else:
-            names = tuple(target.name for target in gpus or [unit.target])
-            cause = f"{unit.kernel.name} cannot be simulated: {found[0].cause}"
-            notes.append(Problem(cause, found[0].at, targets=names, severity="note"))
-    if problems:
-        raise BuildError(problems)
-    return replace(chosen, sources=tuple(kept), notes=(*chosen.notes, *merge(notes)))
-
-
-def _witnesses_for_width(project: Project, unit: Unit, kept: Sequence[Source]) -> list[Target]:
-    gpus = [target for target in project.targets if not target.is_simulator]
-    others = [source.unit for source in kept if source.unit.kernel is unit.kernel]
-    if any(not other.target.stands_in for other in others):
-        return [target for target in gpus if target.warp_size == unit.target.warp_size]
-    return gpus
-
-
-def _errors_on(project: Project, kernel: Kernel, gpu: Target, jobs: int | None) -> list[Problem]:
-    units = plan(replace(project, kernels=(kernel,), targets=(gpu,)))
-    sources = render([unit for unit in units if unit.variants], project.root)
-    return _errors(sources, project.root, jobs)
-
-
-def _errors(sources: Sequence[Source], root: Path, jobs: int | None) -> list[Problem]:
-    try:
-        resources = Resources(Workers(jobs))
-        compile_sources(cut(sources, root, resources)[0], root, resources)
-    except BuildError as error:
-        return error.problems
-    return []
+def _width_of(form: Form) -> tuple[str, int]:
+    return form.unit.kernel.name, form.unit.target.warp_size

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..base.errors import BuildError, fail
-from .arrays import Array
+from .flavours import Array
 
 __all__ = ["Gpu", "find_gpu", "find_gpu_if_any"]
 
@@ -30,18 +30,23 @@ class Gpu:
     def label(self) -> str:
         return f"the GPU, {self.architecture}"
 
-    def tensor(self, array: Array, memory: Array | None = None) -> tuple[Any, Any]:
-        """A copy with the array's strides and misalignment, and the bytes that it is a view of.
+    def empty(self, size: int) -> Any:
+        """Bytes that start at an aligned address."""
+        spare = self.torch.empty(size + _ALIGNMENT, dtype=self.torch.uint8, device=self.device)
+        return spare[-spare.data_ptr() % _ALIGNMENT :][:size]
 
-        `memory` is the aligned bytes around the array, if those should be copied too.
-        """
-        if memory is None:
-            memory, array = _with_memory(array)
-        stored = self.torch.from_numpy(memory).to(self.device, copy=True)
+    def upload(self, memory: Array) -> Any:
+        return self.empty(len(memory)).copy_(self.torch.from_numpy(memory))
+
+    def tensor(self, array: Array) -> Any:
+        """A copy with the array's strides and misalignment."""
+        memory, array = _with_memory(array)
+        stored = self.upload(memory)
         typed = stored.view(getattr(self.torch, array.dtype.name))
         size = array.itemsize
         offset = (array.ctypes.data - memory.ctypes.data) // size if array.size else 0
-        return typed.as_strided(array.shape, [s // size for s in array.strides], offset), stored
+        strides = [stride // size for stride in array.strides]
+        return typed.as_strided(array.shape, strides, typed.storage_offset() + offset)
 
     def array(self, tensor: Any) -> Array:
         """A copy on the host, once the GPU has finished."""

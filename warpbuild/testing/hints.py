@@ -16,11 +16,12 @@ import numpy as np
 from ..base.errors import BuildError, Location, fail, suggest, unknown
 from ..base.text import decode
 from ..model.spec import Kernel
+from .gaps import check_gap_name
 
 __all__ = ["Hints", "read_hints", "written_tensors"]
 
 _MARKS = ("depends_on_width", "depends_on_order", "partly_written")
-_NAMES = ("values", "inputs", "reference", "tolerance", *_MARKS)
+_NAMES = ("values", "inputs", "reference", "tolerance", *_MARKS, "accepted_gaps")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Hints:
     depends_on_width: Sequence[str] = ()
     depends_on_order: Sequence[str] = ()
     partly_written: Sequence[str] = ()
+    accepted_gaps: Sequence[str] = ()
+
+    def refers_to(self, scalar: str) -> bool:
+        """Whether the reference knows this scalar, and so holds for more than its default."""
+        return bool(self.reference and scalar in inspect.signature(self.reference).parameters)
 
     def call(self, function: Callable[..., Any], known: Mapping[str, object]) -> Any:
         """Passes what the function's parameters name."""
@@ -101,12 +107,16 @@ def _check(kernel: Kernel, name: str, value: Any, at: Location) -> None:
         if not holds:
             raise fail(f"`{name}` is {value!r}", at, f"Make it {what}.")
 
+    names = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
     if name in ("inputs", "reference"):
         expect(callable(value), "a function")
     elif name == "tolerance":
         expect(isinstance(value, int | float) and value >= 0, "a number, such as 1e-3")
+    elif name == "accepted_gaps":
+        expect(names, 'a list of gaps, such as ["target sm_90", "output y"]')
+        for gap in value:
+            check_gap_name(gap, kernel, at)
     elif name in _MARKS:
-        names = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
         expect(names, 'a list of outputs, such as ["y"]')
         for output in value:
             if output not in written_tensors(kernel):

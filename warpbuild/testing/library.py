@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import itertools
+import os
 import platform
 import sys
 from dataclasses import dataclass
@@ -11,23 +12,21 @@ from pathlib import Path
 from types import ModuleType
 
 from ..base.errors import Location, fail
-from ..model.manifest import Manifest, read_manifest
+from ..base.text import printable
+from ..model.manifest import Manifest, read_manifest, source_digest
+from ..model.spec import Project
 from ..model.targets import parse_target
 from ..model.targets.selection import parse_device, rank_targets
 from .gpu import Gpu
 
-__all__ = ["Library", "load_library"]
+__all__ = ["Library", "check_built_from", "load_library"]
 
 
 @dataclass(frozen=True)
 class Library:
+    folder: Path
     manifest: Manifest
     package: ModuleType
-
-    def variants(self, kernel: str) -> dict[str, list[str]]:
-        """The labels of a kernel's variants, for each simulator that has it."""
-        built = self._variants(kernel)
-        return {target: labels for target, labels in built.items() if target.startswith("sim")}
 
     def targets_on(self, gpu: Gpu) -> list[str]:
         """Those that can run there, the best first."""
@@ -35,17 +34,6 @@ class Library:
             return [gpu.target]
         targets = map(parse_target, self.manifest.targets)
         return [target.name for target in rank_targets(targets, parse_device(gpu.architecture))]
-
-    def variants_on(self, gpu: Gpu, kernel: str) -> list[str]:
-        built = self._variants(kernel)
-        return next((built[target] for target in self.targets_on(gpu) if target in built), [])
-
-    def _variants(self, kernel: str) -> dict[str, list[str]]:
-        return {
-            record.target: list(dict.fromkeys(function.variant for function in record.functions))
-            for record in self.manifest.code_objects
-            if record.kernel == kernel
-        }
 
 
 def load_library(folder: Path) -> Library:
@@ -68,4 +56,31 @@ def load_library(folder: Path) -> Library:
         spec.loader.exec_module(package)
     except Exception as error:  # the project's own modules can raise anything
         raise fail(f"cannot import the package: {error!r}", Location(path)) from None
-    return Library(manifest, package)
+    return Library(folder, manifest, package)
+
+
+def check_built_from(library: Library, project: Project) -> None:
+    manifest, at = library.manifest, Location(library.folder)
+    if manifest.name != project.name:
+        cause = f"the build is of {manifest.name}, and the project is {project.name}"
+        raise fail(cause, at, "Name the project that it was built from.")
+    for kernel in project.kernels:
+        if kernel.name not in manifest.kernels:
+            remedy = "Build it, or name the kernels to test with --kernels."
+            raise fail(f"the build has no kernel '{kernel.name}'", at, remedy)
+        if not (digests := manifest.sources.get(kernel.name)):
+            raise fail("the build does not record its sources", at, "Build it again.")
+        own = {
+            printable(os.path.relpath(path, project.root)) for path in (project.file, kernel.path)
+        }
+        for name in sorted({*own, *digests}):
+            if _differs(project.root / name, digests.get(name), is_own=not name.startswith("..")):
+                cause = f"the build of {kernel.name} is of other sources: {name} has changed"
+                raise fail(cause, at, "Build it again.")
+    if not any(target.startswith("sim") for target in manifest.targets):
+        raise fail("the build has no simulator", at, "Build it with sim32 and sim64.")
+
+
+def _differs(path: Path, digest: str | None, is_own: bool) -> bool:
+    """Files from outside the project need not be copied with it."""
+    return source_digest(path.read_bytes()) != digest if path.is_file() else is_own

@@ -17,7 +17,7 @@ from ..model.spec.project import project_file
 from ..model.targets import parse_target
 from . import gpu
 from .checked_build import build_for_testing, targets_for_gpu
-from .configurations import Configurations, choose_configurations
+from .configurations import Configurations
 from .hints import written_tensors
 from .library import Library, load_library
 
@@ -44,7 +44,7 @@ class ProjectSession:
         error = None
         try:
             self._project = load_project(root)
-            sources = choose_configurations(self._project).sources
+            simulators = Configurations(self._project, None).distinct_simulators()
             found = gpu.find_gpu_if_any()
             gpus = targets_for_gpu(self._project, found.architecture) if found else []
         except BuildError as raised:
@@ -53,20 +53,19 @@ class ProjectSession:
             pytest.fail(error, pytrace=False)
         self._gpu = found if gpus else None
         self._gpu_targets = [target.name for target in gpus]
-        simulators = dict.fromkeys(source.unit.target.name for source in sources)
         self.target_names = [*simulators, *self._gpu_targets]
 
     @functools.cached_property
-    def _build(self) -> tuple[Library, Configurations] | str:
+    def _build(self) -> Library | str:
         out = self._project.root / "build" / "pytest"
         try:
             architecture = self._gpu.architecture if self._gpu else None
-            chosen = build_for_testing(self._project, out, None, architecture, repeat=True)
-            return load_library(out), chosen
+            build_for_testing(self._project, out, None, architecture, repeat=True)
+            return load_library(out)
         except BuildError as error:
             return str(error)
 
-    def _built(self) -> tuple[Library, Configurations]:
+    def _built(self) -> Library:
         if isinstance(self._build, str):
             pytest.fail(self._build, pytrace=False)
         return self._build
@@ -76,14 +75,18 @@ class ProjectSession:
 
     @contextmanager
     def kernels(self, target: SelectedTarget) -> Iterator[Any]:
-        library, chosen = self._built()
-        package = library.package
+        library = self._built()
+        package, codes = library.package, library.manifest.code_objects
+        if target.name not in (*package.targets, *self._gpu_targets):
+            pytest.skip(f"no kernel has code that {target.name} can run")
         device = self._gpu if target.name in self._gpu_targets else None
         functions: dict[str, Any] = {}
         for kernel in self._project.kernels:
             if device:
                 functions[kernel.name] = functools.partial(_call_on_gpu, device, kernel, package)
-            elif not chosen.covers(kernel.name, target.name):
+            elif not any(
+                (code.kernel, code.target) == (kernel.name, target.name) for code in codes
+            ):
                 functions[kernel.name] = functools.partial(_skip, kernel, target)
         with package.use((device and device.target) or target.name):
             yield _Kernels(package, functions)
@@ -114,7 +117,7 @@ def _call_on_gpu(device: gpu.Gpu, kernel: Kernel, package: Any, /, *args: Any, *
 
     values = (item for value in (*args, *named.values()) for item in items(value))
     arrays = {id(value): value for value in values if isinstance(value, np.ndarray)}
-    tensors = {key: device.tensor(array)[0] for key, array in arrays.items()}
+    tensors = {key: device.tensor(array) for key, array in arrays.items()}
     results = getattr(package, kernel.name)(
         *map(on_gpu, args), **{name: on_gpu(value) for name, value in named.items()}
     )

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import math
+import random
 from collections.abc import Iterator, Sequence
 
 from ..model.expr import Expression, Kind, Node, Value, untyped
 from ..model.spec import Kernel, Scalar
-from .calls import ALIGNED, MISALIGNED, MIXED, STRIDED, Call, passed_tensors
+from .calls import Call, passed_tensors
 from .hints import Hints
+from .layouts import PLAIN, Layout, usual_layouts
 
-__all__ = ["Space"]
+__all__ = ["USUAL_SIZES", "Space"]
 
+USUAL_SIZES = (0, 1, 2, 3, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 1023, 1024, 1025)
 _LARGEST_MODULUS = 4096
+_GUESSES: dict[str, tuple[float, ...]] = {"int": (1, 2, 3, 33, 65, 257), "float": (0.25, 2.0)}
 
 
 class Space:
@@ -34,26 +38,24 @@ class Space:
         # Each takes one of a few values. The rest are sizes, which are searched.
         self.choices: dict[str, Sequence[Value]] = {a.name: a.values for a in kernel.choices}
         self.choices |= hints.values
-        self.free_integers: list[str] = []  # scalars of whose range nothing is known
+        self.guesses: dict[str, list[float]] = {}  # for scalars of whose range nothing is known
+        self.unset_integers: list[str] = []  # those of them that have no default
         for scalar in kernel.scalars:
             is_size = scalar.name in used and scalar.host_dtype.python_type == "int"
             if scalar.name not in self.choices and not is_size:
                 bounds = literals if scalar.name in self.deciding_names else []
                 self.choices[scalar.name] = _values_of(scalar, bounds)
-                if scalar.host_dtype.python_type == "int" and scalar.default is None:
-                    self.free_integers.append(scalar.name)
+                kind, tried = scalar.host_dtype.python_type, self.choices[scalar.name]
+                if kind in _GUESSES:
+                    self.guesses[scalar.name] = [n for n in _GUESSES[kind] if n not in tried]
+                if kind == "int" and scalar.default is None:
+                    self.unset_integers.append(scalar.name)
         names = (*kernel.dimensions, *(scalar.name for scalar in kernel.scalars))
         self.sizes = [name for name in names if name not in self.choices]
+        self.forms = _forms(kernel)
 
-    def forms(self) -> list[tuple[str, tuple[str, ...]]]:
-        """Layouts, each with the tensors that are left out. The first is the plainest."""
-        tensors = passed_tensors(self.kernel)
-        optional = tuple(tensor.name for tensor in tensors if tensor.optional)
-        layouts = [ALIGNED, MISALIGNED]
-        layouts += [MIXED] if len(tensors) > 1 else []
-        layouts += [STRIDED] if any(tensor.strided for tensor in tensors) else []
-        absences = dict.fromkeys(filter(None, [optional, *((name,) for name in optional)]))
-        return [*((layout, ()) for layout in layouts), *((ALIGNED, names) for names in absences)]
+    def any_choices(self, chance: random.Random) -> dict[str, Value]:
+        return {name: chance.choice(values) for name, values in self.choices.items()}
 
     def as_the_kernel_sees(self, call: Call) -> Call:
         """A dimension that only absent tensors have is 0, and such a dtype is the first."""
@@ -64,6 +66,15 @@ class Space:
         unbound: dict[str, Value] = dict.fromkeys(self.kernel.dimensions, 0)
         unbound |= {a.name: a.values[0] for a in self.kernel.choices if a.kind is Kind.DTYPE}
         return call.with_values({name: v for name, v in unbound.items() if name not in bound})
+
+
+def _forms(kernel: Kernel) -> list[tuple[Layout, tuple[str, ...]]]:
+    """Layouts, each with the tensors that are left out. The first is the plainest."""
+    tensors = passed_tensors(kernel)
+    optional = tuple(tensor.name for tensor in tensors if tensor.optional)
+    absences = dict.fromkeys(filter(None, [optional, *((name,) for name in optional)]))
+    whole = ((layout, ()) for layout in usual_layouts(tensors))
+    return [*whole, *((PLAIN, names) for names in absences)]
 
 
 def _nodes(rule: Expression) -> Iterator[Node]:

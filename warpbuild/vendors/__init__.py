@@ -11,9 +11,11 @@ from .nvidia import Nvidia
 from .sim import Simulator
 from .vendor import Vendor
 
-__all__ = ["ALL_VENDORS", "RICHEST_DIALECT", "Vendor", "vendor_of"]
+__all__ = ["ALL_VENDORS", "RICHEST_DIALECT", "SIMULATOR", "Vendor", "vendor_of"]
 
-ALL_VENDORS = {vendor.name: vendor for vendor in (Nvidia(), Amd(), Simulator())}
+_OF_GPUS = (Nvidia(), Amd())
+SIMULATOR = Simulator(_OF_GPUS)
+ALL_VENDORS = {vendor.name: vendor for vendor in (*_OF_GPUS, SIMULATOR)}
 # Code that names no target is surveyed as this vendor's, which has the most intrinsics.
 RICHEST_DIALECT = ALL_VENDORS["nvidia"]
 

@@ -97,15 +97,16 @@ class Compiler(ABC):
         """Makes a compilation, which may be shared, this unit's own."""
         return code
 
+    def least_driver(self, target: Target, code: bytes) -> str:
+        """Empty for what no driver loads."""
+        return ""
+
     @abstractmethod
     def own_flags(self) -> list[str]: ...
 
     @abstractmethod
     def identity(self) -> list[str]:
         """The versions of everything that it runs or reads."""
-
-    @abstractmethod
-    def least_driver(self, target: Target, code: bytes) -> str: ...
 
     @abstractmethod
     def run(self, workspace: Workspace) -> tuple[list[bytes], str]:

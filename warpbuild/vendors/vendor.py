@@ -62,6 +62,7 @@ class Vendor(ABC):
 
     words: tuple[str, ...] = ()  # how the names start by which code asks for this vendor
     processor_words: tuple[str, ...] = ()  # and for one of its processors
+    compiler_words: tuple[str, ...] = ("__has_builtin",)  # to which no simulator answers as it does
 
     def clang_flags(self, target: Target, names_a_processor: bool) -> list[str]:
         """With these, zig's clang sees a unit as the vendor's compiler does."""
@@ -70,6 +71,10 @@ class Vendor(ABC):
     def version_flags(self, toolchain: ToolchainKeys) -> list[str]:
         """Macros by which existing code asks for the vendor's compiler, or its version."""
         return ["-U__NVPTX__"]
+
+    def macro_flags(self, target: Target, toolchain: ToolchainKeys) -> list[str]:
+        """With these, zig's clang predefines the vendor's `words` as its own compiler does."""
+        return self.clang_flags(target, names_a_processor=True)
 
     def readable_form(self, target: Target) -> Target | None:
         """A form of code for `used_parameters`, in case that clang cannot read the unit."""

@@ -1,6 +1,6 @@
 """warpkernels gives on the interpreter what it gives on a simulator.
 
-There is a call for each variant that `warpbuild test` reaches, with its data and its comparison.
+There is a call for each variant that `warpbuild test` reaches unforced, with its data.
 All the kernels take about 7 minutes, so only some run unless WARPKERNELS_INTERPRET_ALL is set.
 """
 
@@ -15,6 +15,8 @@ from warpbuild.testing.calls import Purpose
 from warpbuild.testing.compare import Comparison, Result
 from warpbuild.testing.hints import read_hints
 from warpbuild.testing.library import load_library
+from warpbuild.testing.machines import machines_for
+from warpbuild.testing.planner import Planner
 from warpbuild.testing.search import Search
 from warpbuild.testing.space import Space
 
@@ -31,6 +33,7 @@ KERNELS += ["adamw"]
 if os.environ.get("WARPKERNELS_INTERPRET_ALL"):
     KERNELS = sorted(path.name.partition(".")[0] for path in REPOSITORY.glob("templates/*/*.cu.j2"))
 AMPLE = 3000  # elements in all: several blocks, and still quick
+LONGEST = 1 << 20
 
 
 @pytest.fixture(scope="module")
@@ -53,12 +56,13 @@ def interpret(hip, out, ordinal, kernel, scalars, layouts, inputs, lists):
     return hip.finish(), {name: tensor.array.copy() for name, tensor in tensors.items()}
 
 
-def one_call_for_each_route(search, calls, hints, twin):
+def one_call_for_each_route(planner, calls, hints, twin):
     """The largest that is at most ample, or else the smallest."""
     chosen = {}
     for call in sorted(calls, key=lambda call: (call.size > AMPLE, abs(call.size - AMPLE))):
-        route = search.routes(call).get(twin)
-        wanted = route and route.steps and route not in chosen and call.purpose is not Purpose.GUESS
+        route = planner.routes(call).get(twin)
+        is_natural = call.purpose is not Purpose.GUESS and not call.variant and call.size <= LONGEST
+        wanted = route and route.steps and route not in chosen and is_natural
         if wanted and (data := generate(call, hints, seed=0)):
             chosen[route] = data
     return chosen
@@ -68,7 +72,7 @@ def simulate(library, data, twin):
     buffers = data.buffers(0xFF)
     tensors = {name: buffer.array for name, buffer in buffers.items()}
     with library.package.use(twin):
-        getattr(library.package, data.call.kernel.name)(**data.call.arguments(tensors))
+        getattr(library.package, data.call.kernel.name)(**data.call.arguments([tensors]))
     return tensors
 
 
@@ -76,10 +80,11 @@ def simulate(library, data, twin):
 def test_kernel(rig, out, library, name):
     (kernel,) = load_project(REPOSITORY, Overrides(kernels=[name])).kernels
     hints = read_hints(kernel)
-    search = Search(library, Space(kernel, hints), seed=0)
-    calls = search.calls()
+    space = Space(kernel, hints)
+    planner = Planner(machines_for(library, name, None), space)
+    calls = Search(planner, space, seed=0).calls()
     for processor, twin in TWINS.items():
-        ran, chosen = set(), one_call_for_each_route(search, calls, hints, twin)
+        ran, chosen = set(), one_call_for_each_route(planner, calls, hints, twin)
         for data in chosen.values():
             slots = {slot.tensor.name: slot for slot in data.call.slots}
             layouts = {

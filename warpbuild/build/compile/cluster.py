@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...base.errors import BuildError, Problem, fail
-from ...engine.workers import progress
+from ...base.progress import progress
 from ...vendors.compiler import Toolbox
 from .job import Failure, Ingredients, Job, Output
 

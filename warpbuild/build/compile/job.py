@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...base.errors import Problem
 from ...base.process import ToolFailure, scratch_folder
-from ...base.text import encode
+from ...base.text import encode, printable
 from ...engine.cache import digest, folder_digest
 from ...model.unit import Source
 from ...vendors.compiler import Compiler, Workspace
@@ -62,9 +62,9 @@ class Job:
         compiler = self.compiler
         return Ingredients(
             source=digest([encode(text) for text in compiler.what_it_compiles(self.source)]),
-            headers={_printable(name): digest(text) for name, text in self.headers.items()},
-            include_dirs=[_printable(folder) for folder in self.include_dirs],
-            flags=[_printable(flag) for flag in compiler.flags],
+            headers={printable(name): digest(text) for name, text in self.headers.items()},
+            include_dirs=[printable(folder) for folder in self.include_dirs],
+            flags=[printable(flag) for flag in compiler.flags],
             compiler=compiler.identity(),
             warpbuild=digest(compiler.own_files(), folder_digest(Path(__file__).parent, "job.py")),
         )
@@ -86,7 +86,3 @@ class Job:
                 log = "" if failure.crashed else workspace.with_real_paths(failure.output)
                 return Failure(log, failure.within(self.compiler.target.name))
         return Output(codes, workspace.with_real_paths(log))
-
-
-def _printable(name: str) -> str:
-    return encode(name).decode("utf-8", "backslashreplace")

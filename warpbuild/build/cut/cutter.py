@@ -14,8 +14,7 @@ import msgspec
 from ...base.paths import INCLUDE_DIR
 from ...base.text import decode, encode
 from ...engine.cache import digest, folder_digest
-from ...model.targets import Target
-from ...model.unit import SOURCES_END, SOURCES_START, Source
+from ...model.unit import SOURCES_END, SOURCES_START, Imitation, Source
 from ...vendors import vendor_of
 from ...vendors.clang import CLANG_FLAGS, Clang
 from ...vendors.compiler import Toolbox, Workspace
@@ -49,15 +48,18 @@ class Cutter(Clang):
         above, _, body = source.text.partition(SOURCES_END)
         # The device header's macros are left for the real compiler to expand.
         above = above.partition("\n")[2].replace("#include <wb/device.h>", "")
+        if source.unit.imitation is Imitation.EXACT:
+            above = above.replace("WB_SIM 1", f"WB_{self.target.real.vendor.upper()} 1", 1)
         self._input = above.replace(SOURCES_START, START).replace(source.path, "src/device/")
         self._roots = sorted(words_of(re.sub(r"^#line .*", "", body, flags=re.MULTILINE)))
         self._files = list(files)
         self._missing = sorted(name for name in missing if not name.startswith("/"))
 
     def own_flags(self) -> list[str]:
-        seen_as = vendor_of(self.target).clang_flags(self.target, names_a_processor=True)
-        macros = vendor_of(self.target).version_flags(self.unit.kernel.toolchain)
-        return [*seen_as, *macros, *CLANG_FLAGS, "-E", "-dD", "-w"]
+        real, vendor = self.target.real, vendor_of(self.target.real)
+        seen_as = vendor.clang_flags(real, names_a_processor=True)
+        macros = vendor.version_flags(self.unit.kernel.toolchain)
+        return [*seen_as, *macros, f"-UWB_{vendor.name.upper()}", *CLANG_FLAGS, "-E", "-dD", "-w"]
 
     def user_flags(self) -> list[str]:
         return self.language_flags()
@@ -67,9 +69,6 @@ class Cutter(Clang):
 
     def own_files(self) -> str:
         return digest(folder_digest(Path(__file__).parent, "*.py"), _PRELUDE.read_bytes())
-
-    def least_driver(self, target: Target, code: bytes) -> str:
-        return ""
 
     def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
         output = self._preprocess(workspace)

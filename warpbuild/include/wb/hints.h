@@ -1,7 +1,8 @@
-// NVIDIA's hints about caches and about the order of kernels, for the targets that lack them.
+// NVIDIA's hints and shortcuts, for the targets that lack them.
 #pragma once
 
 #include <wb/atomic.h>
+#include <wb/math.h>
 
 #ifndef WB_NVIDIA
 
@@ -48,6 +49,27 @@ WB_STORE(__stwt)
 #undef WB_STORE
 
 #endif
+
+namespace wb {
+
+// Asks for global memory that will soon be read. Only NVIDIA has an instruction for it.
+WB_INLINE void prefetch([[maybe_unused]] const void *address) {
+#ifdef WB_NVIDIA
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
+// __expf, less the instructions that NVIDIA spends on results under 2^-126.
+WB_INLINE float fast_exp(float x) {
+#ifdef WB_NVIDIA
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * 1.44269504f));
+  return x;
+#else
+  return __expf(x);
+#endif
+}
+
+}  // namespace wb
 
 // A kernel starts only once the one before it has ended, so these have nothing to do.
 template <int = 0>

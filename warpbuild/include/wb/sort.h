@@ -96,7 +96,7 @@ WB_INLINE lane_mask lanes_with_same(unsigned digit, call_site site) {
 #pragma unroll
   for (int bit = 0; bit < digit_bits; bit++) {
     lane_mask agree;
-#ifdef WB_NVIDIA
+#if defined(WB_NVIDIA) && !defined(WB_STAND_IN)
     // From C++, NVRTC makes seven instructions a bit. This takes three.
     asm volatile(
         "{ .reg .pred set; setp.ne.u32 set, %1, 0;"

@@ -28,6 +28,7 @@ class Nvidia(Vendor):
     name = "nvidia"
     words = ("WB_NVIDIA", "__CUDA", "__NVCC", "__NVPTX")
     processor_words = ("__CUDA_ARCH", "NV_IF_")
+    compiler_words = ("__has_builtin", "__clang", "__GNUC")
     title = "NVIDIA"
     sample_target = "sm_90"
     container = Fatbin()
@@ -68,6 +69,11 @@ class Nvidia(Vendor):
         major, minor = map(int, version.split(".")[:2])
         macros = (f"__CUDACC_VER_MAJOR__={major}", f"__CUDACC_VER_MINOR__={minor}", "__NVCC__")
         return ["-U__clang__", *(f"-D{macro}" for macro in macros)]
+
+    def macro_flags(self, target: Target, toolchain: ToolchainKeys) -> list[str]:
+        names = ["__CUDACC__", *["__CUDACC_RTC__"] * (toolchain.nvidia in NVRTC_NAMES)]
+        own = [*self.version_flags(toolchain), "-U__NVPTX__", *(f"-D{name}" for name in names)]
+        return [*super().macro_flags(target, toolchain), *own]
 
     def readable_form(self, target: Target) -> Target | None:
         return Target(target.processor, target.suffix, is_ptx=True)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ...model.targets import Target
-from ...model.unit import Unit
+from ...model.unit import Unit, simulator_prefix
 from ..compiler import Compiler, Toolbox
 from ..facts import Facts
 from ..vendor import Vendor
 from ..zig import find_zig
-from .compiler import SimulatorClang, simulator_prefix
+from .compiler import SimulatorClang, SimulatorPreprocessor
 
 __all__ = ["Simulator"]
 
@@ -19,8 +21,14 @@ class Simulator(Vendor):
     title = "host and simulators"
     sample_target = "sim32"
 
+    def __init__(self, others: Iterable[Vendor]) -> None:
+        self._others = {vendor.name: vendor for vendor in others}
+
     def compiler(self, unit: Unit, toolbox: Toolbox) -> Compiler:
-        return SimulatorClang(unit, toolbox)
+        return SimulatorClang(unit, toolbox, self._others.get(unit.target.real.vendor))
+
+    def preprocessor(self, unit: Unit, toolbox: Toolbox) -> Compiler:
+        return SimulatorPreprocessor(unit, toolbox, self._others.get(unit.target.real.vendor))
 
     def default_compiler(self) -> str:
         return f"zig {find_zig().version}"
@@ -34,4 +42,4 @@ class Simulator(Vendor):
         return machine
 
     def symbol_prefix(self, unit: Unit) -> str:
-        return simulator_prefix(unit)
+        return simulator_prefix(unit.kernel.name, unit.target)

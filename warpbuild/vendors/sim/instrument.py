@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from ...base.text import encode
-from ..debug_info import DebugInfo, Frame, describe
+from ..debug_info import DebugInfo, Frame, describe, ir_string
 
 __all__ = ["instrument"]
 
@@ -45,6 +45,9 @@ _CALL = re.compile(
 )
 _BY_VALUE = re.compile(r"\bbyval\((.*)\) align (\d+)")
 _TOUCHES_MEMORY = re.compile(r"  (?:%\S+ = )?(?:load|store|atomicrmw|cmpxchg) ")
+_MAY_MATTER = re.compile(
+    r"  (?:%\S+ = )?(?:load|store|atomicrmw|cmpxchg|(?:\w+ )?call (?!void @wb_region\())"
+)
 # Functions from outside that take a pointer, and reach no tensor through it.
 _HARMLESS = re.compile(
     r"wb_sim_|printf$|puts$|llvm\.(?:lifetime|invariant|threadlocal|prefetch|objectsize|ptrmask"
@@ -55,6 +58,7 @@ _OPERATION = re.compile(
     r"  .*call .*@wb_sim_(shuffle|ballot|reduce|active_lanes|sync_warp|sync_block|trap)\("
 )
 _HANDLER = re.compile(r"  .*call void @__ubsan_handle_(\w+?)_minimal")
+_NESTING = re.compile(r'[][(){}<>"]')
 _LOCAL = re.compile(r"  (%\S+) = alloca ")
 _VALUE = re.compile(r"(?:getelementptr|inttoptr) .*|\S+$")
 
@@ -89,6 +93,9 @@ class _Writer:
     def function(self, lines: Sequence[str], is_entry: bool) -> Iterator[str]:
         variables = {match[1] for line in lines if (match := _LOCAL.match(line))}
         for index, line in enumerate(lines):
+            if not _MAY_MATTER.match(line):
+                yield line
+                continue
             found = list(_accesses(line))
             accesses = [access for access in found if access.pointer not in variables]
             handler = _HANDLER.match(line)
@@ -131,13 +138,13 @@ class _Writer:
 
     def _place(self, frames: Sequence[Frame], is_entry: bool) -> str:
         written = frames[:-1] if is_entry and len(frames) > 1 else frames
-        return self._string(tuple(frames), describe(written))
+        return self._names.get(tuple(frames)) or self._string(tuple(frames), describe(written))
 
     def _string(self, identity: object, text: str) -> str:
         if identity not in self._names:
             name = self._names[identity] = f"@wb.text.{len(self._names)}"
             data = encode(text) + b"\0"
-            escaped = "".join(f"\\{byte:02X}" for byte in data)
+            escaped = ir_string(data)
             self.constants.append(f'{name} = private constant [{len(data)} x i8] c"{escaped}"')
         return self._names[identity]
 
@@ -168,6 +175,8 @@ def _accesses(line: str) -> Iterator[_Access]:
 
 def _split(text: str, separator: str) -> list[str]:
     """At each separator that is outside brackets and quotes."""
+    if not _NESTING.search(text):
+        return [part.strip() for part in text.split(separator)]
     parts, depth = [""], 0
     for token in re.findall(r'"[^"]*"|[^][(){}<>", ]+|.', text):
         depth += (token in "([{<") - (token in ")]}>")

@@ -12,7 +12,6 @@ from ....base.paths import INCLUDE_DIR, PACKAGE_DIR
 from ....base.process import ToolFailure
 from ....base.text import decode, encode
 from ....engine.cache import digest, folder_digest
-from ....model.targets import Target
 from ....model.unit import Source, parameters
 from ....vendors import RICHEST_DIALECT, vendor_of
 from ....vendors.clang import CLANG_FLAGS, Clang
@@ -57,8 +56,9 @@ class Survey(Clang):
         self.names_a_target = any(map(names_a_target, texts))
 
     def own_flags(self) -> list[str]:
-        vendor = vendor_of(self.target) if self.names_a_target else RICHEST_DIALECT
-        return [*vendor.clang_flags(self.target, self.names_a_processor), *_FLAGS]
+        real = self.target.real
+        vendor = vendor_of(real) if self.names_a_target else RICHEST_DIALECT
+        return [*vendor.clang_flags(real, self.names_a_processor), *_FLAGS]
 
     def identity(self) -> list[str]:
         return [*super().identity(), *(real.identity() if (real := self._real()) else ())]
@@ -73,9 +73,6 @@ class Survey(Clang):
     def own_files(self) -> str:
         code = (PACKAGE_DIR / name for name in ("build/compile/survey", "vendors"))
         return digest([folder_digest(one, "**/*.py") for one in code], folder_digest(INCLUDE_DIR))
-
-    def least_driver(self, target: Target, code: bytes) -> str:
-        return ""
 
     def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
         original = decode(workspace.source.read_bytes(), "surrogateescape")

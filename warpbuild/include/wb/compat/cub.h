@@ -3,7 +3,7 @@
 
 #include <wb/device.h>
 
-#if defined(WB_NVIDIA) && !defined(WB_SURVEYING_NVIDIA)
+#if defined(WB_NVIDIA) && defined(WB_VENDOR_HEADERS)
 #include <cub/thread/thread_operators.cuh>
 #include <cub/util_type.cuh>
 namespace hipcub = cub;

@@ -1,4 +1,4 @@
 // See library_begin.h.
-#ifdef __HIP__
+#if defined(__HIP__) && !defined(WB_STAND_IN)
 #pragma clang force_cuda_host_device end
 #endif

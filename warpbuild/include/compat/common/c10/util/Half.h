@@ -5,7 +5,7 @@
 
 #include <limits>
 
-#if defined(__CUDACC_RTC__)
+#if defined(__CUDACC_RTC__) && !defined(WB_STAND_IN)
 #define WB_LIMITS cuda::std::numeric_limits
 #else
 #define WB_LIMITS std::numeric_limits

@@ -1,31 +1,19 @@
-"""Words what `warpbuild test` found."""
+"""Words a failure, at the line that it points to."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..base.errors import Location, Problem
 from .hints import Hints
-from .kernel_check import Failure, Outcome
+from .kernel_check import Failure
 
-__all__ = ["coverage_lines", "problem_of"]
+__all__ = ["problem_of"]
 
 _PLACE = re.compile(r"([^\s:(),]+):(\d+)\b")
 _CAUSE_WITH_PLACE = re.compile(r"\S+:\d+(?: \(from (?P<callers>.*?)\))?: (?P<cause>.*)")
 _STRAY_ACCESS = re.compile("past the end|before the start|far outside|outside its array")
-
-
-def coverage_lines(outcome: Outcome, twins: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    """`twins` has the GPUs that each simulator stands for."""
-    for target, built in outcome.built.items():
-        ran = outcome.ran.get(target, set())
-        also = f" (for {', '.join(twins[target])})" if twins.get(target) else ""
-        yield f"  {target}{also}: {len(ran)} of {len(built)} variants ran"
-        missed = (label or "its only variant" for label in built if label not in ran)
-        yield from (f"    no input reached {label}" for label in missed)
-    yield from (f"  note: {note}" for note in outcome.notes.values())
 
 
 def problem_of(failure: Failure, hints: Hints, root: Path, seed: int) -> Problem:
@@ -54,5 +42,12 @@ def problem_of(failure: Failure, hints: Hints, root: Path, seed: int) -> Problem
                 f"If '{integers[0]}' holds indices or lengths, supply valid ones from `inputs` in "
                 f"{hints.path.name}."
             )
+    if call.guessed:
+        remedy += (
+            f"\nIf '{call.guessed}' cannot have this value, say so with `require`, or under "
+            f"`values` in {hints.path.name}."
+        )
+    if call.variant:
+        remedy += "\nIf the variant is not meant for such a call, say so with its `run_if`."
     details.append(f"The smallest failing call, with --seed {seed}: {call}")
-    return Problem(cause, at, remedy, (fault.target,), failure.variant, "\n".join(details))
+    return Problem(cause, at, remedy.lstrip(), (fault.target,), failure.variant, "\n".join(details))
