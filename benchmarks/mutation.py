@@ -73,7 +73,9 @@ def prepare(original: Path, project: Path) -> None:
     for path in [*project.rglob("*.j2"), *project.rglob("*.yaml")]:
         path.write_text(re.sub(r"(?m)^( +T: \[f32), .*\]", r"\1]", path.read_text()))
     for path in project.rglob("*.test.py"):
-        path.write_text(f"{path.read_text()}\nglobals().pop('reference', None)\naccepted_gaps = []\n")
+        path.write_text(
+            f"{path.read_text()}\nglobals().pop('reference', None)\naccepted_gaps = []\n"
+        )
     # Or a gap that the original has too would count as a catch.
     for kernel, (verdict, text) in test(project).items():
         if verdict == "failed":

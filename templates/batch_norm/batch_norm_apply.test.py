@@ -1,7 +1,5 @@
 import numpy as np
 
-values = {"n": [0, 1, 3], "c": [0, 1, 8], "s": [0, 1, 8, 33, 65, 1025, 4104]}
-
 
 def reference(x, mean, rstd, weight, bias, z, relu):
     scale = rstd if weight is None else rstd * weight

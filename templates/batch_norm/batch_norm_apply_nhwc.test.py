@@ -1,7 +1,5 @@
 import numpy as np
 
-values = {"pixels": [0, 1, 8, 33, 65, 520], "c": [0, 1, 3, 8, 33, 72]}
-
 
 def reference(x, mean, rstd, weight, bias, z, relu):
     scale = rstd if weight is None else rstd * weight

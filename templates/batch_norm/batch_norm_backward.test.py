@@ -1,4 +1,4 @@
-values = {"n": [0, 1, 3], "c": [0, 1, 8], "s": [0, 1, 8, 33, 65, 1025, 4104], "N": [7]}
+values = {"N": [7]}
 
 
 def reference(g, x, mean, rstd, weight, sum_g, sum_gx, N):

@@ -1,4 +1,4 @@
-values = {"pixels": [0, 1, 8, 33, 65, 520], "c": [0, 1, 3, 8, 33, 72], "N": [7]}
+values = {"N": [7]}
 
 
 def reference(g, x, mean, rstd, weight, sum_g, sum_gx, N):

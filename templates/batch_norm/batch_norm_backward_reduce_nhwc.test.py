@@ -1,6 +1,3 @@
-values = {"pixels": [0, 1, 8, 33, 65, 520], "c": [0, 1, 3, 8, 33, 72]}
-
-
 def reference(g, x, mean, rstd):
     sum_g, sum_gx = g.sum(axis=0), (g * (x - mean)).sum(axis=0)
     return {"sum_g": sum_g, "sum_gx": sum_gx, "dweight": sum_gx * rstd, "dbias": sum_g}

@@ -1,7 +1,5 @@
 import numpy as np
 
-values = {"w": [0, 1, 2, 8, 33, 65, 300], "c": [0, 1, 31, 65]}
-
 
 def inputs(vars):
     return {"vars": np.abs(vars)}

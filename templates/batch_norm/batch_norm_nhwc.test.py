@@ -1,7 +1,5 @@
 import numpy as np
 
-values = {"pixels": [0, 1, 8, 33, 65, 520], "c": [0, 1, 3, 8, 33, 72]}
-
 
 def reference(x, weight, bias, z, running_mean, running_var, momentum, eps, relu, pixels):
     mean = x.sum(axis=0) / max(pixels, 1)

@@ -1,7 +1,5 @@
 import numpy as np
 
-values = {"pixels": [0, 1, 8, 33, 65, 520], "c": [0, 1, 3, 8, 33, 72]}
-
 
 def reference(dy, x, mean, rstd, weight, y, pixels):
     g, xh = dy if y is None else np.where(y <= 0, 0, dy), (x - mean) * rstd

@@ -1,6 +1,3 @@
-values = {"n": [0, 1, 3], "c": [0, 1, 8], "s": [0, 1, 8, 33, 65, 1025, 4104]}
-
-
 def reference(x, n, s):
     count = max(n * s, 1)
     mean = x.sum(axis=(0, 2)) / count

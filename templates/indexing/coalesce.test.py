@@ -1,6 +1,6 @@
 import numpy as np
 
-values = {"nd": [2], "nnz": [0, 200], "d": [1, 8]}
+values = {"nd": [2]}
 
 
 def inputs(rng, nd, nnz):

@@ -1,6 +1,6 @@
 import numpy as np
 
-values = {"rows": [2, 300], "n": [0, 250], "d": [3, 8], "padding_idx": [-1, 1]}
+values = {"padding_idx": [-1, 1]}
 
 
 def inputs(rng, rows, n):

@@ -1,11 +1,6 @@
 import numpy as np
 
-values = {"n": [0, 1], "c": [1, 4], "groups": [1, 2], "s": [0, 3, 64, 257, 33_000]}
-
-
-def inputs(x, weight, c):
-    # Six simulators differ in shared memory, so only a few long rows are affordable.
-    return {} if x.size < 2000 or (c == 1 and weight is not None) else None
+values = {"groups": [1, 2]}
 
 
 def reference(x, groups, weight, bias, eps, n, c, s):

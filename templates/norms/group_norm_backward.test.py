@@ -1,4 +1,4 @@
-values = {"n": [0, 1, 2], "c": [1, 6], "groups": [1, 3], "s": [0, 3, 64, 1025]}
+values = {"groups": [1, 3]}
 
 
 def reference(dy, x, mean, rstd, weight, n, c, s, groups):

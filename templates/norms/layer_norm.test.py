@@ -1,8 +1,5 @@
 import numpy as np
 
-# Long rows are slow to simulate. They share their code with group_norm, which tries a few.
-values = {"rows": [0, 1, 2], "cols": [0, 1, 33, 64, 520]}
-
 
 def reference(x, weight, bias, eps, cols):
     mean = x.sum(axis=1) / max(cols, 1)

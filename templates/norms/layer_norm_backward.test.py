@@ -1,10 +1,3 @@
-values = {"rows": [0, 1, 5], "cols": [0, 33, 64, 1025, 8200]}
-
-
-def inputs(x, rows):
-    return {} if x.size < 6000 or rows == 1 else None  # wide rows are slow to simulate
-
-
 def reference(dy, x, mean, rstd, weight, cols):
     def row_mean(values):
         return values.sum(axis=1, keepdims=True) / max(cols, 1)

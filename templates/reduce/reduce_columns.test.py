@@ -1,6 +1,6 @@
 import numpy as np
 
-values = {"op": [0, 1, 2, 3], "b": [1, 2], "k": [0, 3, 65], "c": [0, 1, 8, 33]}
+values = {"op": [0, 1, 2, 3]}
 
 
 def inputs(rng, x, op):

@@ -1,6 +1,6 @@
 import numpy as np
 
-values = {"op": [0, 1, 2, 3], "rows": [0, 1, 5], "k": [0, 1, 33, 64, 1025, 33_000]}
+values = {"op": [0, 1, 2, 3]}
 
 
 def inputs(rng, x, op):

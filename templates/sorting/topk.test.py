@@ -1,7 +1,5 @@
 import numpy as np
 
-values = {"rows": [1, 2], "n": [33, 65, 2049], "k": [0, 33, 2049]}
-
 
 def inputs(rng, rows, n):
     """Values that differ in one byte take one pass, which keeps long rows quick to simulate."""

@@ -40,7 +40,8 @@ def with_header(header, body):
 def sum_of_cases(cases, args="x: in f32[n]", element="x[i]", more=""):
     """The case `rare` has the fault."""
     return with_header(
-        f"args:\n  {args}\n  y: out f32[]\ncases: {cases}\nlaunch: {{block: warp_size, grid: 1}}{more}",
+        f"args:\n  {args}\n  y: out f32[]\ncases: {cases}\n"
+        f"launch: {{block: warp_size, grid: 1}}{more}",
         "float s = 0;\nconst int step = {{ 'STRIDE' if case == 'rare' else 'wb::warp_size' }};\n"
         f"for (int i = threadIdx.x; i < min(n, 500ll); i += step) s += {element};\n"
         "s = wb::warp_sum(s);\nif (threadIdx.x == 0) *y = s;",
@@ -72,7 +73,8 @@ KERNELS = {
     "forced": (sum_of_cases("{usual: {}, rare: {}}"), 'with use(variant="case=rare")'),
 }
 REVERSE = with_header(
-    "args: {x: 'in RESTRICT f32[n]', y: 'out f32[n]'}\nlaunch: {block: 64, grid: 'ceil_div(n, 64)'}",
+    "args: {x: 'in RESTRICT f32[n]', y: 'out f32[n]'}\n"
+    "launch: {block: 64, grid: 'ceil_div(n, 64)'}",
     "if (const int i = blockIdx.x * 64 + threadIdx.x; i < n) y[i] = x[n - 1 - i];",
 )
 TRANSPOSE = with_header(

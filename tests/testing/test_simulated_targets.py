@@ -163,7 +163,9 @@ def test_a_header_that_differs_gets_a_run_of_its_own(tmp_path, key, condition):
 
 def test_assembly_under_the_vendors_guard_is_a_gap_and_the_rest_is_tested(tmp_path):
     body = '#ifdef WB_NVIDIA\nfloat v; asm("mov.f32 %0, 0f3f800000;" : "=f"(v)); y[0] = v;\n'
-    template = fill(body + "#else\ny[0] = {{ n }};\n#endif", "constants: {n: {default: 1, sm_80: N}}\n")
+    template = fill(
+        body + "#else\ny[0] = {{ n }};\n#endif", "constants: {n: {default: 1, sm_80: N}}\n"
+    )
     templates = {"sound": template.replace(": N", ": 1"), "wrong": template.replace(": N", ": 2")}
     files = {f"templates/{name}.test.py": "accepted_gaps = ['target nvidia']" for name in templates}
     project = write_project(tmp_path, templates, "sm_80, sim:sm_90", files=files)

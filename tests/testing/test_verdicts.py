@@ -19,7 +19,8 @@ def each(statement, header="", scalar=""):
     return (
         f"{{#---\nargs: {{x: 'in f32[n]', {scalar}y: 'out f32[n]'}}\n{header}"
         "launch: {block: 64, grid: 'ceil_div(n, 64)'}\n---#}\n{{ kernel }} {\n"
-        f"  const int64_t i = blockIdx.x * 64ll + threadIdx.x;\n  if (i >= n) return;\n{statement}\n}}\n"
+        f"  const int64_t i = blockIdx.x * 64ll + threadIdx.x;\n"
+        f"  if (i >= n) return;\n{statement}\n}}\n"
     )
 
 
@@ -51,7 +52,10 @@ GAPS = {
     "never_true": ("output y", "'y' was 0 in every call,"),
     "nan_when_long": ("output y", "in every call with n of 64 or more,"),
     "out_of_reach": ("variant case=vast", "no call reached case=vast on sim32, sim64"),
-    "one_width": ("output y", "'y' was never compared: no call with any elements of it ran at both"),
+    "one_width": (
+        "output y",
+        "'y' was never compared: no call with any elements of it ran at both",
+    ),
     "idle_step": ("step two", "no call launched the step 'two'"),
 }
 
@@ -109,7 +113,9 @@ def test_lines_that_never_ran_are_listed(check):
     ]
 
 
-@pytest.mark.parametrize("file", ["targets.yaml", "templates/dead_lines.cu.j2", "templates/halved.cuh"])
+@pytest.mark.parametrize(
+    "file", ["targets.yaml", "templates/dead_lines.cu.j2", "templates/halved.cuh"]
+)
 def test_a_build_of_other_sources_is_refused(check, project, file):
     text = (project / file).read_text()
     (project / file).write_bytes(text.replace("\n", "\r\n").encode())
@@ -135,7 +141,9 @@ def test_a_plain_build_proves_only_what_it_can(tmp_path):
         "counted": each("y[i] = x[i] * k;", scalar="k: i32 = 2, "),
     }
     project = write_project(tmp_path, templates, "gfx942")
-    result = warpbuild("test", project, "--built", build(project, "--targets", "sim32,sim64"), "-j1")
+    result = warpbuild(
+        "test", project, "--built", build(project, "--targets", "sim32,sim64"), "-j1"
+    )
     assert result.out.endswith("1 passed, 0 failed, 2 unproven.\n")
     assert "  sim64 (for gfx942): " in result.out.partition("blind: passed")[2]
     assert re.findall(r'add "(.*)" to .* in (\w+)', result.err) == [
@@ -185,5 +193,3 @@ def test_a_long_stage_shows_progress_with_no_terminal(monkeypatch, capsys):
             time.sleep(0.1)
     assert PROGRESS.fullmatch(shown)
     assert shown.startswith("Compiling: 1 of 3 done")
-
-

@@ -81,4 +81,5 @@ typedef struct wb_backend {
    */
   wb_status (*supervise)(const wb_kernel *kernel, const void *args, wb_call *call,
                          wb_enqueue enqueue);
+  uint64_t (*work)(void); /* only a simulator counts it */
 } wb_backend;

@@ -173,4 +173,5 @@ const wb_backend wb_simulator_backend = {
     .zero = zero,
     .launch = launch,
     .supervise = supervise,
+    .work = wb_sim_work,
 };

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -23,7 +22,6 @@ __all__ = ["CallCheck", "Observation"]
 
 _BLOCK_REFUSALS = ("block.x is", "block.y is", "block.z is", "(see max_threads)")
 _DEPENDS_ON_TARGET = "the result depends on the target"
-_TRIED_IN_EVERY_ORDER = 2  # calls of each route, however much they cost
 # A call that may be left out for its time is not waited for long.
 _LEAST_SECONDS, _COST_PER_SECOND = {Purpose.LARGE: 2.0, Purpose.GUESS: 0.5}, 250_000
 
@@ -44,7 +42,7 @@ class CallCheck:
         self._hints = hints
         self._regions = regions
         self._seed = seed
-        self._tried_orders = Counter[tuple[str, Route]]()
+        self._tried_orders = set[tuple[str, Route]]()  # for a costly call, once is enough
         self._endless: set[object] = set()  # the guesses that have run out of time
         self.notes: dict[str, str] = {}  # what went unchecked, one of each kind
 
@@ -84,10 +82,10 @@ class CallCheck:
         def try_orders(machine: Machine) -> None:
             route = routes[machine.name]
             is_cheap = self._planner.cost(call) <= CHEAP
-            if is_cheap or self._tried_orders[machine.name, route] < _TRIED_IN_EVERY_ORDER:
+            if is_cheap or (machine.name, route) not in self._tried_orders:
                 trials = Trials(machine, route.variant, seen.data, self._hints, ignored)
                 trials.check(seen.results[machine.name], self._seed)
-                self._tried_orders[machine.name, route] += 1
+                self._tried_orders.add((machine.name, route))
 
         if not self._on_simulators(call, routes, try_orders, bool(call.guessed)):
             return False

@@ -107,6 +107,10 @@ class Call:
     def size(self) -> int:
         return sum(math.prod(slot.shape) for slot in self.slots or ())
 
+    @property
+    def is_empty(self) -> bool:
+        return not all(all(slot.shape) for slot in self.slots or ())
+
     def __str__(self) -> str:
         shown = {name: spell(value) for name, value in self.scalars.items()}
         shown |= {s.tensor.name: f"{s.dtype}{list(s.shape)}" for s in self.slots or ()}

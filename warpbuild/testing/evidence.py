@@ -14,11 +14,10 @@ from .hints import Hints, written_tensors
 from .machines import Machine
 from .planner import case_of
 from .regions import Place
-from .space import Space
+from .space import WIDE, Space
 
-__all__ = ["WIDE", "Evidence", "Spread", "spread_of"]
+__all__ = ["Evidence", "Spread", "spread_of"]
 
-WIDE = 64  # from this size on, a dimension can fill a warp of either width
 _MOSTLY = 0.75
 
 
@@ -84,7 +83,7 @@ class Evidence:
         found = {name: spread_of(seen, first, name, self._hints) for name in sorted(seen.compared)}
         spreads = {name: spread for name, spread in found.items() if spread}
         self._spreads.append((call, spreads))
-        kinds = ["", *(f" with {name} of {WIDE} or more" for name in self.wide_sizes(call))]
+        kinds = ["", *(f" with {name} of {WIDE} or more" for name in self._space.wide_sizes(call))]
         kinds += [" on the GPU" for name in seen.results if not self._machines[name].is_simulator]
         for output, spread in spreads.items():
             for kind in kinds:
@@ -96,10 +95,6 @@ class Evidence:
                 self.launched[name].add(route.variant)
                 self.compared[name].update([route.variant] if is_telling else [])
                 self.steps.update((case_of(route.variant), step) for step, _ in route.steps)
-
-    def wide_sizes(self, call: Call) -> list[str]:
-        sizes = ((name, call.values[name]) for name in self._space.sizes)
-        return [name for name, size in sizes if isinstance(size, int) and size >= WIDE]
 
     def uncompared_outputs(self) -> list[str]:
         return [output for output, kinds in self._extremes.items() if not kinds]
@@ -127,7 +122,6 @@ class Evidence:
 
     def has_wide_data(self, call: Call) -> bool:
         """Whether other data could make a difference to more than a few lanes."""
-        inputs = [slot for slot in call.slots or () if slot.tensor.is_input]
         is_usual = not call.flavour.name and not call.guessed
         is_wide = call.size >= min(WIDE // 2, self._largest // 2)
-        return is_usual and is_wide and all(all(slot.shape) for slot in inputs)
+        return is_usual and is_wide and not call.is_empty

@@ -40,22 +40,32 @@ class Explorer:
         self._space = space
         self._hints = hints
         self._dull = {call.data_key: spreads for call, spreads in evidence.dull_calls()}
+        self._unmoved = {output for output, _, _ in evidence.unmoved_outputs()}
         self._usual_regions = frozenset(evidence.regions)
         self._candidates = list(filter(evidence.has_wide_data, evidence.calls))
         self._useful_in: set[str] = set()  # the cases in which the present twist ran new code
         self._has_moved = False
 
-    def attempts(self, regions: Regions, may_guess: Callable[[Call], bool]) -> Iterator[Attempt]:
+    def attempts(
+        self, regions: Regions, may_guess: Callable[[Call], bool]
+    ) -> Iterator[Iterator[Attempt]]:
+        """Those of each twist."""
         wants_code = bool(regions.places - self._usual_regions)
+        for_code = self._probes(self._candidates) if wants_code else []
         for twist in self._twists(regions.numbers()) if wants_code or self._dull else ():
-            dull = [call for call in self._candidates if call.data_key in self._dull]
-            probes = self._probes(dull) + (self._probes(self._candidates) if wants_code else [])
-            self._useful_in, self._has_moved = set(), False
-            yield from self._twisted(dict.fromkeys(probes), twist, may_guess)
-            more = [call for call in self._candidates if self._case(call) in self._useful_in]
-            more += dull if self._has_moved else []
-            sweep = within_budget(more, self._planner, _SHARE_OF_BUDGET)
-            yield from self._twisted((c for c in sweep if c not in probes), twist, may_guess)
+            yield self._attempts_of(twist, for_code, may_guess)
+
+    def _attempts_of(
+        self, twist: _Twist, for_code: list[Call], may_guess: Callable[[Call], bool]
+    ) -> Iterator[Attempt]:
+        dull = [call for call in self._candidates if call.data_key in self._dull]
+        probes = dict.fromkeys([*self._probes(dull), *for_code])
+        self._useful_in, self._has_moved = set(), False
+        yield from self._twisted(probes, twist, may_guess)
+        more = [call for call in self._candidates if self._case(call) in self._useful_in]
+        more += dull if self._has_moved else []
+        sweep = within_budget(more, self._planner, _SHARE_OF_BUDGET)
+        yield from self._twisted((call for call in sweep if call not in probes), twist, may_guess)
 
     def _twisted(
         self, calls: Iterable[Call], twist: _Twist, may_guess: Callable[[Call], bool]
@@ -78,7 +88,9 @@ class Explorer:
         is_tame = call.flavour.is_tame and not call.guessed
         others = [name for name in written_tensors(call.kernel) if name not in moved]
         ignored = [] if is_tame or runs_new_code else others
-        with_reference = is_tame or not (runs_new_code or call.guessed)
+        with_reference = is_tame or (
+            not runs_new_code and not call.guessed and moved <= self._unmoved
+        )
         if self._check.judge(seen, ignored, with_reference):
             self._evidence.add(seen)
             if is_tame and moved and all(not s.is_mostly_finite for s in dull.values()):
@@ -88,6 +100,8 @@ class Explorer:
         return {
             output
             for output, before in dull.items()
+            # Only data that is in range can be the cure for NaNs.
+            if before.is_mostly_finite or seen.data.call.flavour.is_tame
             for machine in seen.results
             if (now := spread_of(seen, machine, output, self._hints))
             and now.tells_more_than(before)
@@ -123,7 +137,7 @@ class Explorer:
         case, route = self._case(call), next(iter(self._planner.routes(call).values()))
         kinds = tuple(slot.dtype.python_type for slot in call.slots or ())
         switches = ((n, v) for n, v in call.scalars.items() if n in self._space.choices)
-        wide = ((case, name) for name in self._evidence.wide_sizes(call))
+        wide = ((case, name) for name in self._space.wide_sizes(call))
         return {(case, route.steps), kinds, *switches, *wide}
 
     def _case(self, call: Call) -> str:

@@ -17,7 +17,7 @@ from .calls import Call, Purpose
 from .compare import Comparison, Result
 from .hints import Hints
 from .machines import FORWARD, REVERSE, Fault, Machine, Trial
-from .planner import Planner, case_of
+from .planner import Planner
 from .sizes import Sizes
 from .trials import shuffled
 
@@ -35,8 +35,10 @@ class InPlaceCheck:
         self._hints = hints
         self._seed = seed
 
-    def calls(self, passed: Sequence[Call], sizes: Sizes, names: Sequence[str]) -> Iterator[Call]:
-        """`passed` are calls with separate tensors, and `names` are those of their sizes."""
+    def calls(
+        self, passed: Sequence[Call], sizes: Sizes, names: Sequence[str]
+    ) -> Iterator[list[Call]]:
+        """For each pair. `passed` have separate tensors, and `names` are those of their sizes."""
         usual = [call for call in passed if call.purpose is Purpose.USUAL and call.size]
         tensors = [t for t in usual[0].kernel.tensors if t.role != "scratch"] if usual else []
         for read, written in itertools.product(tensors, tensors):
@@ -45,18 +47,16 @@ class InPlaceCheck:
             # Shapes may also agree by chance, as in the transpose of a square.
             extents = (extent.dependencies() for extent in (*read.shape, *written.shape))
             own = [name for name in dict.fromkeys(itertools.chain(*extents)) if name in names]
-            bases = {(self._route(call), call.absent): call for call in reversed(usual)}.values()
+            bases = {self._planner.course(call): call for call in reversed(usual)}.values()
             squares = (sizes.near(base, own, n) for base in bases for n in _SQUARE_SIZES if own)
             cheap = (c for c in (*usual, *squares) if c and c.size <= 64 * CHEAP)
-            yield from self._spread(
-                [c for c in cheap if _can_share(c, read, written)], read, written
-            )
+            yield self._spread([c for c in cheap if _can_share(c, read, written)], read, written)
 
     def _spread(self, calls: Sequence[Call], read: Tensor, written: Tensor) -> list[Call]:
         """From the smallest up, with a few of very different sizes for each route."""
         by_route = defaultdict[object, dict[int, Call]](dict)
         for call in calls:
-            by_route[self._route(call)].setdefault(call.size.bit_length(), call)
+            by_route[self._planner.course(call)].setdefault(call.size.bit_length(), call)
         chosen = []
         for by_size in by_route.values():
             rising = [by_size[size] for size in sorted(by_size)]
@@ -65,16 +65,13 @@ class InPlaceCheck:
         shared = (replace(call, in_place=(read.name, written.name)) for call in chosen)
         return within_budget(filter(self._planner.routes, shared), self._planner, _SHARE_OF_BUDGET)
 
-    def _route(self, call: Call) -> object:
-        route = next(iter(self._planner.routes(call).values()))
-        return case_of(route.variant), route.steps, tuple(map(str, call.switches))
-
     def test(self, call: Call) -> None:
         assert call.in_place
         read, written = call.in_place
         apart = replace(call, in_place=None)
         routes = self._planner.routes(call)
-        if not routes or not (data := self._check.data_for(apart)):
+        pair = (tensor for tensor in call.kernel.tensors if tensor.name in call.in_place)
+        if not routes or not _can_share(call, *pair) or not (data := self._check.data_for(apart)):
             return
         if written in data.inputs:
             same = data.inputs[read].view(data.inputs[written].dtype)

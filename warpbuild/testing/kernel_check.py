@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from ..model.spec import Kernel
+from .budget import Allowance
 from .call_check import CallCheck
 from .calls import Call
 from .evidence import Evidence
@@ -26,6 +28,7 @@ from .space import Space
 __all__ = ["Failure", "KernelCheck"]
 
 _MOST_LINEAR_STEPS = 4
+_SHARE_OF_A_TWIST, _SHARE_OF_A_PAIR = 0.1, 0.3  # of a stage's work
 _MODEST = {float: 1, int: 4}  # a guess below this is likely to be in range
 
 
@@ -42,6 +45,7 @@ class KernelCheck:
     ) -> None:
         machines = machines_for(library, kernel.name, gpu)
         simulators = [name for name, machine in machines.items() if machine.is_simulator]
+        self._library = library
         self.hints = hints
         self.seed = seed
         self.space = Space(kernel, hints)
@@ -70,12 +74,26 @@ class KernelCheck:
         """Each stage looks at what those before it have shown."""
         planner, space, evidence = self.planner, self.space, self.evidence
         search = Search(planner, space, self.seed)
-        yield from ((call, self._test) for call in search.calls() if self._may_guess(call))
+        allowance = Allowance(self._library, planner)
+        for call in filter(self._may_guess, search.calls()):
+            if call.key in search.needed or not allowance.is_spent:
+                yield call, self._test
+        if self._lacks_code():
+            larger = ((call, self._test) for call in search.larger_calls(evidence.calls))
+            yield from self._while_allowed(takewhile(lambda _: self._lacks_code(), larger))
         explorer = Explorer(self.calls, evidence, planner, space, self.hints)
-        yield from explorer.attempts(self.regions, self._may_guess)
+        for attempts in explorer.attempts(self.regions, self._may_guess):
+            yield from self._while_allowed(attempts, _SHARE_OF_A_TWIST)
         in_place = InPlaceCheck(self.calls, planner, self.hints, self.seed)
-        for call in in_place.calls(evidence.calls, search.sizes, space.sizes):
-            yield call, in_place.test
+        for calls in in_place.calls(evidence.calls, search.sizes, space.sizes):
+            yield from self._while_allowed(((c, in_place.test) for c in calls), _SHARE_OF_A_PAIR)
+
+    def _while_allowed(self, attempts: Iterable[Attempt], share: float = 1) -> Iterator[Attempt]:
+        allowance = Allowance(self._library, self.planner, share)
+        return takewhile(lambda _: not allowance.is_spent, attempts)
+
+    def _lacks_code(self) -> bool:
+        return not self.regions.places <= self.evidence.regions
 
     def _may_guess(self, call: Call) -> bool:
         """Without checks, an integer that is out of range could end the process."""

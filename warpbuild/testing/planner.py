@@ -46,6 +46,11 @@ class Planner:
         """For each machine that accepts the call."""
         return self._planned(call).routes
 
+    def course(self, call: Call) -> object:
+        """What an accepted call has in common with those that run the same algorithm."""
+        route = next(iter(self.routes(call).values()))
+        return case_of(route.variant), route.steps, tuple(map(str, call.switches)), call.absent
+
     def refusals(self, call: Call) -> dict[str, str]:
         return self._planned(call).refusals
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 import random
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -25,7 +24,10 @@ _TELLING_SIZES = (0, 1, 3, 33, 65, 129, 257, 1025)  # each is just past a number
 _LARGE_SIZES = (4097, 65 * 256 + 1)  # more than a warp of 64-element chunks, and of blocks
 _MOST_LARGE_THREADS = 68 * 1024
 _LOPSIDED_SIZES = (33, 64, 256)
-_WIDE = 130
+_LONGER_SIZES = (257, 520, 1025, 2056, 8200, 16385, 32776, 65537, 131080, 262145)
+_PAIRED_SIZES = (9, 72)
+_SHARE_OF_LARGER = 3
+_GUESSED_SIZE = 130
 _MOST_COMBINATIONS = 24
 _BLENDED_CALLS, _MOST_BLENDED_SIZE = 4, 1 << 15
 _TRIES_PER_ORDER = 20
@@ -40,6 +42,7 @@ class Search:
         self.sizes = Sizes(planner, space, self._chance)
         self._telling: list[Call] = []  # these two have a budget each
         self._further: list[Call] = []
+        self.needed: set[str] = set()  # the keys of the calls to make whatever they cost
 
     def calls(self) -> list[Call]:
         """From the smallest up."""
@@ -51,18 +54,21 @@ class Search:
                     self._vary(base, thorough=len(bases) == 1, plain=form == 0)
             bases += self._in_every_order(Call(space.kernel, choices)) if index == 0 else []
         found = [*bases, *self._telling, *self._further]
-        chosen = [*self._one_for_each_route(found), *within_budget(bases, planner)]
+        needed, others = calls_for_other_variants(found, planner, space, self.sizes, self._chance)
+        needed += self._for_each_route(found)
+        self.needed = {space.as_the_kernel_sees(call).key for call in needed}
+        chosen = [*needed, *within_budget(bases, planner), *within_budget(others, planner)]
         if bases:
             chosen += within_budget(self._special_calls(bases), planner)
             chosen += within_budget(self._guesses(bases[0]), planner)
-        needed, others = calls_for_other_variants(found, planner, space, self.sizes, self._chance)
-        chosen += [*needed, *within_budget(others, planner)]
         chosen += within_budget(self._telling, planner) + within_budget(self._further, planner)
         calls = {call.key: call for call in map(space.as_the_kernel_sees, reversed(chosen))}
         # Where few sizes are allowed, one draw of data could hide a fault by chance.
         draws = itertools.product(calls.values(), range(1, _LEAST_CALLS // max(1, len(calls))))
         again = within_budget((replace(call, draw=draw) for call, draw in draws), planner)
         calls |= {call.key: call for call in again}
+        # Guesses and lopsided data are few, and nothing else finds what they do.
+        self.needed |= {key for key, call in calls.items() if call.guessed or call.flavour.name}
         return sorted(calls.values(), key=lambda call: call.size)
 
     def _combinations(self) -> list[Mapping[str, Value]]:
@@ -110,15 +116,36 @@ class Search:
                 for name in self._space.sizes:
                     self._further += self._resized([base], name, 65)
 
-    def _one_for_each_route(self, found: Iterable[Call]) -> Iterator[Call]:
-        """The cheapest, whatever it costs; and a second one, if that is cheap."""
-        counts = Counter[object]()
-        for call in sorted(found, key=self._planner.cost):
-            routes = list(self._planner.routes(call).items())
-            wanted = 2 if self._planner.cost(call) <= CHEAP else 1
-            if any(counts[route] < wanted for route in routes):
-                counts.update(routes)
+    def _for_each_route(self, found: Iterable[Call]) -> Iterator[Call]:
+        """The cheapest that has data, whatever it costs; and one with each size wide, if cheap."""
+        planner, seen = self._planner, set[object]()
+        for call in sorted(found, key=lambda call: (call.is_empty, planner.cost(call))):
+            wide = self._space.wide_sizes(call) if planner.cost(call) <= CHEAP else []
+            traits = set(itertools.product(planner.routes(call).items(), ["", *wide]))
+            if not traits <= seen:
+                seen |= traits
                 yield call
+
+    def larger_calls(self, made: Sequence[Call]) -> list[Call]:
+        """For code that those have not run: longer sizes, and several at once."""
+        planner, names = self._planner, self._space.sizes
+        usual = [call for call in made if call.purpose is Purpose.USUAL and not call.is_empty]
+        bases = {(planner.course(call), call.layout): call for call in reversed(usual)}.values()
+        calls = [*self._telling, *self._further]
+        for base in bases:
+            thin = self.sizes.base(base, 1, 0) or base
+            for name, size in itertools.product(names, _LONGER_SIZES):
+                calls += self._resized([thin], name, size)
+            for pair in itertools.product(names, _PAIRED_SIZES):
+                for first, other in itertools.product(self._resized([thin], *pair), names):
+                    calls += self._resized([first], other, self._chance.choice(_LONGER_SIZES[:4]))
+        # One of each magnitude, since a loop or a split shows in all that are large enough.
+        known, kinds = {call.key for call in made}, {}
+        for call in map(self._space.as_the_kernel_sees, calls):
+            if call.key not in known and not call.is_empty and planner.routes(call):
+                scales = tuple(int(str(call.values[name])).bit_length() // 2 for name in names)
+                kinds[planner.course(call), scales] = replace(call, purpose=Purpose.LARGE)
+        return within_budget(kinds.values(), planner, _SHARE_OF_LARGER)
 
     def _special_calls(self, bases: Sequence[Call]) -> Iterator[Call]:
         """For faults that the usual sizes and data hide."""
@@ -147,7 +174,7 @@ class Search:
                 ]
                 yield from filter(self._planner.routes, guesses[:1])
                 for name in self._space.sizes:
-                    yield from self._resized(guesses, name, max(int(value) + 1, _WIDE))
+                    yield from self._resized(guesses, name, max(int(value) + 1, _GUESSED_SIZE))
 
     def _large_calls(self, thin: Call, name: str) -> Iterator[Call]:
         def sized(size: int) -> Call | None:

@@ -12,9 +12,10 @@ from .calls import Call, passed_tensors
 from .hints import Hints
 from .layouts import PLAIN, Layout, usual_layouts
 
-__all__ = ["USUAL_SIZES", "Space"]
+__all__ = ["USUAL_SIZES", "WIDE", "Space"]
 
 USUAL_SIZES = (0, 1, 2, 3, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 1023, 1024, 1025)
+WIDE = 64  # from this size on, a dimension can fill a warp of either width
 _LARGEST_MODULUS = 4096
 _GUESSES: dict[str, tuple[float, ...]] = {"int": (1, 2, 3, 33, 65, 257), "float": (0.25, 2.0)}
 
@@ -56,6 +57,10 @@ class Space:
 
     def any_choices(self, chance: random.Random) -> dict[str, Value]:
         return {name: chance.choice(values) for name, values in self.choices.items()}
+
+    def wide_sizes(self, call: Call) -> list[str]:
+        sizes = ((name, call.values[name]) for name in {*self.sizes, *self.kernel.dimensions})
+        return sorted(name for name, size in sizes if isinstance(size, int) and size >= WIDE)
 
     def as_the_kernel_sees(self, call: Call) -> Call:
         """A dimension that only absent tensors have is 0, and such a dtype is the first."""

@@ -54,6 +54,12 @@ static PyObject *preload(PyObject *module, PyObject *arguments) {
   return !status || wb_raise_status(status, NULL) ? Py_BuildValue("") : NULL;
 }
 
+static PyObject *simulated_work(PyObject *module, PyObject *arguments) {
+  (void)module, (void)arguments;
+  const wb_backend *simulator = wb_this_library.simulator;
+  return Py_BuildValue("K", (unsigned long long)(simulator ? simulator->work() : 0));
+}
+
 static PyMethodDef helpers[] = {
     {"_set_frameworks", set_frameworks, METH_VARARGS, NULL},
     {"_select", wb_python_select, METH_VARARGS, NULL},
@@ -61,6 +67,7 @@ static PyMethodDef helpers[] = {
     {"_open_driver", open_driver, METH_VARARGS, NULL},
     {"_describe_device", describe_device, METH_VARARGS, NULL},
     {"_preload", preload, METH_VARARGS, NULL},
+    {"_simulated_work", simulated_work, METH_VARARGS, NULL},
     {0},
 };
 

@@ -108,6 +108,7 @@ void wb_sim_access(const void *address, size_t bytes, unsigned alignment, unsign
   wb_sim_machine *machine = wb_sim_this_machine();
   const access access = {(uintptr_t)address, bytes, kind};
   machine->current->place = place;
+  machine->work++;
   if (!bytes) return;
   const wb_sim_region *region = find_region(machine, &access);
   if (!region && !is_private(machine, &access)) refuse_stray(machine, &access);

@@ -78,6 +78,7 @@ struct wb_sim_machine {
   wb_sim_outcome outcome;
   wb_sim_order order;
   wb_sim_tour warp_tour;
+  uint64_t work;
 
   /* Shared with signal handlers. */
   volatile sig_atomic_t in_kernel;

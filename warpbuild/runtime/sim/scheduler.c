@@ -94,6 +94,7 @@ static inline void switch_lanes(wb_sim_lane *from, wb_sim_lane *to) {
 static inline void suspend(wb_sim_lane *lane) {
   wb_sim_machine *machine = lane->warp->machine;
   wb_sim_lane *next = later_in_pass(lane);
+  machine->work++;
   if (next || (next = begin_pass(lane->warp)))
     switch_lanes(lane, next);
   else

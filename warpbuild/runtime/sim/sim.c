@@ -126,3 +126,8 @@ bool wb_sim_run(const wb_sim_launch *launch, char *message, size_t capacity) {
   return read_timeout(machine, &seconds) && check_launch(machine) && prepare(machine) &&
          run_with_timeout(machine, seconds);
 }
+
+uint64_t wb_sim_work(void) {
+  const wb_sim_machine *machine = wb_sim_get_machine();
+  return machine ? machine->work : 0;
+}
