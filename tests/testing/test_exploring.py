@@ -59,7 +59,7 @@ KERNELS = {
     "tiny": (in_a_branch("v != 0 && fabsf(v) < 1e-20f"), "with tiny data"),
     "first_k": (rows("if (c < k) s += v;", "k: i32 = 8"), "If 'k' cannot have this value"),
     "mode": (in_a_branch("mode == 7", "mode: i32 = 0"), "mode=7"),
-    "dropped": (in_a_branch("p > 0", "p: f32 = 0"), "p=0.25"),
+    "dropped": (in_a_branch("p > 0", "p: f32 = 0"), "If 'p' cannot"),
     "channels_last": (
         sum_of_cases(
             "{rare: {run_if: 'x_stride[1] == 1 and x_stride[3] == c and c % 8 == 0'}, usual: {}}",

@@ -42,7 +42,7 @@ class CallCheck:
         self._hints = hints
         self._regions = regions
         self._seed = seed
-        self._tried_orders = set[tuple[str, Route]]()  # for a costly call, once is enough
+        self._tried_orders = set[Route]()  # for a costly call, once is enough
         self._endless: set[object] = set()  # the guesses that have run out of time
         self.notes: dict[str, str] = {}  # what went unchecked, one of each kind
 
@@ -82,10 +82,10 @@ class CallCheck:
         def try_orders(machine: Machine) -> None:
             route = routes[machine.name]
             is_cheap = self._planner.cost(call) <= CHEAP
-            if is_cheap or (machine.name, route) not in self._tried_orders:
+            if is_cheap or route not in self._tried_orders:
                 trials = Trials(machine, route.variant, seen.data, self._hints, ignored)
                 trials.check(seen.results[machine.name], self._seed)
-                self._tried_orders.add((machine.name, route))
+                self._tried_orders.add(route)
 
         if not self._on_simulators(call, routes, try_orders, bool(call.guessed)):
             return False

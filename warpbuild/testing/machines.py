@@ -92,10 +92,12 @@ class Machine(ABC):
             if function.can_run:
                 self.variants.setdefault(function.variant, []).append(function.step)
 
-    def plan(self, call: Call) -> Any:
+    def blank_arguments(self, call: Call) -> dict[str, object]:
+        """Good only for planning, on any machine of this kind."""
+        return call.arguments([{s.tensor.name: self._untouched(call, s) for s in call.slots or ()}])
+
+    def plan(self, call: Call, arguments: Mapping[str, object]) -> Any:
         """A variant is forced only where it exists and fits, so that the others can be compared."""
-        tensors = {slot.tensor.name: self._untouched(call, slot) for slot in call.slots or ()}
-        arguments = call.arguments([tensors])
         for variant in dict.fromkeys([call.variant if call.variant in self.variants else "", ""]):
             try:
                 with self._package.use(self._target, variant=variant or None):

@@ -76,9 +76,12 @@ class Planner:
         if call.slots is None or most_bytes > _MOST_BYTES:
             return _Planned(routes, refusals)
         threads = blocks = 0
+        arguments: dict[bool, dict[str, object]] = {}
         for name, machine in self.machines.items():
+            if machine.is_simulator not in arguments:
+                arguments[machine.is_simulator] = machine.blank_arguments(call)
             try:
-                plan = machine.plan(call)
+                plan = machine.plan(call, arguments[machine.is_simulator])
             except Refusal as refusal:
                 if name not in self.first_refusals:
                     self.first_refusals[name] = f"It refused {call}:\n{refusal}"

@@ -42,6 +42,7 @@ class Search:
         self.sizes = Sizes(planner, space, self._chance)
         self._telling: list[Call] = []  # these two have a budget each
         self._further: list[Call] = []
+        self._climbed: set[str] = set()
         self.needed: set[str] = set()  # the keys of the calls to make whatever they cost
 
     def calls(self) -> list[Call]:
@@ -85,13 +86,19 @@ class Search:
     def _vary(self, base: Call, thorough: bool, plain: bool) -> None:
         # Some variants need one dimension large and the others small.
         thin = self.sizes.base(base, 1) or base
+        # Limits take long to find, and are the same while the choices that decide them are.
+        deciding = self._space.deciding_names
+        chosen = [base.values[name] for name in self._space.choices if name in deciding]
+        kind = str((base.absent or chosen, base.layout))
+        is_new = kind not in self._climbed
+        self._climbed.add(kind)
         for name in self._space.sizes:
             sizes = USUAL_SIZES if thorough else (0, *self._chance.sample(USUAL_SIZES[1:], 5))
             for size in sizes:
                 group = self._telling if thorough and size in _TELLING_SIZES else self._further
                 group += self._resized([base, thin], name, size)
-            if name in self._space.deciding_names:
-                for pair in self.sizes.limits([base, thin], name):
+            if name in deciding and is_new:
+                for pair in self.sizes.limits([thin, base], name):
                     self._telling += pair if plain else []
                     self._further += pair[:1]
         blends = (base.with_values(self.sizes.any_of(USUAL_SIZES[1:])) for _ in range(50))

@@ -29,11 +29,11 @@ class Space:
         steps = [step for case in kernel.cases for step in case.steps]
         deciding += [rule for step in steps for rule in (step.condition, step.shared) if rule]
         nodes = [node for rule in deciding for node in _nodes(rule)]
-        literals = [node.value for node in nodes if node.op == "literal"]
-        literals += [value for case in kernel.cases for axis in case.axes for value in axis.values]
-        literals = list(map(untyped, literals))
+        axes = [axis for case in kernel.cases for axis in case.axes]
+        literals = [*_literals(nodes), *(untyped(value) for axis in axes for value in axis.values)]
 
         self.deciding_names = {name for rule in deciding for name in rule.dependencies()}
+        self.deciding_names |= {axis.name for axis in axes}
         self.notable_sizes = sorted({n for n in literals if type(n) is int and n > 0})
         self.modulus = _modulus(nodes)
         # Each takes one of a few values. The rest are sizes, which are searched.
@@ -44,7 +44,8 @@ class Space:
         for scalar in kernel.scalars:
             is_size = scalar.name in used and scalar.host_dtype.python_type == "int"
             if scalar.name not in self.choices and not is_size:
-                bounds = literals if scalar.name in self.deciding_names else []
+                own = (rule for rule in deciding if scalar.name in rule.dependencies())
+                bounds = _literals([node for rule in own for node in _nodes(rule)])
                 self.choices[scalar.name] = _values_of(scalar, bounds)
                 kind, tried = scalar.host_dtype.python_type, self.choices[scalar.name]
                 if kind in _GUESSES:
@@ -88,6 +89,10 @@ def _nodes(rule: Expression) -> Iterator[Node]:
     while pending:
         yield (node := pending.pop())
         pending += node.operands
+
+
+def _literals(nodes: Sequence[Node]) -> list[Value]:
+    return [untyped(node.value) for node in nodes if node.op == "literal"]
 
 
 def _modulus(nodes: Sequence[Node]) -> int:
