@@ -58,8 +58,39 @@ KERNELS = {
     "huge": (in_a_branch("v > 1e20f"), "huge values"),
     "tiny": (in_a_branch("v != 0 && fabsf(v) < 1e-20f"), "with tiny data"),
     "first_k": (rows("if (c < k) s += v;", "k: i32 = 8"), "If 'k' cannot have this value"),
+    "flagged": (rows("if (used && c < k) s += v;", "k: i32 = 8\n  used: bool"), "used=true"),
+    "long_logs": (
+        rows("s += logf(v) * (cols < 50000 || threadIdx.x < STRIDE);")
+        .replace("c += STRIDE", "c += wb::warp_size")
+        .replace("launch:", "cases: {long: {run_if: cols > 100000}, short: {}}\nlaunch:"),
+        "with positive data",
+    ),
     "mode": (in_a_branch("mode == 7", "mode: i32 = 0"), "mode=7"),
     "dropped": (in_a_branch("p > 0", "p: f32 = 0"), "If 'p' cannot"),
+    "log_sum_exp": (
+        rows("s = fmaxf(s, v);")
+        .replace("c += STRIDE", "c += wb::warp_size")
+        .replace(
+            "s = wb::warp_sum(s);",
+            "const float top = wb::shfl(wb::warp_max(s, STRIDE), 0); s = 0;\n"
+            "for (int c = threadIdx.x; c < cols; c += warpSize)\n"
+            "  s += expf(x[blockIdx.x * cols + c] - top);\n"
+            "s = top + logf(wb::warp_sum(s));",
+        ),
+        "with a few large outliers",
+    ),
+    "is_sorted": (
+        rows("s += c && v < x[blockIdx.x * cols + c - 1];")
+        .replace("c += STRIDE", "c += wb::warp_size")
+        .replace("wb::warp_sum(s)", "!wb::warp_sum(s, STRIDE)"),
+        "",
+    ),
+    "expanded": (
+        in_a_branch("x_stride[1] == 0 && cols > 1")
+        .replace("in f32", "in strided f32")
+        .replace("* cols + c", "* x_stride[0] + c * x_stride[1]"),
+        "expanded along dimension 1",
+    ),
     "channels_last": (
         sum_of_cases(
             "{rare: {run_if: 'x_stride[1] == 1 and x_stride[3] == c and c % 8 == 0'}, usual: {}}",

@@ -29,6 +29,7 @@ TEMPLATES = {
     "never_true": each("y[i] = __float_as_int(x[i]) * 3 == 0x4d2c9f;"),
     "nan_when_long": each("y[i] = n < 9 ? x[i] : sqrtf(-1 - x[i] * x[i]);"),
     "out_of_reach": each("y[i] = x[i];", "cases: {vast: {run_if: n > 9000000000}, usual: {}}\n"),
+    "stray": each("y[i] = x[i] > 1e20f ? x[n + 5] : x[i];"),
     "one_width": each("y[i] = x[i];", "build_if: warp_size == 32\n"),
     "idle_step": (
         "{#---\nargs: {y: 'out i32[n]'}\nsteps:\n  one: {block: 1, grid: n}\n"
@@ -56,6 +57,7 @@ GAPS = {
         "output y",
         "'y' was never compared: no call with any elements of it ran at both",
     ),
+    "stray": ("data faults", "read past the end of 'x'"),
     "idle_step": ("step two", "no call launched the step 'two'"),
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -21,6 +22,7 @@ from .trials import Trials
 __all__ = ["CallCheck", "Observation"]
 
 _BLOCK_REFUSALS = ("block.x is", "block.y is", "block.z is", "(see max_threads)")
+_DELIBERATE = re.compile(r"assert|__trap\(\)")
 _DEPENDS_ON_TARGET = "the result depends on the target"
 # A call that may be left out for its time is not waited for long.
 _LEAST_SECONDS, _COST_PER_SECOND = {Purpose.LARGE: 2.0, Purpose.GUESS: 0.5}, 250_000
@@ -45,6 +47,7 @@ class CallCheck:
         self._tried_orders = set[Route]()  # for a costly call, once is enough
         self._endless: set[object] = set()  # the guesses that have run out of time
         self.notes: dict[str, str] = {}  # what went unchecked, one of each kind
+        self.fault_on_data = ""  # the first that every simulator had, on unusual data
 
     def data_for(self, call: Call) -> Data | None:
         try:
@@ -134,25 +137,33 @@ class CallCheck:
     ) -> bool:
         """With `may_fault`, a fault is excused if every simulator has one."""
         simulators = [self._machines[n] for n in names if self._machines[n].is_simulator]
-        faults = []
-        with environment(TIME_LIMIT_VARIABLE, self._time_limit(call)):
-            for machine in simulators:
-                try:
+        faults: dict[Machine, Fault] = {}
+        for machine in simulators:
+            try:
+                with environment(TIME_LIMIT_VARIABLE, self._time_limit(call)):
                     work(machine)
-                except Fault as fault:
-                    if fault.timed_out and call.purpose is not Purpose.USUAL:
-                        self._endless.add(_guess_of(call) or call.key)
-                        self.notes.setdefault("slow", f"{call} is too slow to simulate")
-                        return False
-                    if not may_fault:
-                        raise
-                    faults.append(fault)
-        if faults and len(faults) < len(simulators):
-            raise faults[0]
-        if faults:
-            note = f"left out, since it faults on every simulator: {call}: {faults[0].cause}"
+            except Fault as fault:
+                if not may_fault and (call.purpose is Purpose.USUAL or not fault.timed_out):
+                    raise
+                faults[machine] = fault
+        if len(faults) < len(simulators) or not faults:
+            for machine, earlier in faults.items():
+                if not earlier.timed_out:
+                    raise earlier
+                work(machine)  # with the usual limit, in case that it was only slower
+            return True
+        self._leave_out(call, next(iter(faults.values())))
+        return False
+
+    def _leave_out(self, call: Call, fault: Fault) -> None:
+        if fault.timed_out:
+            self._endless.update([_guess_of(call)] if call.purpose is Purpose.GUESS else [])
+            self.notes.setdefault("slow", f"{call} is too slow to simulate")
+        elif call.guessed or _DELIBERATE.search(fault.cause):
+            note = f"left out, since it faults on every simulator: {call}: {fault.cause}"
             self.notes.setdefault(f"faults with {call.guessed}", note)
-        return not faults
+        else:
+            self.fault_on_data = self.fault_on_data or f"{call}:\n{fault.cause}"
 
     def _time_limit(self, call: Call) -> str:
         if call.purpose is Purpose.USUAL:
@@ -180,6 +191,4 @@ class CallCheck:
 
 
 def _guess_of(call: Call) -> object:
-    if call.purpose is not Purpose.GUESS:
-        return None
-    return call.guessed, call.values.get(call.guessed), call.flavour
+    return call.purpose, call.guessed, call.values.get(call.guessed), call.flavour

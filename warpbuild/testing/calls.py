@@ -64,11 +64,11 @@ class Call:
     def data_key(self) -> str:
         """All that seeds its data."""
         values = [(name, spell(value)) for name, value in sorted(self.values.items())]
-        return f"{values}{self.layout}{self.absent}{self.draw}"
+        return f"{values}{self.absent}{self.draw}"
 
     @cached_property
     def plan_key(self) -> str:
-        return f"{self.data_key}{self.variant}{self.in_place}"
+        return f"{self.data_key}{self.layout}{self.variant}{self.in_place}"
 
     @property
     def key(self) -> str:
@@ -110,6 +110,9 @@ class Call:
     @property
     def is_empty(self) -> bool:
         return not all(all(slot.shape) for slot in self.slots or ())
+
+    def can_have(self, flavour: Flavour) -> bool:
+        return any(flavour.change_for(s.dtype) for s in self.slots or () if s.tensor.is_input)
 
     def __str__(self) -> str:
         shown = {name: spell(value) for name, value in self.scalars.items()}

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from .space import WIDE, Space
 __all__ = ["Evidence", "Spread", "spread_of"]
 
 _MOSTLY = 0.75
+_MOST_FIELDS = 8
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Spread:
 
     finite_share: float
     extremes: frozenset[float]  # of the finite values; none if it is an `inout` that did not change
+    constants: frozenset[object]  # for each of its fields that has one value, the number and that
 
     @property
     def is_mostly_finite(self) -> bool:
@@ -35,7 +38,7 @@ class Spread:
     def tells_more_than(self, other: Spread) -> bool:
         if not other.is_mostly_finite:
             return self.finite_share > other.finite_share + 0.1
-        return self.is_mostly_finite and bool(self.extremes - other.extremes)
+        return self.is_mostly_finite and bool(other.constants - self.constants)
 
 
 def spread_of(seen: Observation, machine: str, output: str, hints: Hints) -> Spread | None:
@@ -44,14 +47,26 @@ def spread_of(seen: Observation, machine: str, output: str, hints: Hints) -> Spr
     if (array := result.outputs.get(output)) is None or not array.size:
         return None
     before = seen.data.inputs.get(output)
+    fields = _field_count(seen.data.call, output, array.shape)
     if output in hints.partly_written and before is None:
-        array = array[~result.unwritten(output)]
+        array, fields = array[~result.unwritten(output)], 1
     if not array.size or (before is not None and before.tobytes() == array.tobytes()):
-        return Spread(1, frozenset())
+        return Spread(1, frozenset(), frozenset(["unchanged"]))
     values = array.astype(float) if array.dtype.kind not in "iu" else array
-    finite = values[np.isfinite(values)]
-    extremes = (finite.min().item(), finite.max().item()) if finite.size else ()
-    return Spread(finite.size / values.size, frozenset(extremes))
+    columns = (column[np.isfinite(column)] for column in values.reshape(-1, fields).T)
+    ranges = {n: (c.min().item(), c.max().item()) for n, c in enumerate(columns) if c.size}
+    return Spread(
+        float(np.isfinite(values).mean()),
+        frozenset(value for pair in ranges.values() for value in pair),
+        frozenset((number, low) for number, (low, high) in ranges.items() if low == high),
+    )
+
+
+def _field_count(call: Call, output: str, shape: tuple[int, ...]) -> int:
+    """In `stats: out f32[rows, 2]`, each of the two may be dull on its own."""
+    tensor = next(tensor for tensor in call.kernel.tensors if tensor.name == output)
+    is_fixed = bool(shape) and not tensor.shape[-1].dependencies()
+    return shape[-1] if is_fixed and shape[-1] <= _MOST_FIELDS else 1
 
 
 class Evidence:
@@ -61,9 +76,10 @@ class Evidence:
         self._hints = hints
         self.calls: list[Call] = []
         self.regions: set[Place] = set()
+        self.hidden_regions: dict[str, set[Place]] = {}  # by call, if it gave only NaNs
         self.launched: dict[str, set[str]] = {name: set() for name in machines}  # their variants
         self.compared: dict[str, set[str]] = {name: set() for name in machines}
-        self.steps: set[tuple[str, str]] = set()  # each with its case
+        self.steps: set[tuple[int, str, str]] = set()  # each after a width and its case
         self.unguessed: set[str] = set()  # the scalars that could not be varied
         # By output, and by a kind of call: the least and the greatest value that were compared.
         self._extremes: dict[str, dict[str, set[float]]] = {
@@ -71,30 +87,48 @@ class Evidence:
         }
         self._largest = 0
         self._spreads: list[tuple[Call, dict[str, Spread]]] = []
-        # A kernel that reads nothing may well write the same in every call.
-        reads = any(tensor.is_input for tensor in space.kernel.tensors)
+        # A kernel with no `in` tensor may well write the same in every call.
+        reads = any(tensor.role == "in" for tensor in space.kernel.tensors)
         self._least_variety = 2 if reads else 1
 
     def add(self, seen: Observation) -> None:
         call, first = seen.data.call, next(iter(seen.results))
         self.calls.append(call)
-        self.regions |= seen.regions
         self._largest = max(self._largest, call.size)
         found = {name: spread_of(seen, first, name, self._hints) for name in sorted(seen.compared)}
         spreads = {name: spread for name, spread in found.items() if spread}
         self._spreads.append((call, spreads))
-        kinds = ["", *(f" with {name} of {WIDE} or more" for name in self._space.wide_sizes(call))]
-        kinds += [" on the GPU" for name in seen.results if not self._machines[name].is_simulator]
-        for output, spread in spreads.items():
-            for kind in kinds:
-                known = self._extremes[output].setdefault(kind, set())
-                known |= spread.extremes if len(known) < 2 else set()
-        is_telling = any(s.finite_share for s in spreads.values()) or (found and not spreads)
+        for (output, spread), kind in itertools.product(spreads.items(), self._kinds(seen)):
+            known = self._extremes[output].setdefault(kind, set())
+            known |= spread.extremes if len(known) < 2 else set()
+        is_all_nan = bool(spreads) and not any(spread.finite_share for spread in spreads.values())
+        # NaNs are the right result of some other data, and hide a fault in the usual data.
+        if is_all_nan and not call.flavour.name:
+            self.hidden_regions[call.key] = seen.regions
+        else:
+            self.regions |= seen.regions
         for name in seen.results:
             if (route := seen.routes[name]).steps:
                 self.launched[name].add(route.variant)
-                self.compared[name].update([route.variant] if is_telling else [])
-                self.steps.update((case_of(route.variant), step) for step, _ in route.steps)
+                self.compared[name].update([route.variant] if found and not is_all_nan else [])
+                self.steps.update(
+                    (route.warp_size, case_of(route.variant), s) for s, _ in route.steps
+                )
+
+    def _kinds(self, seen: Observation) -> Iterator[str]:
+        """The kinds of call that this is one of. An output must change within each."""
+        yield ""
+        wide = self._space.wide_sizes(seen.data.call)
+        yield from (f" with {name} of {WIDE} or more" for name in wide)
+        for name in seen.results:
+            if not self._machines[name].is_simulator:
+                yield " on the GPU"
+            if (
+                (case := case_of(seen.routes[name].variant))
+                and wide
+                and not seen.data.call.is_empty
+            ):
+                yield f" of the case '{case}'"
 
     def uncompared_outputs(self) -> list[str]:
         return [output for output, kinds in self._extremes.items() if not kinds]
@@ -111,14 +145,18 @@ class Evidence:
         """Each with the outputs of which it tells little, since they hardly depend on its data."""
         unmoved = {output for output, _, _ in self.unmoved_outputs()}
         fed = [pair for pair in self._spreads if self.has_wide_data(pair[0])]
-        counts = Counter((name, s.extremes) for _, spreads in fed for name, s in spreads.items())
+        counts = Counter(
+            (name, one) for _, spreads in fed for name, s in spreads.items() for one in s.constants
+        )
 
-        def is_dull(output: str, spread: Spread) -> bool:
-            is_usual = output in unmoved or counts[output, spread.extremes] > len(fed) // 4 + 1
-            return not spread.is_mostly_finite or (len(spread.extremes) < 2 and is_usual)
+        def dull_parts(spreads: dict[str, Spread]) -> Iterator[tuple[str, Spread]]:
+            for name, spread in spreads.items():
+                least = 0 if name in unmoved else len(fed) // 4 + 1
+                usual = frozenset(one for one in spread.constants if counts[name, one] > least)
+                if usual or not spread.is_mostly_finite:
+                    yield name, replace(spread, constants=usual)
 
-        dull = ((call, {n: s for n, s in one.items() if is_dull(n, s)}) for call, one in fed)
-        return [(call, spreads) for call, spreads in dull if spreads]
+        return [(call, dull) for call, spreads in fed if (dull := dict(dull_parts(spreads)))]
 
     def has_wide_data(self, call: Call) -> bool:
         """Whether other data could make a difference to more than a few lanes."""

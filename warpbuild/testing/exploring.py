@@ -14,7 +14,7 @@ from .budget import CHEAP, within_budget
 from .call_check import CallCheck, Observation
 from .calls import Call, Purpose
 from .evidence import Evidence, Spread, spread_of
-from .flavours import OTHERS, Flavour, of_numbers
+from .flavours import OTHERS, USUAL, Flavour, of_numbers
 from .hints import Hints, written_tensors
 from .planner import Planner, case_of
 from .regions import Regions
@@ -39,7 +39,7 @@ class Explorer:
         self._planner = planner
         self._space = space
         self._hints = hints
-        self._dull = {call.data_key: spreads for call, spreads in evidence.dull_calls()}
+        self._dull = {call.key: spreads for call, spreads in evidence.dull_calls()}
         self._unmoved = {output for output, _, _ in evidence.unmoved_outputs()}
         self._usual_regions = frozenset(evidence.regions)
         self._candidates = list(filter(evidence.has_wide_data, evidence.calls))
@@ -51,15 +51,15 @@ class Explorer:
     ) -> Iterator[Iterator[Attempt]]:
         """Those of each twist."""
         wants_code = bool(regions.places - self._usual_regions)
-        for_code = self._probes(self._candidates) if wants_code else []
+        for_code = self._probes(self._candidates, at_any_cost=False) if wants_code else []
         for twist in self._twists(regions.numbers()) if wants_code or self._dull else ():
             yield self._attempts_of(twist, for_code, may_guess)
 
     def _attempts_of(
         self, twist: _Twist, for_code: list[Call], may_guess: Callable[[Call], bool]
     ) -> Iterator[Attempt]:
-        dull = [call for call in self._candidates if call.data_key in self._dull]
-        probes = dict.fromkeys([*self._probes(dull), *for_code])
+        dull = [call for call in self._candidates if call.key in self._dull]
+        probes = dict.fromkeys([*self._probes(dull, at_any_cost=True), *for_code])
         self._useful_in, self._has_moved = set(), False
         yield from self._twisted(probes, twist, may_guess)
         more = [call for call in self._candidates if self._case(call) in self._useful_in]
@@ -72,7 +72,7 @@ class Explorer:
     ) -> Iterator[Attempt]:
         for call in calls:
             if (twisted := twist(call)) and may_guess(twisted):
-                dull = dict(self._dull.get(call.data_key, {}))
+                dull = dict(self._dull.get(call.key, {}))
                 yield twisted, functools.partial(self._try, dull)
 
     def _try(self, dull: dict[str, Spread], call: Call) -> None:
@@ -93,8 +93,9 @@ class Explorer:
         )
         if self._check.judge(seen, ignored, with_reference):
             self._evidence.add(seen)
-            if is_tame and moved and all(not s.is_mostly_finite for s in dull.values()):
-                self._dull.pop(call.data_key, None)  # its data is in range now
+            was_nan = all(not spread.is_mostly_finite for spread in dull.values())
+            if is_tame and moved and was_nan and moved.isdisjoint(self._unmoved):
+                self._dull.pop(replace(call, flavour=USUAL).key, None)  # its data is in range now
 
     def _moved(self, seen: Observation, dull: dict[str, Spread]) -> set[str]:
         return {
@@ -120,34 +121,42 @@ class Explorer:
             for value in [n for n in dict.fromkeys(values) if n not in tried][:_MOST_GUESSES]:
                 yield functools.partial(_with_scalar, scalar.name, value)
 
-    def _probes(self, calls: Iterable[Call]) -> list[Call]:
-        """Cheap calls that are as unlike as can be."""
-        unseen = sorted(calls, key=self._planner.cost)
-        unseen = [call for call in unseen if self._planner.cost(call) <= CHEAP] or unseen[:1]
-        traits = {call: self._traits(call) for call in unseen}
+    def _probes(self, calls: Iterable[Call], at_any_cost: bool) -> list[Call]:
+        """Calls that are as unlike as can be. A costly one only if no cheap one takes its path."""
+        traits = {call: self._traits(call) for call in sorted(calls, key=self._planner.cost)}
+        costly = [call for call in traits if self._planner.cost(call) > CHEAP]
+        traits = {call: own for call, own in traits.items() if call not in costly}
         probes: list[Call] = []
         while traits and len(probes) < _MOST_PROBES:
             best = max(traits, key=lambda call: len(traits[call]))
             probes.append(best)
             traits = {call: own - traits[best] for call, own in traits.items()}
             traits = {call: own for call, own in traits.items() if own}
+        covered = set().union(*map(self._path, probes))
+        for call in costly if at_any_cost or not probes else ():
+            if not self._path(call) <= covered:
+                covered |= self._path(call)
+                probes.insert(0, call)
         return probes
 
+    def _path(self, call: Call) -> set[object]:
+        hidden = self._evidence.hidden_regions.get(call.key, set()) - self._evidence.regions
+        return {(self._case(call), next(iter(self._planner.routes(call).values())).steps), *hidden}
+
     def _traits(self, call: Call) -> set[object]:
-        case, route = self._case(call), next(iter(self._planner.routes(call).values()))
+        case = self._case(call)
         kinds = tuple(slot.dtype.python_type for slot in call.slots or ())
         switches = ((n, v) for n, v in call.scalars.items() if n in self._space.choices)
         wide = ((case, name) for name in self._space.wide_sizes(call))
-        return {(case, route.steps), kinds, *switches, *wide}
+        return {*self._path(call), kinds, *switches, *wide}
 
     def _case(self, call: Call) -> str:
         return case_of(next(iter(self._planner.routes(call).values())).variant)
 
 
 def _with_flavour(flavour: Flavour, call: Call) -> Call | None:
-    inputs = (slot for slot in call.slots or () if slot.tensor.is_input)
-    applies = any(flavour.change_for(slot.dtype) for slot in inputs)
-    return replace(call, flavour=flavour, purpose=Purpose.GUESS) if applies else None
+    twisted = replace(call, flavour=flavour, purpose=Purpose.GUESS)
+    return twisted if call.can_have(flavour) else None
 
 
 def _with_scalar(name: str, value: float, call: Call) -> Call:

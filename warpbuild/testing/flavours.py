@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..model.dtypes import DType
 
-__all__ = ["LOPSIDED", "OTHERS", "USUAL", "Array", "Flavour", "of_numbers"]
+__all__ = ["LOPSIDED", "OTHERS", "OUTLIERS", "USUAL", "Array", "Flavour", "of_numbers"]
 
 Array = NDArray[Any]
 # Turns the usual values into others.
@@ -82,11 +82,32 @@ def _tiny(values: Array, dtype: DType, rng: np.random.Generator) -> Array:
     return np.asarray(values * 16 * dtype.least)
 
 
+def _with_outliers(values: Array, dtype: DType, rng: np.random.Generator) -> Array:
+    """Their exp() overflows, which shows a maximum that has left out some lanes."""
+    return np.where(_few(values, rng), 768 if dtype.size == 8 else 96, values)
+
+
+def _in_order(name: str, slope: int, has_exception: bool) -> Flavour:
+    """For a kernel that asks whether all elements are equal, or sorted."""
+
+    def change(values: Array, dtype: DType, rng: np.random.Generator) -> Array:
+        length = values.shape[-1] if values.ndim else 1
+        row = 50 + slope * (np.arange(length) * min(1, 40 / max(length, 1)))
+        ordered = np.resize(row.astype(int), values.shape)
+        if has_exception:
+            ordered.reshape(-1)[-1:] = 50 - (slope or 1) * rng.integers(1, 50)
+        return ordered
+
+    exception = ", except for their last elements" * has_exception
+    return Flavour(f"inputs that are alike and {name}{exception}", False, change, change)
+
+
 USUAL = Flavour("")
 LOPSIDED = (
     Flavour("nearly all bools false", bools=lambda values, _, rng: _few(values, rng)),
     Flavour("nearly all bools true", bools=lambda values, _, rng: ~_few(values, rng)),
 )
+OUTLIERS = Flavour("a few large outliers", False, _with_outliers)
 OTHERS = (
     Flavour(
         "positive data",
@@ -108,6 +129,8 @@ OTHERS = (
         integers=lambda values, *_: values % 3,
     ),
     *_sprinkled("zeros", lambda _: [0], is_tame=True, integers=True),
+    _in_order("constant", 0, has_exception=False),
+    *(_in_order(*trend, True) for trend in (("constant", 0), ("rising", 1), ("falling", -1))),
     Flavour("only zeros", False, lambda values, *_: 0 * abs(values), lambda values, *_: 0 * values),
     Flavour("data in the thousands", False, lambda v, *_: v * 4096, lambda v, *_: v * 4099),
     Flavour("data in the thousandths", False, lambda values, *_: values / 1024),

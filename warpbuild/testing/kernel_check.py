@@ -10,7 +10,7 @@ from pathlib import Path
 from ..model.spec import Kernel
 from .budget import Allowance
 from .call_check import CallCheck
-from .calls import Call
+from .calls import Call, Purpose
 from .evidence import Evidence
 from .exploring import Attempt, Explorer
 from .gpu import Gpu
@@ -29,7 +29,6 @@ __all__ = ["Failure", "KernelCheck"]
 
 _MOST_LINEAR_STEPS = 4
 _SHARE_OF_A_TWIST, _SHARE_OF_A_PAIR = 0.1, 0.3  # of a stage's work
-_MODEST = {float: 1, int: 4}  # a guess below this is likely to be in range
 
 
 @dataclass(frozen=True)
@@ -68,6 +67,7 @@ class KernelCheck:
                 check_items(items, self.calls, self.planner, self.hints)
             except Fault as fault:
                 return Failure(items[0], fault, "")
+        self.evidence.regions |= self.regions.take()  # of the calls in place, and with lists
         return None
 
     def _attempts(self) -> Iterator[Attempt]:
@@ -84,6 +84,7 @@ class KernelCheck:
         explorer = Explorer(self.calls, evidence, planner, space, self.hints)
         for attempts in explorer.attempts(self.regions, self._may_guess):
             yield from self._while_allowed(attempts, _SHARE_OF_A_TWIST)
+        self.regions.take()
         in_place = InPlaceCheck(self.calls, planner, self.hints, self.seed)
         for calls in in_place.calls(evidence.calls, search.sizes, space.sizes):
             yield from self._while_allowed(((c, in_place.test) for c in calls), _SHARE_OF_A_PAIR)
@@ -103,9 +104,7 @@ class KernelCheck:
         return False
 
     def _test(self, call: Call) -> None:
-        guess = call.values.get(call.guessed)
-        is_modest = isinstance(guess, int | float) and guess < _MODEST[type(guess)]
-        with_reference = not call.guessed or (is_modest and self.hints.refers_to(call.guessed))
+        with_reference = call.purpose is not Purpose.GUESS or self.hints.refers_to(call.guessed)
         if (seen := self.calls.observe(call)) and self.calls.judge(seen, (), with_reference):
             self.evidence.add(seen)
 

@@ -64,7 +64,7 @@ def usual_layouts(tensors: Sequence[Tensor]) -> list[Layout]:
     return layouts
 
 
-def every_order(tensors: Sequence[Tensor]) -> Iterator[Layout]:
+def every_order(tensors: Sequence[Tensor], may_expand: bool) -> Iterator[Layout]:
     """Each order of dimensions, and the other views that frameworks often make."""
     rank, strided = _strided_rank(tensors), [tensor for tensor in tensors if tensor.strided]
     if not rank:
@@ -77,6 +77,8 @@ def every_order(tensors: Sequence[Tensor]) -> Iterator[Layout]:
     yield from (Layout(order=order) for order in orders)
     if rank > 1:
         yield from (Layout(gaps="rows"), Layout(order=channels_last, gaps="rows"))
+    if may_expand and any(tensor.role == "in" for tensor in strided):
+        yield from (Layout(expanded=dimension) for dimension in range(rank))
     for tensor in strided if len(strided) > 1 else ():
         yield Layout(gaps="elements", only=tensor.name)
         yield from (Layout(order=order, only=tensor.name) for order in orders[:5])

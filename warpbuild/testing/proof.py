@@ -73,7 +73,7 @@ def _variants(evidence: Evidence, planner: Planner, file: str) -> Iterator[Gap]:
     sizes = f"Give sizes and scalars that reach it under `values` in {file}."
     unlaunched: dict[str, list[str]] = {}  # by label, the machines
     uncompared: dict[str, list[str]] = {}
-    steps: dict[str, None] = {}
+    steps: dict[str, int] = {}  # each with a width
     compares = any(evidence.compared.values())  # otherwise the outputs are the gap
     for name, machine in planner.machines.items():
         launched, compared = evidence.launched[name], evidence.compared[name]
@@ -91,11 +91,12 @@ def _variants(evidence: Evidence, planner: Planner, file: str) -> Iterator[Gap]:
                     continue
                 if compares and label not in compared:
                     uncompared.setdefault(label, []).append(name)
-                steps |= {s: None for s in own_steps if (case_of(label), s) not in evidence.steps}
+                own = ((machine.code.warp_size, case_of(label), step) for step in own_steps)
+                steps |= {one[2]: one[0] for one in own if one not in evidence.steps}
     for label, names in unlaunched.items():
         yield Gap("variant", label, f"no call reached {label} on {', '.join(names)}", sizes)
     for label, names in uncompared.items():
         cause = f"{label} ran on {', '.join(names)}, but no finite result of it was compared"
         yield Gap("variant", label, cause, f"Give it `inputs`, or a `reference`, in {file}.")
-    for step in steps:
-        yield Gap("step", step, f"no call launched the step '{step}'", sizes)
+    for step, width in steps.items():
+        yield Gap("step", step, f"no call launched the step '{step}' with {width} lanes", sizes)

@@ -9,8 +9,7 @@ from dataclasses import replace
 
 from ..model.expr import Value
 from ..model.unit import spell
-from .calls import Call, Purpose, passed_tensors
-from .layouts import Layout, every_order
+from .calls import Call, Purpose
 from .planner import Planner
 from .sizes import MOST_SIZE, Sizes
 from .space import USUAL_SIZES, Space
@@ -74,9 +73,7 @@ class _Hunt:
     def random_calls(self) -> Iterator[Call]:
         """For conditions on several sizes, or on strides."""
         space, chance = self._space, self._chance
-        tensors = passed_tensors(space.kernel)
-        rank = max((len(tensor.shape) for tensor in tensors if tensor.strided), default=0)
-        layouts = [*every_order(tensors), *(Layout(expanded=d) for d in range(rank))]
+        layouts = space.other_layouts
         notable = [n + d for n in space.notable_sizes for d in (0, 1)]
         for _ in range(_RANDOM_TRIES if self.missing else 0):
             _, label, _ = chance.choice(sorted(self.missing or [("", "", "")]))

@@ -10,9 +10,8 @@ from dataclasses import replace
 
 from ..model.expr import Value
 from .budget import CHEAP, within_budget
-from .calls import Call, Purpose, passed_tensors
-from .flavours import LOPSIDED
-from .layouts import every_order
+from .calls import Call, Purpose
+from .flavours import LOPSIDED, OUTLIERS
 from .planner import Planner
 from .reaching import calls_for_other_variants
 from .sizes import MOST_SIZE, Sizes
@@ -23,7 +22,7 @@ __all__ = ["Search"]
 _TELLING_SIZES = (0, 1, 3, 33, 65, 129, 257, 1025)  # each is just past a number of lanes or threads
 _LARGE_SIZES = (4097, 65 * 256 + 1)  # more than a warp of 64-element chunks, and of blocks
 _MOST_LARGE_THREADS = 68 * 1024
-_LOPSIDED_SIZES = (33, 64, 256)
+_LOPSIDED_SIZES = (33, 64, 256, 1024)
 _LONGER_SIZES = (257, 520, 1025, 2056, 8200, 16385, 32776, 65537, 131080, 262145)
 _PAIRED_SIZES = (9, 72)
 _SHARE_OF_LARGER = 3
@@ -50,7 +49,9 @@ class Search:
         space, planner, bases = self._space, self._planner, []
         for index, choices in enumerate(self._combinations()):
             for form, (layout, absent) in enumerate(space.forms):
-                if base := self.sizes.base(Call(space.kernel, choices, layout, absent), 3):
+                if base := self.sizes.base(
+                    Call(space.kernel, choices, layout, absent, draw=form), 3
+                ):
                     bases.append(base)
                     self._vary(base, thorough=len(bases) == 1, plain=form == 0)
             bases += self._in_every_order(Call(space.kernel, choices)) if index == 0 else []
@@ -59,14 +60,18 @@ class Search:
         needed += self._for_each_route(found)
         self.needed = {space.as_the_kernel_sees(call).key for call in needed}
         chosen = [*needed, *within_budget(bases, planner), *within_budget(others, planner)]
-        if bases:
-            chosen += within_budget(self._special_calls(bases), planner)
-            chosen += within_budget(self._guesses(bases[0]), planner)
+        unlike = list({planner.course(base): base for base in reversed(bases)}.values())
+        for special in (self._long_calls, self._guesses):
+            chosen += within_budget(itertools.chain(*map(special, unlike)), planner)
+        chosen += within_budget(self._lopsided_calls(bases), planner, 0.5)
         chosen += within_budget(self._telling, planner) + within_budget(self._further, planner)
         calls = {call.key: call for call in map(space.as_the_kernel_sees, reversed(chosen))}
         # Where few sizes are allowed, one draw of data could hide a fault by chance.
         draws = itertools.product(calls.values(), range(1, _LEAST_CALLS // max(1, len(calls))))
-        again = within_budget((replace(call, draw=draw) for call, draw in draws), planner)
+        again = within_budget(
+            (replace(call, draw=call.draw + draw * len(space.forms)) for call, draw in draws),
+            planner,
+        )
         calls |= {call.key: call for call in again}
         # Guesses and lopsided data are few, and nothing else finds what they do.
         self.needed |= {key for key, call in calls.items() if call.guessed or call.flavour.name}
@@ -117,7 +122,7 @@ class Search:
         return found
 
     def _in_every_order(self, blank: Call) -> Iterator[Call]:
-        for layout in every_order(passed_tensors(blank.kernel)):
+        for layout in self._space.other_layouts:
             if base := self.sizes.base(replace(blank, layout=layout), 2, _TRIES_PER_ORDER):
                 yield base
                 for name in self._space.sizes:
@@ -154,23 +159,32 @@ class Search:
                 kinds[planner.course(call), scales] = replace(call, purpose=Purpose.LARGE)
         return within_budget(kinds.values(), planner, _SHARE_OF_LARGER)
 
-    def _special_calls(self, bases: Sequence[Call]) -> Iterator[Call]:
-        """For faults that the usual sizes and data hide."""
-        base, space = bases[0], self._space
+    def _long_calls(self, base: Call) -> Iterator[Call]:
+        """For faults that the usual sizes hide."""
+        space = self._space
         # A scalar of 1 may hide what the sizes would show.
         wider = base.with_values(dict.fromkeys(space.unset_integers, 3))
-        thin = self.sizes.base(wider, 1) or base
+        thin = self.sizes.base(wider, 1, 0) or base
         for name in space.sizes:
             yield from self._large_calls(thin, name)
-        for with_bools in itertools.islice(filter(_reads_bools, bases), 1):
-            pairs = itertools.product(space.sizes, _LOPSIDED_SIZES)
-            resized = (call for pair in pairs for call in self._resized([with_bools], *pair))
-            for call, flavour in itertools.product([with_bools, *resized], LOPSIDED):
-                yield replace(call, flavour=flavour)
+
+    def _lopsided_calls(self, bases: Sequence[Call]) -> Iterator[Call]:
+        """In these, one element decides the result."""
+        for flavour in (*LOPSIDED, OUTLIERS):
+            purpose = Purpose.USUAL if flavour.is_tame else Purpose.GUESS
+            fitting = [base for base in reversed(bases) if base.can_have(flavour)]
+            for base in {self._planner.course(base): base for base in fitting}.values():
+                thin = self.sizes.base(base, 1, 0) or base
+                pairs = itertools.product(self._space.sizes, _LOPSIDED_SIZES)
+                for call in [
+                    base,
+                    *(c for pair in pairs for c in self._resized([base, thin], *pair)),
+                ]:
+                    yield replace(call, flavour=flavour, purpose=purpose)
 
     def _guesses(self, base: Call) -> Iterator[Call]:
         """Other values of the scalars of whose range nothing is known."""
-        thin = self.sizes.base(base, 1) or base
+        thin = self.sizes.base(base, 1, 0) or base
         for scalar, values in self._space.guesses.items():
             for value in values:
                 guesses = [
@@ -200,7 +214,3 @@ class Search:
                 break
             largest = larger
         yield from filter(None, [*others, largest])
-
-
-def _reads_bools(call: Call) -> bool:
-    return any(s.dtype.name == "bool" and s.tensor.role != "out" for s in call.slots or ())

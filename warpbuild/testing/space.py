@@ -10,7 +10,7 @@ from ..model.expr import Expression, Kind, Node, Value, untyped
 from ..model.spec import Kernel, Scalar
 from .calls import Call, passed_tensors
 from .hints import Hints
-from .layouts import PLAIN, Layout, usual_layouts
+from .layouts import PLAIN, Layout, every_order, usual_layouts
 
 __all__ = ["USUAL_SIZES", "WIDE", "Space"]
 
@@ -55,6 +55,8 @@ class Space:
         names = (*kernel.dimensions, *(scalar.name for scalar in kernel.scalars))
         self.sizes = [name for name in names if name not in self.choices]
         self.forms = _forms(kernel)
+        # Repeating a slice could spoil the inputs that a test file has made.
+        self.other_layouts = list(every_order(passed_tensors(kernel), may_expand=not hints.inputs))
 
     def any_choices(self, chance: random.Random) -> dict[str, Value]:
         return {name: chance.choice(values) for name, values in self.choices.items()}

@@ -62,6 +62,10 @@ def _weigh(check: KernelCheck, likenesses: Sequence[Likeness], root: Path) -> Ve
         *unsimulated_targets(likenesses, check.planner, root),
         *gaps_in(check.evidence, check.planner, check.space, hints),
     ]
+    if details := check.calls.fault_on_data:
+        cause = "some unusual data makes the kernel fault on every simulator, and was left out"
+        remedy = f"Handle such data, or keep it out with `inputs` in {hints.path.name}."
+        gaps.append(Gap("data", "faults", cause, remedy, details=details))
     left = [gap for gap in gaps if not any(map(gap.is_accepted_by, hints.accepted_gaps))]
     compared = ", compared with its reference" if hints.reference and count else ""
     lines = [
