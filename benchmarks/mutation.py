@@ -33,7 +33,7 @@ from warpbuild.testing.regions import Regions
 REPOSITORY = Path(__file__).parents[1]
 PROJECTS = (".", "examples/cmake/kernels", "examples/porting", "examples/release", "examples/wheel")
 HARMLESS = Path(__file__).with_name("harmless_mutants.tsv")
-KERNELS_PER_LINE = 2  # of those that use a shared file
+KERNELS_PER_LINE = 3  # of those that use a shared file
 NEARBY_LINES = 4  # a declaration has no code, but the lines around it do
 
 

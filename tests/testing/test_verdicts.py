@@ -36,6 +36,7 @@ TEMPLATES = {
         "  two: {block: 1, grid: n, if: n > 9000000000}\n---#}\n"
         '{{ kernel("one") }} { y[blockIdx.x] = 1; }\n{{ kernel("two") }} { y[blockIdx.x] = 2; }\n'
     ),
+    "logical": each("y[i] = x[i];", "logical_warp: 32\n"),
     "dead_lines": each(
         "y[i] = halved(x[i]);\nif (n > 9000000000) {\ny[i] += 1;\ny[i] *= 3;\n}",
         "includes: [halved.cuh]\n",
@@ -66,7 +67,7 @@ GAPS = {
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gaps")
     write_project(folder, TEMPLATES, "sm_90, gfx942", files={"templates/halved.cuh": HALVED})
-    assert warpbuild("test", folder).out.endswith(f"1 passed, 0 failed, {len(GAPS)} unproven.\n")
+    assert warpbuild("test", folder).out.endswith(f"2 passed, 0 failed, {len(GAPS)} unproven.\n")
     return folder
 
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ..base.errors import BuildError
-from ..model.targets import parse_target
 from .arrays import Data, generate
 from .budget import CHEAP
 from .calls import Call, Purpose
@@ -105,6 +104,9 @@ class CallCheck:
             if difference := comparison.difference(results[leader], result, unordered):
                 cause = "the GPU and the simulator disagree" if on_gpu else _DEPENDS_ON_TARGET
                 raise Fault(cause, difference, target=name)
+            # With `logical_warp`, the kernel has one width on hardware of both.
+            if self._machines[leader].code.warp_size != self._machines[name].code.warp_size:
+                seen.compared.update(set(result.outputs).difference(unordered))
             needs_own = leader == name or hints.depends_on_order
             expected = (
                 self._reference(comparison, seen, name) if with_reference and needs_own else None
@@ -172,13 +174,11 @@ class CallCheck:
 
     def _check_refusals(self, call: Call, routes: Mapping[str, Route]) -> None:
         """For a call that the machines in `routes` accept."""
-        widths, accepting = {route.warp_size for route in routes.values()}, next(iter(routes))
+        widths = {self._machines[name].code.warp_size for name in routes}
+        accepting = next(iter(routes))
         for name, reason in self._planner.refusals(call).items():
             is_of_block = any(words in reason for words in _BLOCK_REFUSALS)
-            if (
-                is_of_block
-                and parse_target(self._machines[name].code.target).warp_size not in widths
-            ):
+            if is_of_block and self._machines[name].code.warp_size not in widths:
                 raise Fault(
                     "the block's size is legal at only one warp size",
                     f"{reason}\n{accepting} accepts the call.",

@@ -109,25 +109,20 @@ class Evidence:
             self.regions |= seen.regions
         for name in seen.results:
             if (route := seen.routes[name]).steps:
+                width = self._machines[name].code.warp_size
                 self.launched[name].add(route.variant)
                 self.compared[name].update([route.variant] if found and not is_all_nan else [])
-                self.steps.update(
-                    (route.warp_size, case_of(route.variant), s) for s, _ in route.steps
-                )
+                self.steps.update((width, case_of(route.variant), s) for s, _ in route.steps)
 
     def _kinds(self, seen: Observation) -> Iterator[str]:
         """The kinds of call that this is one of. An output must change within each."""
         yield ""
-        wide = self._space.wide_sizes(seen.data.call)
+        wide = [] if seen.data.call.is_empty else self._space.wide_sizes(seen.data.call)
         yield from (f" with {name} of {WIDE} or more" for name in wide)
         for name in seen.results:
             if not self._machines[name].is_simulator:
                 yield " on the GPU"
-            if (
-                (case := case_of(seen.routes[name].variant))
-                and wide
-                and not seen.data.call.is_empty
-            ):
+            if (case := case_of(seen.routes[name].variant)) and wide:
                 yield f" of the case '{case}'"
 
     def uncompared_outputs(self) -> list[str]:

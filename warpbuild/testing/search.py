@@ -27,7 +27,7 @@ _LONGER_SIZES = (257, 520, 1025, 2056, 8200, 16385, 32776, 65537, 131080, 262145
 _PAIRED_SIZES = (9, 72)
 _SHARE_OF_LARGER = 3
 _GUESSED_SIZE = 130
-_MOST_COMBINATIONS = 24
+_MOST_COMBINATIONS, _MOST_WITH_NO_SIZES = 24, 160
 _BLENDED_CALLS, _MOST_BLENDED_SIZE = 4, 1 << 15
 _TRIES_PER_ORDER = 20
 _LEAST_CALLS = 40
@@ -79,13 +79,14 @@ class Search:
 
     def _combinations(self) -> list[Mapping[str, Value]]:
         choices = self._space.choices
-        if math.prod(map(len, choices.values())) <= _MOST_COMBINATIONS:
+        most = _MOST_COMBINATIONS if self._space.sizes else _MOST_WITH_NO_SIZES
+        if math.prod(map(len, choices.values())) <= most:
             product = itertools.product(*choices.values())
             return [dict(zip(choices, values, strict=True)) for values in product]
         # Too many for all: every value of each, and then some at random.
         longest = max(map(len, choices.values()))
         covering = [{n: v[i % len(v)] for n, v in choices.items()} for i in range(longest)]
-        rest = range(longest, _MOST_COMBINATIONS)
+        rest = range(longest, most)
         return [*covering, *(self._space.any_choices(self._chance) for _ in rest)]
 
     def _vary(self, base: Call, thorough: bool, plain: bool) -> None:
