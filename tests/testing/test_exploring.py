@@ -101,6 +101,10 @@ KERNELS = {
         "in the memory order [",
     ),
     "long_rows": (sum_of_cases("{rare: {run_if: n > 3000000}, usual: {}}"), "x=f32[3000001]"),
+    "large_card": (
+        sum_of_cases("{rare: {run_if: device.multiprocessors > 100}, usual: {}}"),
+        "with 304 multiprocessors",
+    ),
     "forced": (sum_of_cases("{usual: {}, rare: {}}"), 'with use(variant="case=rare")'),
 }
 REVERSE = with_header(

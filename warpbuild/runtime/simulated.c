@@ -28,9 +28,12 @@ static wb_status open_simulator(void) { return WB_OK; }
 static wb_status locate(const wb_queue *queue, wb_place *place) {
   const wb_library *library = &wb_this_library;
   const char *name = queue->target ? queue->target : "";
+  /* Private to `warpbuild test`, which also plans calls as a large card would. */
+  const char *asked = getenv("_WARPBUILD_SIM_MULTIPROCESSORS");
+  const uint64_t multiprocessors = asked && atoi(asked) > 0 ? atoi(asked) : MULTIPROCESSORS;
   for (int i = 0; i < library->target_count; i++)
     if (library->targets[i].vendor == WB_VENDOR_SIM && !strcmp(library->targets[i].name, name)) {
-      *place = (wb_place){.ordinal = i, .identity = (uint64_t)i};
+      *place = (wb_place){.ordinal = i, .identity = multiprocessors << 32 | (uint64_t)i};
       return WB_OK;
     }
   wb_fail(WB_NO_CODE, "%s has no simulator '%s'. It has:", library->name, name);
@@ -44,7 +47,7 @@ static wb_status describe(wb_place *place, wb_properties *properties) {
   snprintf(properties->name, sizeof properties->name, "the simulator");
   snprintf(properties->architecture, sizeof properties->architecture, "%s", target->name);
   properties->warp_size = target->warp_size;
-  properties->multiprocessors = MULTIPROCESSORS;
+  properties->multiprocessors = (int)(place->identity >> 32);
   properties->max_shared_bytes = target->max_shared_bytes;
   return WB_OK;
 }

@@ -50,6 +50,7 @@ class Call:
     values: Mapping[str, Value]  # of dtype axes, scalars and dimensions
     layout: Layout = PLAIN
     absent: tuple[str, ...] = ()
+    multiprocessors: int = 0  # of a simulator, if not its usual few
     flavour: Flavour = USUAL
     draw: int = 0  # tells apart calls that differ only in their random data
     variant: str = ""  # the label that use() forces
@@ -68,7 +69,7 @@ class Call:
 
     @cached_property
     def plan_key(self) -> str:
-        return f"{self.data_key}{self.layout}{self.variant}{self.in_place}"
+        return f"{self.data_key}{self.layout}{self.variant}{self.in_place}{self.multiprocessors}"
 
     @property
     def key(self) -> str:
@@ -121,7 +122,9 @@ class Call:
         names = [argument.name for argument in self.kernel.arguments if argument.name in shown]
         text = f"{self.kernel.name}({', '.join(f'{name}={shown[name]}' for name in names)})"
         forced = self.variant and f'use(variant="{self.variant}")'
-        return ", with ".join(filter(None, [text, self.flavour.name, str(self.layout), forced]))
+        card = f"{self.multiprocessors} multiprocessors" if self.multiprocessors else ""
+        notes = (self.flavour.name, str(self.layout), forced, card)
+        return ", with ".join(filter(None, [text, *notes]))
 
     def _slot(self, tensor: Tensor, is_first: bool) -> Slot:
         dtype = self._value(tensor.dtype)

@@ -26,7 +26,7 @@ Attempt = tuple[Call, Callable[[Call], None]]  # a call, and what tests it or a 
 _Twist = Callable[[Call], Call | None]
 
 _MOST_PROBES = 8
-_SHARE_OF_BUDGET = 0.12  # for each twist that is kept
+_SHARE_OF_BUDGET = 0.25  # for each twist that is kept
 _MOST_GUESSES = 10  # for each scalar
 
 
@@ -64,7 +64,8 @@ class Explorer:
         yield from self._twisted(probes, twist, may_guess)
         more = [call for call in self._candidates if self._case(call) in self._useful_in]
         more += dull if self._has_moved else []
-        sweep = within_budget(more, self._planner, _SHARE_OF_BUDGET)
+        unlike = {(self._case(c), *self._space.wide_sizes(c), c.size.bit_length()): c for c in more}
+        sweep = within_budget(unlike.values(), self._planner, _SHARE_OF_BUDGET)
         yield from self._twisted((call for call in sweep if call not in probes), twist, may_guess)
 
     def _twisted(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -100,7 +100,7 @@ class Machine(ABC):
         """A variant is forced only where it exists and fits, so that the others can be compared."""
         for variant in dict.fromkeys([call.variant if call.variant in self.variants else "", ""]):
             try:
-                with self._package.use(self._target, variant=variant or None):
+                with self._selected(call, variant):
                     return self._package.plan(call.kernel.name, **arguments)
             except (TypeError, ValueError, OverflowError) as error:
                 reason = str(error)
@@ -114,9 +114,16 @@ class Machine(ABC):
         shared = {name: b for name, b in buffers[0].items() if not b.slot.tensor.is_list}
         buffers = [own | shared for own in buffers]
         forced = variant if call.variant == variant else ""
-        with self._package.use(self._target, variant=forced or None):
+        with self._selected(call, forced):
             self._launch(call, buffers, trial)
         return [self._collect(own, fill) for own in buffers]
+
+    @contextmanager
+    def _selected(self, call: Call, variant: str) -> Iterator[None]:
+        count = call.multiprocessors
+        card = environment("_WARPBUILD_SIM_MULTIPROCESSORS", str(count)) if count else nullcontext()
+        with card, self._package.use(self._target, variant=variant or None):
+            yield
 
     def _collect(self, buffers: Mapping[str, Buffer], fill: int) -> Result:
         written = {name: b for name, b in buffers.items() if b.slot.tensor.role != "in"}

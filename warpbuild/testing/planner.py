@@ -49,7 +49,8 @@ class Planner:
     def course(self, call: Call) -> object:
         """What an accepted call has in common with those that run the same algorithm."""
         route = next(iter(self.routes(call).values()))
-        return case_of(route.variant), route.steps, tuple(map(str, call.switches)), call.absent
+        switches = tuple(map(str, call.switches))
+        return case_of(route.variant), route.steps, switches, call.absent, call.multiprocessors
 
     def refusals(self, call: Call) -> dict[str, str]:
         return self._planned(call).refusals

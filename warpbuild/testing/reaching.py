@@ -81,9 +81,9 @@ class _Hunt:
             # With many dimensions, only a call in which most are small can be afforded.
             small = [1, 2, 3, 4, 8, 16] * chance.choice([1, 8])
             values |= self._sizes.any_of([*small, *USUAL_SIZES[1:], *notable, space.modulus])
-            layout, absent = chance.choice(space.forms)
-            layout = chance.choice(layouts) if layouts and chance.random() < 0.5 else layout
-            call = Call(space.kernel, values, layout, absent)
+            call = Call(space.kernel, values, *chance.choice(space.forms))
+            if layouts and chance.random() < 0.5:
+                call = replace(call, layout=chance.choice(layouts))
             if call.size <= MOST_SIZE and self._planner.threads(call) <= MOST_SIZE:
                 yield call
 

@@ -12,7 +12,7 @@ from ..model.expr import Value
 from .budget import CHEAP, within_budget
 from .calls import Call, Purpose
 from .flavours import LOPSIDED, OUTLIERS
-from .planner import Planner
+from .planner import Planner, case_of
 from .reaching import calls_for_other_variants
 from .sizes import MOST_SIZE, Sizes
 from .space import USUAL_SIZES, Space
@@ -48,16 +48,16 @@ class Search:
         """From the smallest up."""
         space, planner, bases = self._space, self._planner, []
         for index, choices in enumerate(self._combinations()):
-            for form, (layout, absent) in enumerate(space.forms):
-                if base := self.sizes.base(
-                    Call(space.kernel, choices, layout, absent, draw=form), 3
-                ):
+            for number, form in enumerate(space.forms):
+                if base := self.sizes.base(Call(space.kernel, choices, *form, draw=number), 3):
                     bases.append(base)
-                    self._vary(base, thorough=len(bases) == 1, plain=form == 0)
+                    self._vary(base, thorough=len(bases) == 1, plain=number == 0)
             bases += self._in_every_order(Call(space.kernel, choices)) if index == 0 else []
         found = [*bases, *self._telling, *self._further]
         needed, others = calls_for_other_variants(found, planner, space, self.sizes, self._chance)
         needed += self._for_each_route(found)
+        needed += itertools.chain(*map(self._long_calls, bases[:1]))
+        needed += self._for_a_large_card([call for call in found if call.multiprocessors])
         self.needed = {space.as_the_kernel_sees(call).key for call in needed}
         chosen = [*needed, *within_budget(bases, planner), *within_budget(others, planner)]
         unlike = list({planner.course(base): base for base in reversed(bases)}.values())
@@ -95,7 +95,7 @@ class Search:
         # Limits take long to find, and are the same while the choices that decide them are.
         deciding = self._space.deciding_names
         chosen = [base.values[name] for name in self._space.choices if name in deciding]
-        kind = str((base.absent or chosen, base.layout))
+        kind = str((base.absent or chosen, base.layout, base.multiprocessors))
         is_new = kind not in self._climbed
         self._climbed.add(kind)
         for name in self._space.sizes:
@@ -138,6 +138,16 @@ class Search:
             if not traits <= seen:
                 seen |= traits
                 yield call
+
+    def _for_a_large_card(self, calls: Sequence[Call]) -> Iterator[Call]:
+        """Only long calls are split into more parts than a warp has lanes."""
+        routes = self._planner.routes
+        by_cost = sorted(calls, key=self._planner.cost, reverse=True)
+        bases = {
+            case_of(next(iter(routes(c).values())).variant): c for c in by_cost if not c.is_empty
+        }
+        for base, name in itertools.product(bases.values(), self._space.sizes):
+            yield from list(self._large_calls(self.sizes.base(base, 1, 0) or base, name))[-1:]
 
     def larger_calls(self, made: Sequence[Call]) -> list[Call]:
         """For code that those have not run: longer sizes, and several at once."""

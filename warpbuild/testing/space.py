@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ..model.expr import Expression, Kind, Node, Value, untyped
 from ..model.spec import Kernel, Scalar
@@ -16,8 +17,17 @@ __all__ = ["USUAL_SIZES", "WIDE", "Space"]
 
 USUAL_SIZES = (0, 1, 2, 3, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 1023, 1024, 1025)
 WIDE = 64  # from this size on, a dimension can fill a warp of either width
+_LARGE_CARD = 304  # the multiprocessors of an MI300X
 _LARGEST_MODULUS = 4096
 _GUESSES: dict[str, tuple[float, ...]] = {"int": (1, 2, 3, 33, 65, 257), "float": (0.25, 2.0)}
+
+
+class Form(NamedTuple):
+    """The fields of a call that follow its values."""
+
+    layout: Layout
+    absent: tuple[str, ...] = ()
+    multiprocessors: int = 0
 
 
 class Space:
@@ -76,13 +86,14 @@ class Space:
         return call.with_values({name: v for name, v in unbound.items() if name not in bound})
 
 
-def _forms(kernel: Kernel) -> list[tuple[Layout, tuple[str, ...]]]:
-    """Layouts, each with the tensors that are left out. The first is the plainest."""
+def _forms(kernel: Kernel) -> list[Form]:
+    """The first is the plainest."""
     tensors = passed_tensors(kernel)
     optional = tuple(tensor.name for tensor in tensors if tensor.optional)
     absences = dict.fromkeys(filter(None, [optional, *((name,) for name in optional)]))
-    whole = ((layout, ()) for layout in usual_layouts(tensors))
-    return [*whole, *((PLAIN, names) for names in absences)]
+    forms = [*map(Form, usual_layouts(tensors)), *(Form(PLAIN, names) for names in absences)]
+    fills_the_card = any(case.uses("device.multiprocessors") for case in kernel.cases)
+    return [*forms, Form(PLAIN, (), _LARGE_CARD)] if fills_the_card else forms
 
 
 def _nodes(rule: Expression) -> Iterator[Node]:
