@@ -24,7 +24,7 @@ def within_budget(calls: Iterable[Call], planner: Planner, share: float = 1) -> 
     kept = []
     for call in sorted({call.key: call for call in calls}.values(), key=planner.cost):
         cost = planner.cost(call)
-        left -= (cost + _OVERHEAD) * (3 if cost <= CHEAP else 1)
+        left -= (cost + _OVERHEAD) * (3 if cost <= CHEAP else 2)
         if left < 0:
             break
         kept.append(call)

@@ -83,11 +83,10 @@ class CallCheck:
 
         def try_orders(machine: Machine) -> None:
             route = routes[machine.name]
-            is_cheap = self._planner.cost(call) <= CHEAP
-            if is_cheap or route not in self._tried_orders:
-                trials = Trials(machine, route.variant, seen.data, self._hints, ignored)
-                trials.check(seen.results[machine.name], self._seed)
-                self._tried_orders.add(route)
+            is_thorough = self._planner.cost(call) <= CHEAP or route not in self._tried_orders
+            trials = Trials(machine, route.variant, seen.data, self._hints, ignored)
+            trials.check(seen.results[machine.name], self._seed, is_thorough)
+            self._tried_orders.add(route)
 
         if not self._on_simulators(call, routes, try_orders, bool(call.guessed)):
             return False

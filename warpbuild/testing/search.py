@@ -19,7 +19,8 @@ from .space import USUAL_SIZES, Space
 
 __all__ = ["Search"]
 
-_TELLING_SIZES = (0, 1, 3, 33, 65, 129, 257, 1025)  # each is just past a number of lanes or threads
+# Each is just past a number of lanes or threads, or fills a warp whose lanes take 16 elements.
+_TELLING_SIZES = (0, 1, 3, 33, 65, 129, 257, 512, 1024, 1025)
 _LARGE_SIZES = (4097, 65 * 256 + 1)  # more than a warp of 64-element chunks, and of blocks
 _MOST_LARGE_THREADS = 68 * 1024
 _LOPSIDED_SIZES = (33, 64, 256, 1024)
@@ -50,9 +51,11 @@ class Search:
         for index, choices in enumerate(self._combinations()):
             for number, form in enumerate(space.forms):
                 if base := self.sizes.base(Call(space.kernel, choices, *form, draw=number), 3):
+                    is_first = not base.is_empty and all(other.is_empty for other in bases)
                     bases.append(base)
-                    self._vary(base, thorough=len(bases) == 1, plain=number == 0)
+                    self._vary(base, thorough=is_first, plain=number == 0)
             bases += self._in_every_order(Call(space.kernel, choices)) if index == 0 else []
+        bases.sort(key=lambda base: base.is_empty)
         found = [*bases, *self._telling, *self._further]
         needed, others = calls_for_other_variants(found, planner, space, self.sizes, self._chance)
         needed += self._for_each_route(found)
@@ -99,7 +102,8 @@ class Search:
         is_new = kind not in self._climbed
         self._climbed.add(kind)
         for name in self._space.sizes:
-            sizes = USUAL_SIZES if thorough else (0, *self._chance.sample(USUAL_SIZES[1:], 5))
+            some = (0, *self._chance.sample(USUAL_SIZES[1:], 5))
+            sizes = sorted({*USUAL_SIZES, *_TELLING_SIZES}) if thorough else some
             for size in sizes:
                 group = self._telling if thorough and size in _TELLING_SIZES else self._further
                 group += self._resized([base, thin], name, size)

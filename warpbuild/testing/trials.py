@@ -49,9 +49,9 @@ class Trials:
         self._target = machine.name
         self._comparison = Comparison(data, hints)
 
-    def check(self, usual: Result, seed: int) -> None:
+    def check(self, usual: Result, seed: int, is_thorough: bool) -> None:
         """Raises Fault unless the call writes the same in every trial."""
-        for order, fill in [(REVERSE, _ZEROS), (shuffled(seed), _LARGE)]:
+        for order, fill in [(REVERSE, _ZEROS), *[(shuffled(seed), _LARGE)] * is_thorough]:
             # Both are changed at once, and told apart only if that makes a difference.
             trial = Trial(order, sum(_SOURCES), fill)
             if not self._comparison.difference(usual, self._run(trial)):

@@ -42,6 +42,7 @@ typedef struct {
   wb_sim_warp *warp;
   void *fiber;
   const char *place; /* in a checked kernel, of its latest access or operation; else NULL */
+  unsigned yields;
   /* What the lane waits in, while it is live and not runnable. */
   wb_sim_operation operation;
   wb_sim_site site;

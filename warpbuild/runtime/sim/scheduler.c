@@ -2,7 +2,7 @@
 
 #include "report.h"
 
-enum { PASSES_PER_TURN = 64 };
+enum { PASSES_PER_TURN = 64, YIELDS_PER_SWITCH = 16 };
 
 static uint64_t bit(unsigned lane) { return (uint64_t)1 << lane; }
 
@@ -274,6 +274,10 @@ static bool is_runnable(const wb_sim_lane *lane) {
 
 void wb_sim_yield(void) {
   wb_sim_machine *machine = wb_sim_this_machine();
+  /* In one order, a lane runs on past most atomics, as it would if a barrier after them were gone.
+   */
+  if (machine->order.kind == WB_SIM_REVERSE && ++machine->current->yields % YIELDS_PER_SWITCH)
+    return;
   machine->passes_left = 0;
   wb_sim_poll(machine);
 }
