@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-WIDTH = r"(?:wb::)?\bwarp_size\b|\bwarpSize\b"
+FROM_16 = "int asked = wb::warp_size) { const int width = min(asked, 32); return wb::warp_reduce("
+WIDTH = r"\{\{ warp_size \}\}|(?:wb::)?\bwarp_size\b|\bwarpSize\b"
 COMMENT = re.compile(r"(?:^ *|  )(?://|# )")
 THREAD = "(threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z))"
 # The name of each fault, what it changes, and into what.
@@ -19,24 +20,11 @@ FAULTS = (
     ("width is 64", r"wb::warp_id\(\)", f"int({THREAD} / 64)"),
     ("mask narrows", r"wb::ballot\(", "[](bool vote) { return unsigned(wb::ballot(vote)); }("),
     ("mask narrows", r"wb::lane_mask\b", "unsigned"),
-    ("reduction from 16", r"wb::warp_(sum|max|min|reduce)\(", r"from_16::warp_\1("),
+    ("reduction from 16", r"wb::warp_sum\(", f"[](auto v, {FROM_16}v, wb::plus(), width); }}("),
+    ("reduction from 16", r"wb::warp_reduce\(", f"[](auto v, auto op, {FROM_16}v, op, width); }}("),
     ("barrier goes", r"\b__sync(?:threads|warp)\(\);", ";"),
     ("array shrinks", r"(__shared__ [^;\[]*(?:\[[^\]]*\])*?)\[([^\]]+)\](?=[;,])", r"\1[(\2) / 2]"),
 )
-# Reductions as they are written for 32 lanes.
-FROM_16 = """\
-#pragma once
-namespace from_16 {
-template <class T, class Op>
-__device__ T warp_reduce(T value, Op op, int width = wb::warp_size) {
-  return wb::warp_reduce(value, op, width < 32 ? width : 32);
-}
-template <class T>
-__device__ T warp_sum(T value, int width = wb::warp_size) {
-  return from_16::warp_reduce(value, wb::plus(), width);
-}
-}  // namespace from_16
-"""
 
 
 @dataclass(frozen=True)

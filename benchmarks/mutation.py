@@ -25,7 +25,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import yaml
-from mutants import FROM_16, Mutation, mutations_of
+from mutants import Mutation, mutations_of
 
 from warpbuild.testing.library import load_library
 from warpbuild.testing.regions import Regions
@@ -112,10 +112,6 @@ def run(mutant: Mutant, folder: Path) -> tuple[str, str]:
         shutil.copytree(mutant.project, copy, ignore=shutil.ignore_patterns("build"))
         path = copy / mutant.file
         path.write_text(mutant.mutation.applied_to(path.read_text()))
-        if "from_16" in mutant.mutation.changed:
-            (copy / "from_16.cuh").write_text(FROM_16)
-            keys = yaml.safe_load((copy / "targets.yaml").read_text())
-            (copy / "targets.yaml").write_text(yaml.safe_dump(keys | {"includes": ["from_16.cuh"]}))
         verdicts = test(copy, "--kernels", mutant.kernel, "-j", "1")
         verdict, text = verdicts.get(mutant.kernel) or ("not built", verdicts["the build"][1])
         record.write_text(json.dumps([verdict, text]))

@@ -12,17 +12,16 @@ from ..model.expr import Value
 from .budget import CHEAP, within_budget
 from .calls import Call, Purpose
 from .flavours import LOPSIDED, OUTLIERS
-from .planner import Planner, case_of
+from .long_calls import LongCalls
+from .planner import Planner
 from .reaching import calls_for_other_variants
-from .sizes import MOST_SIZE, Sizes
+from .sizes import Sizes
 from .space import USUAL_SIZES, Space
 
 __all__ = ["Search"]
 
 # Each is just past a number of lanes or threads, or fills a warp whose lanes take 16 elements.
 _TELLING_SIZES = (0, 1, 3, 33, 65, 129, 257, 512, 1024, 1025)
-_LARGE_SIZES = (4097, 65 * 256 + 1)  # more than a warp of 64-element chunks, and of blocks
-_MOST_LARGE_THREADS = 68 * 1024
 _LOPSIDED_SIZES = (33, 64, 256, 1024)
 _LONGER_SIZES = (257, 520, 1025, 2056, 8200, 16385, 32776, 65537, 131080, 262145)
 _PAIRED_SIZES = (9, 72)
@@ -47,7 +46,8 @@ class Search:
 
     def calls(self) -> list[Call]:
         """From the smallest up."""
-        space, planner, bases = self._space, self._planner, []
+        space, planner = self._space, self._planner
+        bases: list[Call] = []
         for index, choices in enumerate(self._combinations()):
             for number, form in enumerate(space.forms):
                 if base := self.sizes.base(Call(space.kernel, choices, *form, draw=number), 3):
@@ -59,12 +59,13 @@ class Search:
         found = [*bases, *self._telling, *self._further]
         needed, others = calls_for_other_variants(found, planner, space, self.sizes, self._chance)
         needed += self._for_each_route(found)
-        needed += itertools.chain(*map(self._long_calls, bases[:1]))
-        needed += self._for_a_large_card([call for call in found if call.multiprocessors])
+        long = LongCalls(planner, space, self.sizes)
+        needed += itertools.chain(*map(long.from_base, bases[:1]))
+        needed += [*long.for_a_large_card(found), *long.past_the_grid(found)]
         self.needed = {space.as_the_kernel_sees(call).key for call in needed}
         chosen = [*needed, *within_budget(bases, planner), *within_budget(others, planner)]
         unlike = list({planner.course(base): base for base in reversed(bases)}.values())
-        for special in (self._long_calls, self._guesses):
+        for special in (long.from_base, self._guesses):
             chosen += within_budget(itertools.chain(*map(special, unlike)), planner)
         chosen += within_budget(self._lopsided_calls(bases), planner, 0.5)
         chosen += within_budget(self._telling, planner) + within_budget(self._further, planner)
@@ -143,16 +144,6 @@ class Search:
                 seen |= traits
                 yield call
 
-    def _for_a_large_card(self, calls: Sequence[Call]) -> Iterator[Call]:
-        """Only long calls are split into more parts than a warp has lanes."""
-        routes = self._planner.routes
-        by_cost = sorted(calls, key=self._planner.cost, reverse=True)
-        bases = {
-            case_of(next(iter(routes(c).values())).variant): c for c in by_cost if not c.is_empty
-        }
-        for base, name in itertools.product(bases.values(), self._space.sizes):
-            yield from list(self._large_calls(self.sizes.base(base, 1, 0) or base, name))[-1:]
-
     def larger_calls(self, made: Sequence[Call]) -> list[Call]:
         """For code that those have not run: longer sizes, and several at once."""
         planner, names = self._planner, self._space.sizes
@@ -173,15 +164,6 @@ class Search:
                 scales = tuple(int(str(call.values[name])).bit_length() // 2 for name in names)
                 kinds[planner.course(call), scales] = replace(call, purpose=Purpose.LARGE)
         return within_budget(kinds.values(), planner, _SHARE_OF_LARGER)
-
-    def _long_calls(self, base: Call) -> Iterator[Call]:
-        """For faults that the usual sizes hide."""
-        space = self._space
-        # A scalar of 1 may hide what the sizes would show.
-        wider = base.with_values(dict.fromkeys(space.unset_integers, 3))
-        thin = self.sizes.base(wider, 1, 0) or base
-        for name in space.sizes:
-            yield from self._large_calls(thin, name)
 
     def _lopsided_calls(self, bases: Sequence[Call]) -> Iterator[Call]:
         """In these, one element decides the result."""
@@ -211,21 +193,3 @@ class Search:
                 yield from filter(self._planner.routes, guesses[:1])
                 for name in self._space.sizes:
                     yield from self._resized(guesses, name, max(int(value) + 1, _GUESSED_SIZE))
-
-    def _large_calls(self, thin: Call, name: str) -> Iterator[Call]:
-        def sized(size: int) -> Call | None:
-            call = self.sizes.near(thin, [name], size)
-            if not call or call.size > MOST_SIZE:
-                return None
-            is_cheap = self._planner.threads(call) <= _MOST_LARGE_THREADS
-            return replace(call, purpose=Purpose.LARGE) if is_cheap else None
-
-        size = _LARGE_SIZES[-1]
-        *others, largest = map(sized, _LARGE_SIZES)
-        # Where a block takes many elements, grow until a warp of 32 cannot hold one from each.
-        while largest and (blocks := self._planner.blocks(largest)) <= 32:
-            size = 2 * size - 1
-            if not (larger := sized(size)) or self._planner.blocks(larger) <= blocks:
-                break
-            largest = larger
-        yield from filter(None, [*others, largest])
