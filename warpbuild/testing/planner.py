@@ -27,7 +27,7 @@ class _Planned(NamedTuple):
     routes: dict[str, Route]
     refusals: dict[str, str]  # by machine, the reason
     threads: int = 0  # of all launches
-    blocks: int = 0  # of the largest
+    blocks: int = 0  # of the first
 
 
 def case_of(variant: str) -> str:
@@ -94,5 +94,5 @@ class Planner:
             if machine.is_simulator or not self._simulates:
                 launched = sum(math.prod((*it.grid, *it.block)) for it in plan.launches)
                 threads = max(threads, launched)
-                blocks = max([blocks, *(math.prod(launch.grid) for launch in plan.launches)])
+                blocks = max([blocks, *(math.prod(launch.grid) for launch in plan.launches[:1])])
         return _Planned(routes, refusals, threads, blocks)

@@ -13,9 +13,9 @@ from .budget import CHEAP, within_budget
 from .calls import Call, Purpose
 from .flavours import LOPSIDED, OUTLIERS
 from .long_calls import LongCalls
-from .planner import Planner
+from .planner import Planner, case_of
 from .reaching import calls_for_other_variants
-from .sizes import Sizes
+from .sizes import MOST_SIZE, Sizes
 from .space import USUAL_SIZES, Space
 
 __all__ = ["Search"]
@@ -41,6 +41,7 @@ class Search:
         self.sizes = Sizes(planner, space, self._chance)
         self._telling: list[Call] = []  # these two have a budget each
         self._further: list[Call] = []
+        self._basic: list[Call] = []  # the telling sizes, with the first choices
         self._climbed: set[str] = set()
         self.needed: set[str] = set()  # the keys of the calls to make whatever they cost
 
@@ -48,17 +49,20 @@ class Search:
         """From the smallest up."""
         space, planner = self._space, self._planner
         bases: list[Call] = []
-        for index, choices in enumerate(self._combinations()):
+        for choices in self._combinations():
             for number, form in enumerate(space.forms):
-                if base := self.sizes.base(Call(space.kernel, choices, *form, draw=number), 3):
-                    is_first = not base.is_empty and all(other.is_empty for other in bases)
-                    bases.append(base)
-                    self._vary(base, thorough=is_first, plain=number == 0)
-            bases += self._in_every_order(Call(space.kernel, choices)) if index == 0 else []
+                base = self.sizes.base(Call(space.kernel, choices, *form, draw=number), 3)
+                bases += [base] if base else []
         bases.sort(key=lambda base: base.is_empty)
+        # Where a test file lists sizes, the first call may be too small to show anything.
+        thorough = [*bases[:1], *sorted(bases, key=lambda base: -base.size * (not base.draw))[:1]]
+        for base in bases:
+            self._vary(base, thorough=base in thorough, plain=not base.draw)
+        for base in bases[:1]:
+            bases += self._in_every_order(base)
         found = [*bases, *self._telling, *self._further]
         needed, others = calls_for_other_variants(found, planner, space, self.sizes, self._chance)
-        needed += self._for_each_route(found)
+        needed += [*self._for_each_route(found), *within_budget(self._basic, planner)]
         long = LongCalls(planner, space, self.sizes)
         needed += itertools.chain(*map(long.from_base, bases[:1]))
         needed += [*long.for_a_large_card(found), *long.past_the_grid(found)]
@@ -107,7 +111,8 @@ class Search:
             sizes = sorted({*USUAL_SIZES, *_TELLING_SIZES}) if thorough else some
             for size in sizes:
                 group = self._telling if thorough and size in _TELLING_SIZES else self._further
-                group += self._resized([base, thin], name, size)
+                group += (resized := self._resized([base, thin], name, size))
+                self._basic += resized if group is self._telling else []
             if name in deciding and is_new:
                 for pair in self.sizes.limits([thin, base], name):
                     self._telling += pair if plain else []
@@ -135,11 +140,15 @@ class Search:
                     self._further += self._resized([base], name, 65)
 
     def _for_each_route(self, found: Iterable[Call]) -> Iterator[Call]:
-        """The cheapest that has data, whatever it costs; and one with each size wide, if cheap."""
+        """The cheapest that has data, one with each size wide, and one with each listed value."""
         planner, seen = self._planner, set[object]()
         for call in sorted(found, key=lambda call: (call.is_empty, planner.cost(call))):
             wide = self._space.wide_sizes(call) if planner.cost(call) <= CHEAP else []
-            traits = set(itertools.product(planner.routes(call).items(), ["", *wide]))
+            routes = planner.routes(call).items()
+            traits: set[object] = set(itertools.product(routes, ["", *wide]))
+            listed = [(name, call.values[name]) for name in self._space.listed]
+            paths = [(case_of(route.variant), route.steps) for _, route in routes]
+            traits.update(itertools.product(paths, listed) if call.size <= MOST_SIZE else ())
             if not traits <= seen:
                 seen |= traits
                 yield call

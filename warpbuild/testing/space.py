@@ -49,6 +49,7 @@ class Space:
         # Each takes one of a few values. The rest are sizes, which are searched.
         self.choices: dict[str, Sequence[Value]] = {a.name: a.values for a in kernel.choices}
         self.choices |= hints.values
+        self.listed = list(hints.values)
         self.guesses: dict[str, list[float]] = {}  # for scalars of whose range nothing is known
         self.unset_integers: list[str] = []  # those of them that have no default
         for scalar in kernel.scalars:

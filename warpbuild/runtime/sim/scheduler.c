@@ -274,10 +274,9 @@ static bool is_runnable(const wb_sim_lane *lane) {
 
 void wb_sim_yield(void) {
   wb_sim_machine *machine = wb_sim_this_machine();
-  /* In one order, a lane runs on past most atomics, as it would if a barrier after them were gone.
-   */
-  if (machine->order.kind == WB_SIM_REVERSE && ++machine->current->yields % YIELDS_PER_SWITCH)
-    return;
+  /* Out of order, a lane runs on past most atomics, which shows a missing barrier after them. */
+  const bool is_lazy = machine->order.kind != WB_SIM_FORWARD;
+  if (is_lazy && ++machine->current->yields % YIELDS_PER_SWITCH) return;
   machine->passes_left = 0;
   wb_sim_poll(machine);
 }
