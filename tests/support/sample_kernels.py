@@ -22,8 +22,8 @@ SCALE = """
 SELECT = """
     {#---
     args:
-      table: in f32[size]
-      index: in i32[n]
+      table: in restrict f32[size]
+      index: in restrict i32[n]
       kept: out f32[n]
       count: out zeroed i32[]
       lanes: out i32[n]

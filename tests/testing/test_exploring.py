@@ -3,6 +3,8 @@
 import pytest
 from projects import warpbuild, write_project
 
+pytestmark = pytest.mark.slow
+
 ROWS = """\
 {#---
 args:

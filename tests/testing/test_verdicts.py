@@ -26,7 +26,7 @@ def each(statement, header="", scalar=""):
 
 TEMPLATES = {
     "always_nan": each("y[i] = sqrtf(-1 - x[i] * x[i]);"),
-    "never_true": each("y[i] = __float_as_int(x[i]) * 3 == 0x4d2c9f;"),
+    "never_true": each("y[i] = __float_as_uint(x[i]) * 3 == 0x4d2c9f;"),
     "nan_when_long": each("y[i] = n < 9 ? x[i] : sqrtf(-1 - x[i] * x[i]);"),
     "out_of_reach": each("y[i] = x[i];", "cases: {vast: {run_if: n > 9000000000}, usual: {}}\n"),
     "stray": each("y[i] = x[i] > 1e20f ? x[n + 5] : x[i];"),
@@ -44,9 +44,9 @@ TEMPLATES = {
 }
 HALVED = """
     __device__ float halved(float v) {
-      if (__float_as_int(v) * 3 == 0x4d2c9f)
+      if (__float_as_uint(v) * 3 == 0x4d2c9f)
         return sinf(v);
-      return __float_as_int(v) * 5 == 0x4d2c9f ? cosf(v) : v / 2;
+      return __float_as_uint(v) * 5 == 0x4d2c9f ? cosf(v) : v / 2;
     }
 """
 GAPS = {
@@ -101,9 +101,9 @@ def test_a_gap_is_named_and_can_be_accepted(check, kernel):
 
 def test_the_remedies_close_the_gaps(check):
     assert check("one_width", "def reference(x):\n    return x").status == 0
-    magic = "import numpy\ndef inputs(x):\n    x[::2] = numpy.int32(0x19b98a).view('f4')\n"
-    inverse = 0x4D2C9F * pow(3, -1, 1 << 32) % (1 << 32)
-    magic = magic.replace("int32(0x19b98a)", f"uint32({inverse})") + "    return {'x': x}"
+    bits = 0x4D2C9F * pow(3, -1, 1 << 32) % (1 << 32)
+    magic = f"import numpy\ndef inputs(x):\n    x[::2] = numpy.uint32({bits}).view('f4')\n"
+    magic += "    return {'x': x}"
     assert check("never_true", magic).status == 0
 
 
@@ -123,7 +123,9 @@ def test_a_build_of_other_sources_is_refused(check, project, file):
     text = (project / file).read_text()
     (project / file).write_bytes(text.replace("\n", "\r\n").encode())
     assert check("dead_lines").status == 0
-    (project / file).write_text(text.replace("1.0", "1.1").replace("3", "7"))
+    (project / file).write_text(
+        text.replace("1.0", "1.1").replace("* 3", "* 7").replace("*= 3", "*= 7")
+    )
     result = check("dead_lines")
     assert (result.status, result.out) == (1, "")
     assert f"is of other sources: {file} has changed" in result.err

@@ -71,8 +71,8 @@ class Nvidia(Vendor):
         return ["-U__clang__", *(f"-D{macro}" for macro in macros)]
 
     def macro_flags(self, target: Target, toolchain: ToolchainKeys) -> list[str]:
-        names = ["__CUDACC__", *["__CUDACC_RTC__"] * (toolchain.nvidia in NVRTC_NAMES)]
-        own = [*self.version_flags(toolchain), "-U__NVPTX__", *(f"-D{name}" for name in names)]
+        own = [*self.version_flags(toolchain), "-U__NVPTX__", "-D__CUDACC__"]
+        own += ["-U__NVCC__", "-D__CUDACC_RTC__"] if toolchain.nvidia in NVRTC_NAMES else []
         return [*super().macro_flags(target, toolchain), *own]
 
     def readable_form(self, target: Target) -> Target | None:
