@@ -64,7 +64,7 @@ launch: {block: 128, grid: "ceil_div(n, 128)"}
 MIRROR = """\
 {#---
 args:
-  x: in f32[rows, 128]
+  x: in restrict f32[rows, 128]
   y: out f32[rows, 128]
   staged: scratch f32[rows, 128]
 launch: {block: 128, grid: rows}

@@ -15,7 +15,7 @@ __all__ = ["LongCalls"]
 
 _LENGTHS = (4097, 65 * 256 + 1)  # more than a warp of 64-element chunks, and of blocks
 _MOST_THREADS = 68 * 1024
-_MOST_THREADS_OF_A_FULL_GRID = 1 << 18
+_MOST_IN_A_FULL_GRID = 1 << 18
 
 
 class LongCalls:
@@ -39,22 +39,22 @@ class LongCalls:
 
     def past_the_grid(self, found: Iterable[Call]) -> Iterator[Call]:
         """Where the grid has a cap, each block then takes a second turn."""
-        planner = self._planner
         count = int(any(form.multiprocessors for form in self._space.forms))
-        for base in self._one_of_each_case(found):
+        for base, name in itertools.product(self._one_of_each_case(found), self._space.sizes):
             first = replace(base, multiprocessors=count, purpose=Purpose.LARGE)
-            for name in self._space.sizes:
-                grown = (self._sizes.near(first, [name], 1 << bit) for bit in range(5, 21))
-                calls = [call for call in grown if call and self._case(call) == self._case(base)]
-                for shorter, call in itertools.pairwise(calls):
-                    if (
-                        call.size > 2 * MOST_SIZE
-                        or planner.threads(call) > _MOST_THREADS_OF_A_FULL_GRID
-                    ):
-                        break
-                    if planner.blocks(calls[0]) < planner.blocks(shorter) == planner.blocks(call):
-                        yield call
-                        break
+            yield from itertools.islice(self._with_a_full_grid(first, name, self._case(base)), 1)
+
+    def _with_a_full_grid(self, base: Call, name: str, case: str) -> Iterator[Call]:
+        # Each power of two is followed by a size that is a quarter larger.
+        sizes = ((4 + more) << bit for bit in range(3, 19) for more in (0, 1))
+        grown = (self._sizes.near(base, [name], size) for size in sizes)
+        calls = [call for call in grown if call and self._case(call) == case]
+        blocks = self._planner.blocks
+        for shorter, call in itertools.pairwise(calls):
+            if call.size > 2 * MOST_SIZE or self._planner.threads(call) > _MOST_IN_A_FULL_GRID:
+                return
+            if blocks(calls[0]) < blocks(shorter) == blocks(call) == blocks(calls[-1]):
+                yield call
 
     def _one_of_each_case(self, calls: Iterable[Call]) -> list[Call]:
         """A cheap one, but with no size so small that threads would have nothing to exchange."""
