@@ -5,7 +5,8 @@ values = {"smoothing": [0.0, 0.125], "ignore_index": [1]}
 
 def inputs(rng, x, rows, classes, T):
     # In a row that lies far from 0, `lse` is too coarse, and the kernel reads the row again.
-    x = (x + 16384 * (np.arange(rows) % 3 == 2)[:, None]).astype(T).astype(float)
+    far = 2**14 if T.name == "float16" else 2**24
+    x = (x + far * (np.arange(rows) % 3 == 2)[:, None]).astype(T).astype(float)
     labels = rng.integers(-1, classes + 1, rows)
     return {"x": x, "labels": labels, "lse": np.logaddexp.reduce(x, axis=1)}
 
