@@ -1,1 +1,3 @@
 depends_on_width = ["y"]
+# checks.py compares it with NumPy.
+accepted_gaps = ["output y"]
