@@ -1,6 +1,6 @@
 import numpy as np
 
-values = {"op": [0, 1, 2, 3]}
+values = {"op": [0, 1, 2, 3], "w": [1, 3]}
 # From sm_90 on it adds with assembly, which `warpbuild test --device` proves.
 accepted_gaps = ["target sm_90", "target sm_100", "target sm_120"]
 

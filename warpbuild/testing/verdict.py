@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from ..base.errors import BuildError, Location, Problem
 from ..model.manifest import Likeness
 from ..model.spec import Kernel, Project
@@ -45,7 +47,11 @@ def verdict_on(
     start, broke_gpu = time.monotonic(), False
     time_limit = os.environ.get(TIME_LIMIT_VARIABLE) or _TIME_LIMIT
     try:
-        with environment(TIME_LIMIT_VARIABLE, time_limit), environment("WARPBUILD_TARGET", ""):
+        with (
+            environment(TIME_LIMIT_VARIABLE, time_limit),
+            environment("WARPBUILD_TARGET", ""),
+            np.errstate(all="ignore"),  # results may hold any bits
+        ):
             check = KernelCheck(library, kernel, read_hints(kernel), seed, gpu, project.root)
             failure, broke_gpu = check.run(), check.broke_gpu
         if failure:
