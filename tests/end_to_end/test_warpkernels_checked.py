@@ -1,15 +1,24 @@
 """`warpbuild test` passes on every kernel of warpkernels."""
 
+import shutil
+
 import pytest
+import yaml
 from projects import REPOSITORY, warpbuild
 
 FAMILIES = sorted({path.parent for path in REPOSITORY.glob("templates/*/*.cu.j2")})
+# The others differ from these only in shared memory, or lack scatter's assembly. Each adds a run.
+TARGETS = ["sm_90", "gfx942", "gfx950"]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
 def test_family(tmp_path, family):
     kernels = [path.name.partition(".")[0] for path in family.glob("*.cu.j2")]
-    result = warpbuild("test", REPOSITORY, "--kernels", ",".join(kernels), "--out", tmp_path)
+    shutil.copytree(REPOSITORY / "templates", tmp_path / "templates")
+    keys = yaml.safe_load((REPOSITORY / "targets.yaml").read_text()) | {"targets": TARGETS}
+    del keys["release"]
+    (tmp_path / "targets.yaml").write_text(yaml.safe_dump(keys))
+    result = warpbuild("test", tmp_path, "--kernels", ",".join(kernels))
     assert result.status == 0, result.err
     assert result.out.count("compared with its reference") == len(kernels)
