@@ -13,6 +13,8 @@ from tools import run
 
 from warpbuild.model.manifest import read_manifest
 
+pytestmark = pytest.mark.slow
+
 GENERATORS = ("Ninja", "Unix Makefiles")
 
 
@@ -74,7 +76,6 @@ def test_rebuilds_only_what_it_must(example, generator):
     check_rebuilds(example, generator)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("generator", GENERATORS)
 def test_the_newest_cmake(example, newest_cmake, generator):
     example.cmake = newest_cmake

@@ -31,6 +31,8 @@ from small_project import (
 
 from warpbuild.base.process import ToolFailure, run_tool
 
+pytestmark = pytest.mark.slow
+
 # Dies at the nth of the calls by which a build changes files, starts a tool or takes a lock.
 KILLED_BUILD = """
 import itertools, os, signal, sys
@@ -56,7 +58,6 @@ def change_everything(project):
     (project / "templates/a.cu.j2").rename(project / "templates/b.cu.j2")
 
 
-@pytest.mark.slow
 def test_a_kill_at_any_of_50_seeded_moments_leaves_the_next_build_clean(project, cache, tmp_path):
     def reset():
         for folder in (project, cache):
@@ -160,7 +161,6 @@ def test_damage_to_every_entry_and_to_zigs_files_changes_no_byte(project, cache)
     assert contents(project / "build") == clean
 
 
-@pytest.mark.slow
 def test_a_cache_that_cannot_be_written_changes_no_byte(project, tmp_path, monkeypatch):
     clean = contents(build(project))
     monkeypatch.setenv("WARPBUILD_CACHE_DIR", str(project / "targets.yaml/cache"))

@@ -23,6 +23,8 @@ from tools import run
 
 from warpbuild.vendors.zig import this_machine
 
+pytestmark = pytest.mark.slow
+
 MACHINES = ("x86_64", "aarch64")
 FILL = """
     {#---
@@ -105,7 +107,6 @@ def test_the_wheel_installs_and_runs(dist, tmp_path):
     assert run(sys.executable, "-c", code, env=env) == "[70]\n"
 
 
-@pytest.mark.slow
 def test_the_wheels_pass_the_packaging_tools(dist, tmp_path):
     check_with_the_packaging_tools(dist)
     # This checks every hash in RECORD.
@@ -141,7 +142,6 @@ def test_the_sdk_with_cmake(dist, tmp_path):
     assert run(tmp_path / "b/app") == "70\n"
 
 
-@pytest.mark.slow
 def test_the_aarch64_sdk_runs(dist, tmp_path):
     sdk = unpack_sdk(dist, "aarch64", tmp_path / "sdk")
     assert run_on_aarch64(dist.parent / "main.c", sdk, "votes", tmp_path) == "70\n"
@@ -288,7 +288,6 @@ def test_a_full_disk_is_an_error(tmp_path, monkeypatch):
     assert contents(tmp_path / "out") == {}
 
 
-@pytest.mark.slow
 def test_two_cold_releases_are_identical_and_hold_no_path(tmp_path):
     # A file's name reaches the code through assert and __FILE__.
     header = "__device__ inline int one(int n) { assert(n); return sizeof __FILE__; }"

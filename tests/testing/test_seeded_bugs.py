@@ -3,6 +3,8 @@
 import pytest
 from projects import warpbuild, write_project
 
+pytestmark = pytest.mark.slow
+
 ROW_SUM = """\
 {#---
 args:
@@ -129,7 +131,7 @@ BUGS = {
     "shuffle_from_16": (ROW_SUM, "warpSize / 2", "16", [WIDTH, "(x=f32[1, 33], y=f32[1])"]),
     "many_blocks": (TWO_STAGES, "warpSize / 2", "16", [WIDTH, "(x=f32[327"]),
     "many_columns": (CHUNKS, "warpSize / 2", "16", [WIDTH, "(x=f32[1, 20"]),
-    "large_scalar": (FIRST_K, "warpSize / 2", "16", [WIDTH, "k=33"]),
+    "large_scalar": (FIRST_K, "warpSize / 2", "16", [WIDTH, "If 'k' cannot have"]),
     "sparse_bools": (ANY, "warpSize / 2", "16", [WIDTH, "nearly all bools false"]),
     "full_bools": (ALL, "warpSize / 2", "16", [WIDTH, "nearly all bools true"]),
     "block_in_warps": (

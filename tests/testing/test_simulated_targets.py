@@ -6,6 +6,8 @@ import pytest
 from projects import REPOSITORY, build, load, warpbuild, write_project
 from sample_kernels import fill
 
+pytestmark = pytest.mark.slow
+
 PER_TARGET = """
     {#---
     args:
@@ -183,7 +185,6 @@ def test_a_condition_that_only_the_real_compiler_can_decide_is_a_gap(tmp_path):
     assert "asks.cu.j2:7: unproven: no simulator ran the code for gfx942" in result.err
 
 
-@pytest.mark.slow
 def test_the_libraries_compile_under_a_gpus_macros(tmp_path):
     build(REPOSITORY / "tests/support/libraries", "--targets", "sim:sm_90,sim:gfx942", out=tmp_path)
     assert load(tmp_path).targets == ("sim:sm_90", "sim:gfx942")

@@ -9,6 +9,8 @@ from projects import build, load, warpbuild, write_project
 from standins import code_objects
 from tools import run
 
+pytestmark = pytest.mark.slow
+
 TYPES = """
 {#---
 args:

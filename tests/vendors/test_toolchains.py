@@ -21,6 +21,8 @@ from warpbuild.build.resources import Resources
 from warpbuild.engine.cache import Cache
 from warpbuild.model.spec import Overrides, load_project
 
+pytestmark = pytest.mark.slow
+
 KERNEL = """
 {#---
 args:
@@ -94,7 +96,6 @@ def test_nvcc(tmp_path, monkeypatch, nvcc):
     assert "NVRTC" in refusal(folder, "--toolchain", "nvidia=nvrtc")
 
 
-@pytest.mark.slow
 def test_nvccs_errors_have_the_users_lines(tmp_path, monkeypatch, nvcc):
     monkeypatch.chdir(project(tmp_path, "sm_90", f"nvidia: {nvcc}", HELPER.replace("(x))", "(z))")))
     assert refusal().startswith("templates/helper.h:7: error: ")
@@ -148,7 +149,6 @@ def test_llvms_clang(tmp_path, monkeypatch):
     assert "needs clang 23 or later" in refusal(folder, "--targets", "gfx12-5-generic")
 
 
-@pytest.mark.slow
 def test_rocms_math_library_and_headers(tmp_path, rocm):
     calls_rocm = 'extern "C" __device__ float __ocml_j0_f32(float);\n#include <vendor/factor.h>\n'
     helper = calls_rocm + HELPER.replace("std::tanh(x)", "__ocml_j0_f32(x) * VENDOR")
@@ -166,7 +166,6 @@ def test_rocms_math_library_and_headers(tmp_path, rocm):
     assert "Set ROCM_PATH to a ROCm that has" in refusal(folder, "--targets", "gfx1201")
 
 
-@pytest.mark.slow
 def test_the_systems_c_compiler(tmp_path):
     script(tmp_path / "tools/cc", f'exec "{program("gcc")}" "$@"')
     out = build(project(tmp_path, "sim32, gfx942", "host: tools/cc"))
@@ -223,7 +222,6 @@ def test_a_wrong_option(tmp_path):
     assert "is a C++ compiler" in refusal(tmp_path, "--toolchain", f"host={program('g++')}")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("vendor", ["nvcc", "nvrtc12", "clang"])
 def test_the_whole_device_api_compiles(tmp_path, request, vendor):
     if vendor == "clang":
