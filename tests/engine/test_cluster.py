@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 
 import pytest
-from projects import build, warpbuild
+from projects import PROGRESS, build, warpbuild
 from small_project import (
     compilers_of,
     contents,
@@ -88,7 +88,7 @@ def test_a_worker_killed_in_mid_build_changes_no_byte(project, cache, cluster, m
     hidden = (project / "common").rename(project / "hidden")
     os.killpg(victim.pid, signal.SIGKILL)
     out, error = process.communicate()
-    assert (error, process.returncode) == ("", 0)
+    assert (PROGRESS.sub("", error), process.returncode) == ("", 0)
     assert "compiled 11 of 12 units" in out
     hidden.rename(project / "common")
     use_cache(monkeypatch, local_cache)
@@ -123,7 +123,7 @@ def test_a_cluster_with_no_worker_or_a_dying_scheduler_is_an_error(project, clus
     process = start_build(project, "--scheduler", cluster.address)
     wait_for(lambda: compilers_of(worker.pid))
     cluster.scheduler.kill()
-    error = process.communicate(timeout=120)[1]
+    error = PROGRESS.sub("", process.communicate(timeout=120)[1])
     assert f"error: the cluster at {cluster.address} failed" in error
     assert "Traceback" not in error, error
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from projects import build, warpbuild, write_files
+from projects import PROGRESS, build, warpbuild, write_files
 from small_project import (
     KERNEL,
     compiled,
@@ -32,6 +32,11 @@ from small_project import (
 from warpbuild.base.process import ToolFailure, run_tool
 
 pytestmark = pytest.mark.slow
+
+
+def error_of(process, timeout=None):
+    return PROGRESS.sub("", process.communicate(timeout=timeout)[1])
+
 
 # Dies at the nth of the calls by which a build changes files, starts a tool or takes a lock.
 KILLED_BUILD = """
@@ -140,7 +145,7 @@ def test_compilers_that_cannot_finish_their_files_poison_nothing(project, tmp_pa
     # Python would keep the bytecode that the limit cuts short, and fail on it ever after.
     variables = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
     process = start_build(project, preexec_fn=limit_files, env=variables)
-    error = process.communicate()[1]
+    error = error_of(process)
     assert (process.returncode, "Traceback" in error) == (1, False)
     assert len(compiled(project)) == 1
 
@@ -171,7 +176,7 @@ def test_two_builds_at_once(project, cache, tmp_path):
     change_everything(project)
     shutil.rmtree(cache / "zig")
     for process in [start_build(project) for _ in range(2)]:
-        assert (process.communicate()[1], process.returncode) == ("", 0)
+        assert (error_of(process), process.returncode) == ("", 0)
     assert contents(project / "build") == contents(build(project, out=tmp_path / "clean"))
 
 
@@ -206,7 +211,7 @@ def endless_build(project):
 def test_ctrl_c_or_kill_stops_the_compilers(endless_build, ending):
     wait_for(lambda: len(compilers_of(endless_build.pid)) == 2)
     endless_build.send_signal(ending)
-    assert (endless_build.communicate(timeout=60)[1], endless_build.returncode) == (
+    assert (error_of(endless_build, timeout=60), endless_build.returncode) == (
         "",
         128 + ending,
     )

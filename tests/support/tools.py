@@ -8,6 +8,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from projects import PROGRESS
 
 from warpbuild.vendors.zig import find_zig
 
@@ -44,7 +45,7 @@ def run(*command, cwd=None, env=None, ok=True):
         stderr=subprocess.STDOUT,
     )
     assert (process.returncode == 0) == ok, f"{words}\n{process.stdout}"
-    return process.stdout
+    return PROGRESS.sub("", process.stdout)
 
 
 def cc(*arguments, **options):

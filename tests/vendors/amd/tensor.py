@@ -46,14 +46,14 @@ class _Namespace:
 
 
 class Tensor:
-    def __init__(self, hip, device, shape, dtype, strides=None, offset=0):
-        """The last two are in elements."""
+    def __init__(self, hip, device, shape, dtype, strides=None, offset=0, unit=1):
+        """`strides` and `offset` are in elements. Its memory is a multiple of `unit` bytes."""
         strides = strides or [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
         reach = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
         size = dtype.itemsize
         self.hip = hip
         self.device = device
-        self.bytes = hip.allocate(device, (offset + reach * all(shape)) * size)
+        self.bytes = hip.allocate(device, -(-(offset + reach * all(shape)) * size // unit) * unit)
         self.array = np.ndarray(
             shape, dtype, self.bytes, offset * size, [n * size for n in strides]
         )

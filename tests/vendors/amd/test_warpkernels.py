@@ -48,7 +48,9 @@ def library(out):
 
 
 def interpret(hip, out, ordinal, kernel, scalars, layouts, inputs, lists):
-    tensors = {name: Tensor(hip, ordinal, *layout) for name, layout in layouts.items()}
+    # A 16-bit atomic is a compare-and-swap of its whole word.
+    unit = 4 if kernel == "scatter" else 1
+    tensors = {name: Tensor(hip, ordinal, *layout, unit) for name, layout in layouts.items()}
     for name, content in inputs.items():
         tensors[name].array[...] = content
     passed = {name: [tensor] if name in lists else tensor for name, tensor in tensors.items()}
