@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
+from warpbuild.model.expr import spell
 from warpbuild.model.spec import Argument, Kernel, load_project
-from warpbuild.model.unit import spell
 
 PAGE = Path(__file__).parent / "warpkernels/kernel-reference.md"
 OPENING = """\

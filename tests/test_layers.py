@@ -11,7 +11,7 @@ from warpbuild.vendors import ALL_VENDORS
 
 LAYERS = (
     *("base", "engine", "model", "vendors", "build"),
-    *("check", "testing", "authoring", "release", "scaffold", "cli"),
+    *("check", "testing", "authoring", "tuning", "release", "scaffold", "cli"),
 )
 VENDORS = ("nvidia", "amd", "sim")
 MODULES = [path for path in PACKAGE_DIR.rglob("*.py") if path.parent != PACKAGE_DIR]

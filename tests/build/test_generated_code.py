@@ -39,7 +39,7 @@ def out(tmp_path_factory):
 @pytest.mark.parametrize("name", PINNED)
 def test_a_file_is_as_its_reference(out, name):
     # The sizes of code objects depend on the compilers' versions.
-    text = re.sub(r"(_sum \+|\.size =|packed_size =) \d+", r"\1 N", (out / name).read_text())
+    text = re.sub(r"(_sum \+) [\d, ]+", r"\1 N, N, N", (out / name).read_text())
     reference = REFERENCE / f"{Path(name).name}.ref"
     if os.environ.get("WARPBUILD_UPDATE_REFERENCES"):
         reference.write_text(text)

@@ -100,5 +100,6 @@ def test_the_manual_states_the_limits():
     stated = {int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", table)}
     names = "YAML_DEPTH YAML_VALUES EXPRESSION_CHARACTERS EXPRESSION_DEPTH EXPRESSION_TERMS"
     names += " VARIANTS CASES ITEMS CHOICE_BITS RANK RENDERED_LINES LOOP_STEPS MACRO_CALLS"
+    names += " CANDIDATES TUNED_RULES"
     mebibytes = {limits.FILE_BYTES >> 20, limits.RENDERED_CHARACTERS >> 20}
     assert stated == {getattr(limits, name) for name in names.split()} | mebibytes

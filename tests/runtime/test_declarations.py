@@ -54,6 +54,14 @@ CUDA_FUNCTIONS = """
   FACT("the type of cu" #name, (alike<int parameters, decltype(cu##name)>)) \\
   FACT("the symbol of cu" #name, !std::strcmp("cu" #name version, SYMBOL_OF(cu##name)))
 WB_CUDA_FUNCTIONS(COMPARE)
+#define SAME_PLACE(A, a, B, b) FACT(#a, offsetof(A, a) == offsetof(B, b))
+SAME_PLACE(wb_cu_attribute, value, CUlaunchAttribute, value)
+SAME_PLACE(wb_cu_launch, block, CUlaunchConfig, blockDimX)
+SAME_PLACE(wb_cu_launch, shared_bytes, CUlaunchConfig, sharedMemBytes)
+SAME_PLACE(wb_cu_launch, stream, CUlaunchConfig, hStream)
+SAME_PLACE(wb_cu_launch, attributes, CUlaunchConfig, attrs)
+SAME_PLACE(wb_cu_launch, attribute_count, CUlaunchConfig, numAttrs)
+FACT("the size of an attribute", sizeof(wb_cu_attribute) == sizeof(CUlaunchAttribute))
 """
 # The headers give the plain name to the newest version, and the library gives it to the oldest.
 HIP_FUNCTIONS = """

@@ -34,7 +34,7 @@ def driver_file(vendor, rocm=6):
 
 
 def code_objects(out):
-    """Reads the fat binaries apart from the product's code: {(kernel, target): bytes}."""
+    """Reads the fat binaries apart from the product: {(kernel, target): its first part}."""
     records = json.loads((out / "manifest.json").read_text())["code_objects"]
     found = {}
     for path in out.glob("fatbin/*.fatbin"):
@@ -44,7 +44,7 @@ def code_objects(out):
                 size = 16 + struct.unpack_from("<Q", data, 8)[0]
                 found[path.stem, record["target"]], data = data[:size], data[size:]
     for path in out.glob("fatbin/*.hipfb"):
-        plain, position = zlib.decompress(path.read_bytes()[24:]), 32
+        plain, position = zlib.decompressobj().decompress(path.read_bytes()[24:]), 32
         for _ in range(struct.unpack_from("<Q", plain, 24)[0]):
             offset, size, length = struct.unpack_from("<QQQ", plain, position)
             name = plain[position + 24 : position + 24 + length].decode()

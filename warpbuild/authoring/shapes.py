@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ..base.errors import fail, unknown
-from ..model.expr import Value
+from ..model.expr import spell
 from ..model.spec import Kernel, Scalar, Word
-from ..model.unit import spell
-from ..testing.calls import Call
-from ..testing.hints import Hints
+from ..testing.calls import Call, Purpose, default_values
+from ..testing.hints import Hints, read_hints
 
-__all__ = ["listed_calls"]
+__all__ = ["with_shapes"]
 
 
-def listed_calls(kernel: Kernel, hints: Hints) -> list[Call]:
-    return [_call(kernel, shape, hints) for shape in hints.shapes]
+def with_shapes(kernels: Sequence[Kernel]) -> list[tuple[Hints, list[Call]]]:
+    """For each kernel that lists any."""
+    hinted = [(kernel, read_hints(kernel)) for kernel in kernels]
+    if not any(hints.shapes for _, hints in hinted):
+        kernel, hints = hinted[0]
+        example = [dict.fromkeys(kernel.dimensions, 4096)]
+        remedy = f"Add `shapes = {example}` to {hints.path.name}."
+        raise fail("no kernel lists `shapes`", remedy=remedy)
+    return [
+        (hints, [_call(kernel, shape, hints) for shape in hints.shapes])
+        for kernel, hints in hinted
+        if hints.shapes
+    ]
 
 
 def _call(kernel: Kernel, shape: Mapping[str, object], hints: Hints) -> Call:
@@ -24,8 +34,7 @@ def _call(kernel: Kernel, shape: Mapping[str, object], hints: Hints) -> Call:
     others = [one for one in kernel.inputs if isinstance(one, Scalar | Word)]
     optional = [tensor.name for tensor in kernel.tensors if tensor.optional]
     numbers = [*kernel.dimensions, *(one.name for one in others)]
-    values: dict[str, Value] = {axis.name: axis.values[0] for axis in kernel.choices}
-    values |= {one.name: one.default for one in others if one.default is not None}
+    values = default_values(kernel)
     for name, value in shape.items():
         if name in axes and isinstance(value, str):
             if value not in axes[name]:
@@ -42,7 +51,8 @@ def _call(kernel: Kernel, shape: Mapping[str, object], hints: Hints) -> Call:
             raise fail(f"in `shapes`, '{name}' cannot be {value!r}", at, remedy)
     if missing := [name for name in numbers if name not in values]:
         raise fail(f"{dict(shape)} does not give '{missing[0]}'", at, "Add it to that shape.")
-    call = Call(kernel, values, absent=tuple(name for name in optional if name in shape))
+    absent = tuple(name for name in optional if name in shape)
+    call = Call(kernel, values, absent=absent, purpose=Purpose.TIMING)
     if call.slots is None:
         raise fail(f"with {dict(shape)}, some tensor has no shape", at, "Correct the sizes.")
     return call

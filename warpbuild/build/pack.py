@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..engine.cache import digest
 from ..vendors import ALL_VENDORS
 from ..vendors.compiler import vendor_digest
+from ..vendors.vendor import Container
 from .resources import Resources
 from .verify import Verified
 
@@ -26,7 +27,7 @@ class FatBinary:
     suffix: str
     section: str
     data: bytes
-    slices: dict[str, Slice]  # by target
+    slices: dict[str, list[Slice]]  # by target, one for each part
 
     @property
     def path(self) -> str:
@@ -43,33 +44,55 @@ class Packed:
     binary: FatBinary | None  # a simulator's object is linked as it is
 
     @property
-    def slice(self) -> Slice | None:
-        return self.binary.slices[self.code.object.target.name] if self.binary else None
+    def slices(self) -> list[Slice]:
+        return self.binary.slices[self.code.object.target.name] if self.binary else []
+
+
+@dataclass(frozen=True)
+class _Layer:
+    """A container holds one code object for each target, so each further part needs another."""
+
+    data: bytes
+    places: dict[str, tuple[int, int]]
 
 
 def pack(verified: Sequence[Verified], resources: Resources) -> list[Packed]:
     def owner(code: Verified) -> tuple[str, str]:
         return code.object.unit.kernel.name, code.object.target.vendor
 
-    groups: dict[tuple[str, str], dict[str, bytes]] = {}
+    containers = {name: one.container for name, one in ALL_VENDORS.items() if one.container}
+    groups: dict[tuple[str, str, int], dict[str, bytes]] = {}
     for code in verified:
-        groups.setdefault(owner(code), {})[code.object.target.name] = code.object.code
+        for index, part in enumerate(code.object.parts if owner(code)[1] in containers else ()):
+            groups.setdefault((*owner(code), index), {})[code.object.target.name] = part.code
     drivers = [code.object.least_driver for code in verified]
 
-    def fat_binary(group: tuple[str, str]) -> FatBinary | None:
-        (kernel, vendor), codes = group, groups[group]
-        if not (container := ALL_VENDORS[vendor].container):
-            return None
+    def layer(group: tuple[str, str, int]) -> _Layer:
+        codes, container = groups[group], containers[group[1]]
         settings = container.settings(drivers)
 
-        def make() -> FatBinary:
+        def make() -> _Layer:
             data, places = container.pack(codes, settings)
-            slices = {name: Slice(*place) for name, place in zip(codes, places, strict=True)}
-            return FatBinary(kernel, container.suffix, container.section, data, slices)
+            return _Layer(data, dict(zip(codes, places, strict=True)))
 
-        key = digest(group, codes, settings, vendor_digest(vendor))
-        return resources.cache.remember(key, FatBinary, make)
+        key = digest("layer", codes, settings, vendor_digest(group[1]))
+        return resources.cache.remember(key, _Layer, make)
 
-    made = resources.workers.map("Packing", fat_binary, list(groups))
-    binaries = dict(zip(groups, made, strict=True))
-    return [Packed(code, binaries[owner(code)]) for code in verified]
+    layers: dict[tuple[str, str], list[_Layer]] = {}
+    for group, made in zip(
+        groups, resources.workers.map("Packing", layer, list(groups)), strict=True
+    ):
+        layers.setdefault(group[:2], []).append(made)
+    binaries = {key: _join(key[0], containers[key[1]], own) for key, own in layers.items()}
+    return [Packed(code, binaries.get(owner(code))) for code in verified]
+
+
+def _join(kernel: str, container: Container, layers: Sequence[_Layer]) -> FatBinary:
+    slices: dict[str, list[Slice]] = {}
+    start = 0
+    for layer in layers:
+        for target, (offset, size) in layer.places.items():
+            slices.setdefault(target, []).append(Slice(start + offset, size))
+        start += len(layer.data)
+    data = b"".join(layer.data for layer in layers)
+    return FatBinary(kernel, container.suffix, container.section, data, slices)

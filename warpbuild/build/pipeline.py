@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -44,6 +44,7 @@ class Build:
     units: int
     reasons: tuple[str, ...]  # why each compiled unit was
     watched: Watched | None  # nothing if the same files might give another result or report
+    rejected: Mapping[str, Problem]  # by `sift`, by the variant's symbol
 
     @property
     def compiled_units(self) -> int:
@@ -69,6 +70,7 @@ class Options:
     python: bool = True
     relocatable: bool = False  # one object in place of the shared library
     units: Sequence[Unit] | None = None  # to narrow the project's plan
+    sift: bool = False  # leaves out each tuned variant that does not compile
     review: Review | None = None  # finds warnings in the rendered sources, beside the compilers
 
 
@@ -80,6 +82,7 @@ def build(project: Project, options: Options) -> Build:
     facts = facts_of(project, machine)
     units = plan(project) if options.units is None else options.units
     warnings = _check_coverage(project, units)
+    warnings += merge(unit.unused_tuning for unit in units if unit.unused_tuning)
     rendered = render([unit for unit in units if unit.variants], project.root)
     sources, headers, doubts = cut(rendered, project.root, resources)
     warnings += doubts
@@ -87,7 +90,7 @@ def build(project: Project, options: Options) -> Build:
     review = options.review
     findings = meanwhile(lambda: review(sources, project.root, cache) if review else [])
     try:
-        compiled = compile_sources(sources, project.root, resources, headers)
+        compiled = compile_sources(sources, project.root, resources, headers, options.sift)
     except BuildError:
         prune(cache.folder, limit)  # the units that did compile are kept
         raise
@@ -112,7 +115,9 @@ def build(project: Project, options: Options) -> Build:
     notices = [*compiled.notices, *(shared.warnings if shared else ())]
     watched = None if notices else watch(project, sources, compiled, facts)
     all_warnings = (*warnings, *compiled.warnings, *notices)
-    return Build(manifest, files, all_warnings, len(sources), compiled.reasons, watched)
+    return Build(
+        manifest, files, all_warnings, len(sources), compiled.reasons, watched, compiled.rejected
+    )
 
 
 def _check_coverage(project: Project, units: Sequence[Unit]) -> list[Problem]:

@@ -26,14 +26,15 @@ def _most(values: Iterable[int | None]) -> int | None:
 def _function_record(variant: Variant, entry: Entry, found: Function) -> FunctionRecord:
     names = (entry.symbol, variant.label, str(entry.step.name))
     figures = (found.registers, found.shared_bytes, found.spill_bytes)
-    return FunctionRecord(*names, entry.max_threads, *figures, variant.can_run and entry.can_run)
+    traits = (variant.can_run and entry.can_run, bool(variant.setting))
+    return FunctionRecord(*names, entry.max_threads, *figures, *traits)
 
 
 def _record(packed: Packed) -> CodeObjectRecord:
     code, found = packed.code.object, packed.code.functions
     functions = [
         _function_record(variant, entry, found[entry.symbol])
-        for variant in code.unit.variants
+        for variant in code.unit.rows
         for entry in variant.entries
     ]
     return CodeObjectRecord(
@@ -44,7 +45,7 @@ def _record(packed: Packed) -> CodeObjectRecord:
         shared_bytes=_most(function.shared_bytes for function in functions),
         spill_bytes=_most(function.spill_bytes for function in functions),
         size=len(code.code),
-        packed_size=packed.slice.size if packed.slice else None,
+        packed_size=sum(one.size for one in packed.slices) or None,
         sha256=hashlib.sha256(code.code).hexdigest(),
         least_driver=code.least_driver or None,
         functions=functions,
@@ -55,7 +56,7 @@ def source_digests(
     project: Project, sources: Sequence[Source], headers: Headers
 ) -> dict[str, dict[str, str]]:
     """By kernel, and by each file's path from the project's folder."""
-    paths = {kernel.name: {project.file, kernel.path, *kernel.bases} for kernel in project.kernels}
+    paths = {kernel.name: {project.file, *kernel.files} for kernel in project.kernels}
     for source in sources:
         kernel = source.unit.kernel
         included = headers.reachable(encode(source.text), project.root, kernel.include_dirs)

@@ -29,6 +29,7 @@ def watch(
         read.update(source.templates)
         looked_for |= source.looked_for
     for kernel in project.kernels:
+        looked_for.add(kernel.tuning_file)
         for folder in kernel.include_dirs:
             read.add(folder)
             looked_for |= {

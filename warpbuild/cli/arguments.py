@@ -104,6 +104,18 @@ def _bench(command: _Command) -> None:
     )
 
 
+def _tune(command: _Command) -> None:
+    _add_project(command, "build/tune")
+    command.add_argument("--kernels", **_WORDS, metavar="LIST", help="tune only these kernels")
+    _add_elsewhere(command)
+
+
+def _add_elsewhere(command: _Command) -> None:
+    add = command.add_mutually_exclusive_group().add_argument
+    add("--built", type=Path, metavar="DIR", help="use this build; compile nothing")
+    add("--build-for", metavar="DEVICE", help="only build, for a GPU elsewhere, such as sm_90")
+
+
 def _test(command: _Command) -> None:
     _add_project(command, "build/test")
     add = command.add_argument
@@ -111,9 +123,7 @@ def _test(command: _Command) -> None:
     add("--seed", type=_natural, default=0, metavar="N", help="for inputs and the order of threads")
     add("--device", action="store_true", help="also compare with this machine's GPU")
     add("--format", choices=("text", "junit"), default="text")
-    add = command.add_mutually_exclusive_group().add_argument
-    add("--built", type=Path, metavar="DIR", help="use this build; compile nothing")
-    add("--build-for", metavar="DEVICE", help="only build, for a GPU elsewhere, such as sm_90")
+    _add_elsewhere(command)
 
 
 def _check(command: _Command) -> None:
@@ -164,6 +174,7 @@ def make_parser() -> argparse.ArgumentParser:
     _test(command("test", "Run every kernel at both warp sizes, on a simulator that checks it."))
     _inspect(command("inspect", "Show each function's registers, occupancy and assembly."))
     _bench(command("bench", "Time kernels on this machine's GPU, beside a copy."))
+    _tune(command("tune", "Find the fastest values of each kernel's tunables, on this GPU."))
     _check(command("check", "Find warp-size bugs in CUDA and HIP sources, and in templates."))
     _add_project(command("release", "Make wheels and C SDKs, as targets.yaml describes."), "dist")
     _targets(command("targets", "Show what a list of targets, or this project's, resolves to."))

@@ -9,14 +9,12 @@ from pathlib import Path
 
 import msgspec
 
-from ..authoring.shapes import listed_calls
-from ..authoring.timing import Timing, time_call
-from ..base.errors import BuildError, Location, fail
+from ..authoring.shapes import with_shapes
+from ..authoring.timing import Timing, find_gpu_to_time, time_call
+from ..base.errors import Location, fail
 from ..base.progress import progress
 from ..base.text import decode
 from ..model.spec import Overrides, Project, load_project
-from ..testing import gpu
-from ..testing.hints import read_hints
 from ..testing.library import check_built_from, load_library
 from .termination import unwind_when_terminated
 
@@ -31,16 +29,12 @@ class Run(msgspec.Struct, frozen=True):
 @unwind_when_terminated()
 def run(arguments: argparse.Namespace) -> int:
     project = load_project(arguments.project, Overrides(kernels=arguments.kernels))
-    hinted = [(kernel, read_hints(kernel)) for kernel in project.kernels]
-    calls = [(call, hints) for kernel, hints in hinted for call in listed_calls(kernel, hints)]
-    if not calls:
-        kernel, hints = hinted[0]
-        example = [dict.fromkeys(kernel.dimensions, 4096)]
-        raise fail(
-            "no kernel lists `shapes`", remedy=f"Add `shapes = {example}` to {hints.path.name}."
-        )
-    project = replace(project, kernels=tuple(kernel for kernel, hints in hinted if hints.shapes))
-    device = _find_gpu()
+    listed = with_shapes(project.kernels)
+    calls = [(call, hints) for hints, own in listed for call in own]
+    project = replace(project, kernels=tuple(own[0].kernel for _, own in listed))
+    device = find_gpu_to_time(
+        "Or run `warpbuild build` here, and `warpbuild bench --built build` where there is a GPU."
+    )
     saved = _read_run(arguments.compare, device.name) if arguments.compare else {}
     library = load_library(arguments.built or _build(project, arguments, device.architecture))
     check_built_from(library, project)
@@ -60,17 +54,6 @@ def run(arguments: argparse.Namespace) -> int:
     for one in slower:
         print(f"{one.call} is {one.seconds / saved[one.call] - 1:.1%} slower.", file=sys.stderr)
     return int(bool(slower))
-
-
-def _find_gpu() -> gpu.Gpu:
-    try:
-        return gpu.find_gpu()
-    except BuildError as error:
-        remedy = (
-            f"{error.problems[0].remedy}\nOr run `warpbuild build` here, and "
-            "`warpbuild bench --built build` on a machine with a GPU."
-        )
-        raise fail(f"timing needs a GPU: {error.problems[0].cause}", remedy=remedy) from None
 
 
 def _read_run(path: Path, name: str) -> dict[str, float]:

@@ -93,7 +93,7 @@ def _print_targets(manifest: Manifest) -> None:
         return [
             target,
             max(known("warp_size"), default=None),
-            sum(len(record.functions) for record in records),
+            sum(len({function.symbol for function in record.functions}) for record in records),
             max(known("registers"), default=None),
             max(known("spill_bytes"), default=None),
             sum(known("size")),

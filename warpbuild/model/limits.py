@@ -15,6 +15,8 @@ ITEMS = 64  # each of arguments, `let` values and steps
 CHOICE_BITS = 64  # one for each axis value that the arguments choose
 RANK = 8  # of a shape
 REPEATS = 65_536  # of a step
+CANDIDATES = 4096  # variants times the values of their tunables, for the dtypes that are timed
+TUNED_RULES = 256  # for one processor
 ITEM_TABLE_WORDS = 384  # of 8 bytes: what a launch can tell of the items of lists
 
 # Of one launch, on every GPU.

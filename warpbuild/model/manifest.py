@@ -35,6 +35,7 @@ class FunctionRecord(msgspec.Struct, frozen=True):
     shared_bytes: int | None
     spill_bytes: int | None
     can_run: bool = True  # false if its `run_if` or its step's `if` fails whatever the call
+    is_tuned: bool = False  # it may then have the symbol of another variant
 
 
 class CodeObjectRecord(msgspec.Struct, frozen=True):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..base.errors import Problem
 from . import limits
-from .expr import Value
+from .expr import Expression, Value
 from .spec import Case, Kernel, Parameter, Step
 from .targets import Target
 
@@ -24,7 +25,6 @@ __all__ = [
     "Variant",
     "parameters",
     "simulator_prefix",
-    "spell",
 ]
 
 # Between these lines a rendered unit includes its `sources`, until they are cut.
@@ -62,6 +62,7 @@ class Variant:
     defines: Mapping[str, Value]
     entries: tuple[Entry, ...]
     can_run: bool  # false if its `run_if` fails whatever the call
+    setting: Mapping[str, Value]  # of its tunables; empty if they are as the header defines them
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,21 @@ class Unit:
     target: Target
     variants: tuple[Variant, ...]
     imitation: Imitation = Imitation.PREDEFINED  # only of a stand-in
+    first_variant: int = 0  # of a part of a unit: its place in the whole
+    # Each has the symbol, and so the code, of one of `variants`.
+    tuned: tuple[Variant, ...] = ()
+    rules: tuple[tuple[Expression, str], ...] = ()  # when to prefer the variant of which label
+    unused_tuning: Problem | None = None
+
+    @property
+    def rows(self) -> list[Variant]:
+        """Of the dispatcher's table."""
+        return [*(variant for variant in self.variants if not variant.setting), *self.tuned]
+
+    def with_only(self, variants: Iterable[Variant]) -> Unit:
+        kept = {variant.symbol: variant for variant in variants}
+        tuned = tuple(variant for variant in self.tuned if variant.symbol in kept)
+        return replace(self, variants=tuple(kept.values()), tuned=tuned)
 
     @property
     def warp_size(self) -> int:
@@ -107,6 +123,7 @@ class Source:
     unit: Unit
     path: str  # within the output folder
     text: str
+    lengths: tuple[int, ...]  # the text ends with so many characters for each variant
     templates: tuple[Path, ...]
     looked_for: frozenset[Path]  # where a new template would matter
     originals: tuple[Path, ...] = ()  # the files that code was cut from
@@ -116,6 +133,14 @@ class Source:
     def without_target_name(self) -> str:
         """The text, less the comment and the file name by which alone many targets differ."""
         return self.text.partition("\n")[2].replace(self.path, self.unit.kernel.name)
+
+    def part(self, first: int, end: int) -> Source:
+        """With only these of its variants."""
+        before, own = sum(self.lengths[:first]), self.lengths[first:end]
+        common = len(self.text) - sum(self.lengths)
+        text = self.text[:common] + self.text[common + before : common + before + sum(own)]
+        unit = replace(self.unit, variants=self.unit.variants[first:end], first_variant=first)
+        return replace(self, unit=unit, text=text, lengths=own)
 
 
 def parameters(kernel: Kernel, case: Case) -> list[Parameter]:
@@ -131,10 +156,3 @@ def parameters(kernel: Kernel, case: Case) -> list[Parameter]:
 def simulator_prefix(kernel: str, target: Target) -> str:
     """Of the symbols of a simulator's unit, which are all linked into one library."""
     return f"wb_{target.identifier}_{len(kernel)}{kernel}_"
-
-
-def spell(value: Value) -> str:
-    """A value as a template's header writes it."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"{value:d}" if isinstance(value, int) else str(value)

@@ -24,16 +24,22 @@ typedef struct {
 typedef struct wb_function {
   _Atomic(void *) handle; /* stored last, once the rest is valid */
   int64_t static_shared_bytes;
+  const wb_target *target;
   int parameter_count;
   atomic_bool opted_in;
 } wb_function;
+
+/* A wb_part, once a driver has it. */
+typedef struct {
+  void *handle;
+  void *image; /* what the driver still points into, if anything */
+} wb_loaded;
 
 typedef struct wb_module {
   const wb_kernel *kernel;
   const wb_target *target;
   const wb_code *code;
-  void *handle;
-  void *image; /* what the driver still points into, if anything */
+  wb_loaded *parts; /* each is loaded when it is first needed; guarded by the lock */
   struct wb_module *next;
   wb_function functions[];
 } wb_module;
@@ -68,14 +74,15 @@ typedef struct wb_backend {
   wb_status (*enter)(const wb_device *device, int *previous);
   void (*leave)(int previous);
 
-  /* These need the device to be current. WB_NO_CODE from `load` means: try another object. */
-  wb_status (*load)(wb_module *module);
-  wb_status (*find_function)(const wb_module *module, int entry, const char *symbol, void **handle,
+  /* These need the device to be current. WB_NO_CODE from `load` means: try another object.
+   * A simulator has neither of the first two, since its code is linked into the library. */
+  wb_status (*load)(const wb_part *part, wb_loaded *loaded);
+  wb_status (*find_function)(const wb_loaded *loaded, const char *symbol, void **handle,
                              int64_t *static_shared_bytes);
   wb_status (*zero)(void *pointer, size_t bytes, void *stream);
   /* `params` has room for one more than the function's own. */
   wb_status (*launch)(const wb_device *device, wb_function *function, const wb_geometry *geometry,
-                      void **params, void *stream);
+                      bool follows_a_step, void **params, void *stream);
   wb_status (*wait)(void *stream); /* a simulator has none: its launches return when done */
   /* Optional, for a backend that must see the whole call: it runs `enqueue` on a stream of its own.
    */

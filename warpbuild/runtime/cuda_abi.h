@@ -23,29 +23,48 @@ enum {
   WB_CU_MAX_DYNAMIC_SHARED_BYTES = 8, /* CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES */
 };
 
+enum {
+  WB_CU_OVERLAPS_EARLIER = 6, /* CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION */
+};
+
+/* CUlaunchAttribute */
+typedef struct __attribute__((aligned(8))) {
+  int id, padding, value;
+  char rest_of_value[60];
+} wb_cu_attribute;
+
+/* CUlaunchConfig */
+typedef struct {
+  unsigned grid[3], block[3], shared_bytes;
+  void *stream;
+  const wb_cu_attribute *attributes;
+  unsigned attribute_count;
+} wb_cu_launch;
+
 /* The name without "cu", the suffix of its symbol, and its parameters. Each returns an error. */
-#define WB_CUDA_FUNCTIONS(X)                                                                 \
-  X(Init, "", (unsigned flags))                                                              \
-  X(DriverGetVersion, "", (int *version))                                                    \
-  X(GetErrorString, "", (int error, const char **text))                                      \
-  X(DeviceGetCount, "", (int *count))                                                        \
-  X(DeviceGetName, "", (char *name, int capacity, int device))                               \
-  X(DeviceGetAttribute, "", (int *value, int attribute, int device))                         \
-  X(DevicePrimaryCtxRetain, "", (void **context, int device))                                \
-  X(CtxGetCurrent, "", (void **context))                                                     \
-  X(CtxGetDevice, "", (int *device))                                                         \
-  X(CtxGetId, "", (void *context, unsigned long long *id))                                   \
-  X(CtxPushCurrent, "_v2", (void *context))                                                  \
-  X(CtxPopCurrent, "_v2", (void **context))                                                  \
-  X(StreamGetCtx, "", (void *stream, void **context))                                        \
-  X(StreamSynchronize, "", (void *stream))                                                   \
-  X(ModuleLoadData, "", (void **module, const void *image))                                  \
-  X(ModuleGetFunction, "", (void **function, void *module, const char *name))                \
-  X(FuncGetAttribute, "", (int *value, int attribute, void *function))                       \
-  X(FuncSetAttribute, "", (void *function, int attribute, int value))                        \
-  X(MemsetD8Async, "",                                                                       \
-    (unsigned long long pointer, unsigned char value, size_t bytes, void *stream))           \
-  X(LaunchKernel, "",                                                                        \
-    (void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,    \
-     unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream, void **params, \
+#define WB_CUDA_FUNCTIONS(X)                                                                       \
+  X(Init, "", (unsigned flags))                                                                    \
+  X(DriverGetVersion, "", (int *version))                                                          \
+  X(GetErrorString, "", (int error, const char **text))                                            \
+  X(DeviceGetCount, "", (int *count))                                                              \
+  X(DeviceGetName, "", (char *name, int capacity, int device))                                     \
+  X(DeviceGetAttribute, "", (int *value, int attribute, int device))                               \
+  X(DevicePrimaryCtxRetain, "", (void **context, int device))                                      \
+  X(CtxGetCurrent, "", (void **context))                                                           \
+  X(CtxGetDevice, "", (int *device))                                                               \
+  X(CtxGetId, "", (void *context, unsigned long long *id))                                         \
+  X(CtxPushCurrent, "_v2", (void *context))                                                        \
+  X(CtxPopCurrent, "_v2", (void **context))                                                        \
+  X(StreamGetCtx, "", (void *stream, void **context))                                              \
+  X(StreamSynchronize, "", (void *stream))                                                         \
+  X(ModuleLoadData, "", (void **module, const void *image))                                        \
+  X(ModuleGetFunction, "", (void **function, void *module, const char *name))                      \
+  X(FuncGetAttribute, "", (int *value, int attribute, void *function))                             \
+  X(FuncSetAttribute, "", (void *function, int attribute, int value))                              \
+  X(MemsetD8Async, "",                                                                             \
+    (unsigned long long pointer, unsigned char value, size_t bytes, void *stream))                 \
+  X(LaunchKernelEx, "", (const wb_cu_launch *launch, void *function, void **params, void **extra)) \
+  X(LaunchKernel, "",                                                                              \
+    (void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,          \
+     unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream, void **params,       \
      void **extra))

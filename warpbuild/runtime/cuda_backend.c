@@ -17,7 +17,11 @@ static struct {
 #define SYMBOL(name, version, parameters) {"cu" #name version, &cu.name, false},
 static const wb_symbol symbols[] = {WB_CUDA_FUNCTIONS(SYMBOL){0}};
 
+/* Where wb/steps.h waits, and the first driver whose graphs can hold such a launch. */
+enum { FIRST_CAPABILITY_TO_OVERLAP = 90, FIRST_DRIVER_TO_OVERLAP = 12030 };
+
 static char driver[512];
+static int version;
 
 WB_COLD static wb_status failed(const char *function, int error) {
   const char *text = NULL;
@@ -39,7 +43,7 @@ static wb_status open_driver(void) {
   WB_TRY(
       wb_open_driver("NVIDIA driver", "WARPBUILD_CUDA_DRIVER", &wb_system.cuda, &file, &library));
   WB_TRY(wb_bind_symbols(library, path, symbols));
-  int version = 0, error = cu.Init(0);
+  int error = cu.Init(0);
   if (!error) error = cu.DriverGetVersion(&version);
   snprintf(driver, sizeof driver, "CUDA %d.%d (%.400s)", version / 1000, version % 1000 / 10, path);
   if (!error) return WB_OK;
@@ -131,18 +135,17 @@ static void leave(int previous) {
   cu.CtxPopCurrent(&popped);
 }
 
-static wb_status load(wb_module *module) {
-  const int error = cu.ModuleLoadData(&module->handle, module->code->packed);
+static wb_status load(const wb_part *part, wb_loaded *loaded) {
+  const int error = cu.ModuleLoadData(&loaded->handle, part->packed);
   if (!error) return WB_OK;
   failed("cuModuleLoadData", error);
   return wb_is_refusal(error) ? WB_NO_CODE : WB_DRIVER_ERROR;
 }
 
-static wb_status find_function(const wb_module *module, int entry, const char *symbol,
-                               void **handle, int64_t *static_shared_bytes) {
-  (void)entry;
+static wb_status find_function(const wb_loaded *loaded, const char *symbol, void **handle,
+                               int64_t *static_shared_bytes) {
   int bytes = 0;
-  CALL(ModuleGetFunction, handle, module->handle, symbol);
+  CALL(ModuleGetFunction, handle, loaded->handle, symbol);
   CALL(FuncGetAttribute, &bytes, WB_CU_STATIC_SHARED_BYTES, *handle);
   *static_shared_bytes = bytes;
   return WB_OK;
@@ -154,7 +157,7 @@ static wb_status zero(void *pointer, size_t bytes, void *stream) {
 }
 
 static wb_status launch(const wb_device *device, wb_function *function, const wb_geometry *geometry,
-                        void **params, void *stream) {
+                        bool follows_a_step, void **params, void *stream) {
   const int64_t *grid = geometry->grid, *block = geometry->block;
   if (function->static_shared_bytes + geometry->shared_bytes > SHARED_WITHOUT_OPT_IN &&
       !function->opted_in) {
@@ -162,6 +165,18 @@ static wb_status launch(const wb_device *device, wb_function *function, const wb
     const int64_t most = device->properties.max_shared_bytes - function->static_shared_bytes;
     CALL(FuncSetAttribute, function->handle, WB_CU_MAX_DYNAMIC_SHARED_BYTES, (int)most);
     function->opted_in = true;
+  }
+  if (follows_a_step && function->target->capability >= FIRST_CAPABILITY_TO_OVERLAP &&
+      version >= FIRST_DRIVER_TO_OVERLAP) {
+    static const wb_cu_attribute overlap = {.id = WB_CU_OVERLAPS_EARLIER, .value = 1};
+    const wb_cu_launch settings = {{grid[0], grid[1], grid[2]},
+                                   {block[0], block[1], block[2]},
+                                   geometry->shared_bytes,
+                                   stream,
+                                   &overlap,
+                                   1};
+    CALL(LaunchKernelEx, &settings, function->handle, params, NULL);
+    return WB_OK;
   }
   CALL(LaunchKernel, function->handle, grid[0], grid[1], grid[2], block[0], block[1], block[2],
        geometry->shared_bytes, stream, params, NULL);

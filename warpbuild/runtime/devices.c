@@ -129,24 +129,37 @@ wb_status wb_find_device(const wb_queue *queue, wb_device **device, bool *is_cur
   return WB_OK;
 }
 
+/* The device must be current. */
+static wb_status load_part(const wb_device *device, wb_module *module, int index) {
+  if (module->parts[index].handle) return WB_OK;
+  const wb_code *code = module->code;
+  wb_loaded loaded = {NULL, NULL};
+  const wb_status status = device->backend->load(&code->parts[index], &loaded);
+  if (status == WB_NO_CODE && code->least_driver)
+    wb_append("; it needs %s or later", code->least_driver);
+  if (!status) module->parts[index] = loaded;
+  return status;
+}
+
 static wb_status load_module(wb_device *device, const wb_kernel *kernel, int target_index,
                              wb_module **result) {
   const wb_code *code = &kernel->codes[target_index];
   for (*result = device->modules; *result; *result = (*result)->next)
     if ((*result)->code == code) return WB_OK;
   if (!code->variant_count) return wb_fail(WB_NO_CODE, "`build_if` leaves it no variant");
-  wb_module *module = calloc(1, sizeof *module + code->entry_count * sizeof module->functions[0]);
+  wb_module *module = calloc(1, sizeof *module + code->entry_count * sizeof(wb_function) +
+                                    code->part_count * sizeof(wb_loaded));
   if (!module) return wb_fail(WB_DRIVER_ERROR, "out of memory");
   module->kernel = kernel;
   module->target = &wb_this_library.targets[target_index];
   module->code = code;
+  module->parts = (wb_loaded *)(module->functions + code->entry_count);
   int previous = WB_NONE;
   wb_status status = device->backend->enter(device, &previous);
-  if (!status) status = device->backend->load(module);
+  /* The first part tells whether the driver takes this target. */
+  if (!status && code->part_count) status = load_part(device, module, 0);
   if (previous != WB_NONE) device->backend->leave(previous);
   if (status) {
-    if (status == WB_NO_CODE && code->least_driver)
-      wb_append("; it needs %s or later", code->least_driver);
     free(module);
     return status;
   }
@@ -243,10 +256,16 @@ wb_status wb_load_function(wb_device *device, wb_module *module, const wb_varian
     void *handle = NULL;
     int previous = WB_NONE;
     status = backend->enter(device, &previous);
-    if (!status)
-      status =
-          backend->find_function(module, entry, symbol, &handle, &function->static_shared_bytes);
+    if (module->code->simulated) {
+      handle = (void *)module->code->simulated[entry];
+    } else {
+      if (!status) status = load_part(device, module, variant->part);
+      if (!status)
+        status = backend->find_function(&module->parts[variant->part], symbol, &handle,
+                                        &function->static_shared_bytes);
+    }
     if (previous != WB_NONE) backend->leave(previous);
+    function->target = module->target;
     /* One table takes the place of the parameters that differ between items. */
     function->parameter_count =
         its_case->parameter_count - its_case->item_words + (its_case->item_words > 0);

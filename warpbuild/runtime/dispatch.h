@@ -25,22 +25,21 @@ WB_FOLDED wb_status wb_bind(const wb_kernel *kernel, const void *args, wb_call *
   return wb_check_sizes(kernel, false, call);
 }
 
-WB_FOLDED wb_status wb_choose_variant(const wb_kernel *kernel, const void *args, const char *forced,
-                                      wb_call *call) {
+/* Also true if a rule has a fault, which the caller must then look for. */
+WB_FOLDED bool wb_takes_call(const wb_case *cases, const wb_variant *variant, const void *args,
+                             const char *forced, wb_call *call) {
+  return wb_is_candidate(variant, call, forced) &&
+         (cases[variant->case_index].fits(args, variant, call) || call->fault);
+}
+
+WB_FOLDED const wb_variant *wb_first_variant(const wb_kernel *kernel, const void *args,
+                                             const char *forced, wb_call *call) {
   const wb_code *code = call->module->code;
   const char *row = code->variants;
-  for (int left = code->variant_count; left > 0; left--, row += kernel->variant_size) {
-    const wb_variant *variant = (const wb_variant *)row;
-    if (!wb_is_candidate(variant, call, forced)) continue;
-    const wb_case *tried = &kernel->cases[variant->case_index];
-    if (tried->fits(args, variant, call) || call->fault) {
-      call->variant = variant;
-      call->chosen = tried;
-      call->functions = call->module->functions + variant->first_entry;
-      return wb_check_rules(kernel, args, call);
-    }
-  }
-  return wb_refuse_variants(kernel, args, forced, call);
+  for (int left = wb_count_candidates(code, forced); left > 0; left--, row += kernel->variant_size)
+    if (wb_takes_call(kernel->cases, (const wb_variant *)row, args, forced, call))
+      return (const wb_variant *)row;
+  return NULL;
 }
 
 WB_FOLDED size_t wb_aligned_size(size_t bytes) {
@@ -59,23 +58,14 @@ WB_FOLDED wb_status wb_size_workspace(const wb_kernel *kernel, wb_call *call) {
   return WB_OK;
 }
 
-/* Chooses the code object and the variant, and computes and checks every launch. */
-WB_FOLDED wb_status wb_prepare(const wb_kernel *kernel, const void *args, const wb_queue *queue,
-                               wb_call *call) {
-  WB_TRY(wb_find_device(queue, &call->device, &call->device_is_current));
-  call->module = queue->target ? NULL : call->device->chosen[kernel->index];
-  if (!call->module) WB_TRY(wb_find_module(call->device, kernel, queue->target, &call->module));
-  const wb_properties *device = &call->device->properties;
-  call->target = call->module->target;
-  call->warp_size = call->module->code->warp_size;
-  call->multiprocessors = device->multiprocessors;
-  call->max_shared_bytes = device->max_shared_bytes;
-  if (call->target->generic && call->target->max_shared_bytes < call->max_shared_bytes)
-    call->max_shared_bytes = call->target->max_shared_bytes;
-
-  WB_TRY(wb_choose_variant(kernel, args, queue->variant, call));
-  const wb_case *chosen = call->chosen;
-  const bool met = chosen->configure(args, call->variant, call);
+/* Computes and checks every launch. */
+WB_FOLDED wb_status wb_configure(const wb_kernel *kernel, const void *args,
+                                 const wb_variant *variant, wb_call *call) {
+  WB_TRY(wb_check_rules(kernel, args, call));
+  const wb_case *chosen = call->chosen = &kernel->cases[variant->case_index];
+  call->variant = variant;
+  call->functions = call->module->functions + variant->first_entry;
+  const bool met = chosen->configure(args, variant, call);
   WB_TRY(wb_check_rules(kernel, args, call));
   if (!met) return wb_refuse_requirement(kernel, args, call);
 
@@ -83,12 +73,37 @@ WB_FOLDED wb_status wb_prepare(const wb_kernel *kernel, const void *args, const 
     wb_geometry *geometry = &call->launches[step];
     if (geometry->skipped) continue;
     wb_function *function = &call->functions[step];
-    if (!function->handle)
-      WB_TRY(wb_load_function(call->device, call->module, call->variant, step));
+    if (!function->handle) WB_TRY(wb_load_function(call->device, call->module, variant, step));
     WB_TRY(wb_check_geometry(call, chosen->steps[step], geometry, function));
   }
   WB_TRY(wb_size_workspace(kernel, call));
-  return call->variant->check_narrowing ? call->variant->check_narrowing(args, call) : WB_OK;
+  return variant->check_narrowing ? variant->check_narrowing(args, call) : WB_OK;
+}
+
+/* Chooses the code object and the variant, and configures that. */
+WB_FOLDED wb_status wb_prepare(const wb_kernel *kernel, const void *args, const wb_queue *queue,
+                               wb_call *call) {
+  WB_TRY(wb_find_device(queue, &call->device, &call->device_is_current));
+  call->module = queue->target ? NULL : call->device->chosen[kernel->index];
+  if (!call->module) WB_TRY(wb_find_module(call->device, kernel, queue->target, &call->module));
+  const wb_code *code = call->module->code;
+  const wb_properties *device = &call->device->properties;
+  call->target = call->module->target;
+  call->warp_size = code->warp_size;
+  call->multiprocessors = device->multiprocessors;
+  call->max_shared_bytes = device->max_shared_bytes;
+  if (call->target->generic && call->target->max_shared_bytes < call->max_shared_bytes)
+    call->max_shared_bytes = call->target->max_shared_bytes;
+
+  /* A tuned variant is only a preference: a call that it refuses gets the usual one. */
+  if (kernel->is_tuned && code->find_tuned && !queue->variant) {
+    const wb_variant *tuned = code->find_tuned(args, call);
+    if (tuned && !wb_configure(kernel, args, tuned, call)) return WB_OK;
+    call->fault = NULL;
+  }
+  const wb_variant *variant = wb_first_variant(kernel, args, queue->variant, call);
+  return variant ? wb_configure(kernel, args, variant, call)
+                 : wb_refuse_variants(kernel, args, queue->variant, call);
 }
 
 WB_FOLDED wb_status wb_place_scratch(const wb_kernel *kernel, const void *args, wb_call *call) {
@@ -124,11 +139,13 @@ WB_FOLDED wb_status wb_enqueue_steps(const wb_kernel *kernel, const void *args, 
     const wb_parameter *parameter = &chosen->parameters[i];
     params[i] = (parameter->in_call ? (char *)call : (char *)args) + parameter->offset;
   }
+  int launched = 0;
   for (int step = 0; step < chosen->step_count; step++) {
     const wb_geometry *geometry = &call->launches[step];
     if (geometry->skipped) continue;
     for (call->repetition = 0; call->repetition < geometry->repeats; call->repetition++)
-      WB_TRY(backend->launch(call->device, &call->functions[step], geometry, params, stream));
+      WB_TRY(backend->launch(call->device, &call->functions[step], geometry, launched++ > 0, params,
+                             stream));
   }
   return WB_OK;
 }

@@ -93,30 +93,28 @@ static void leave(int previous) { hip.SetDevice(previous); }
 
 /* Every ROCm takes a bare ELF. It must be on the heap, and stay there: HIP keeps pointing into
  * it, and would reopen the file behind a mapped one by its name. */
-static wb_status load(wb_module *module) {
-  const wb_code *code = module->code;
-  uint8_t *image = malloc(code->size);
+static wb_status load(const wb_part *part, wb_loaded *loaded) {
+  uint8_t *image = malloc(part->size);
   if (!image) return wb_fail(WB_DRIVER_ERROR, "out of memory");
-  if (!wb_inflate(code->packed, code->packed_size, image, code->size) ||
+  if (!wb_inflate(part->packed, part->packed_size, image, part->size) ||
       memcmp(image, "\177ELF", 4)) {
     free(image);
     return wb_fail(WB_NO_CODE, "the library's copy of it is damaged");
   }
-  const int error = hip.ModuleLoadData(&module->handle, image);
+  const int error = hip.ModuleLoadData(&loaded->handle, image);
   if (error) {
     free(image);
     failed("hipModuleLoadData", error);
     return wb_is_refusal(error) ? WB_NO_CODE : WB_DRIVER_ERROR;
   }
-  module->image = image;
+  loaded->image = image;
   return WB_OK;
 }
 
-static wb_status find_function(const wb_module *module, int entry, const char *symbol,
-                               void **handle, int64_t *static_shared_bytes) {
-  (void)entry;
+static wb_status find_function(const wb_loaded *loaded, const char *symbol, void **handle,
+                               int64_t *static_shared_bytes) {
   int bytes = 0;
-  CALL(ModuleGetFunction, handle, module->handle, symbol);
+  CALL(ModuleGetFunction, handle, loaded->handle, symbol);
   CALL(FuncGetAttribute, &bytes, WB_HIP_STATIC_SHARED_BYTES, *handle);
   *static_shared_bytes = bytes;
   return WB_OK;
@@ -133,8 +131,8 @@ static wb_status zero(void *pointer, size_t bytes, void *stream) {
 }
 
 static wb_status launch(const wb_device *device, wb_function *function, const wb_geometry *geometry,
-                        void **params, void *stream) {
-  (void)device;
+                        bool follows_a_step, void **params, void *stream) {
+  (void)device, (void)follows_a_step;
   const int64_t *grid = geometry->grid, *block = geometry->block;
   /* A kernel with dynamic shared memory lists its size as a hidden argument. Before ROCm 6.1, HIP
    * does not know that one, and reads it from here as if it were the kernel's last parameter. */

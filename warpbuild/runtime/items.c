@@ -138,7 +138,8 @@ static wb_status launch_from(const wb_batch *all, part *first) {
       params[count++] = (void *)value_of(&chosen->parameters[i], lead.args, all->call);
   params[count] = table;
   const wb_device *device = all->call->device;
-  return device->backend->launch(device, lead.function, &geometry, params, all->queue->stream);
+  return device->backend->launch(device, lead.function, &geometry, false, params,
+                                 all->queue->stream);
 }
 
 static wb_status launch_together(const wb_batch *all) {

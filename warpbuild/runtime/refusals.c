@@ -66,7 +66,7 @@ wb_status wb_refuse_variants(const wb_kernel *kernel, const void *args, const ch
           (int)call->warp_size);
   append_arguments(kernel, args);
   if (forced) wb_append("\nOnly variants with '%s' were allowed.", forced);
-  const int count = call->module->code->variant_count;
+  const int count = wb_count_candidates(call->module->code, forced);
   int listed_case = WB_NONE;
   for (int i = 0; i < count; i++) {
     const wb_variant *variant = wb_variant_at(call->module, i);

@@ -58,27 +58,15 @@ static wb_status enter(const wb_device *device, int *previous) {
   return WB_OK;
 }
 
-static wb_status load(wb_module *module) {
-  (void)module; /* its code is linked into the library */
-  return WB_OK;
-}
-
-static wb_status find_function(const wb_module *module, int entry, const char *symbol,
-                               void **handle, int64_t *static_shared_bytes) {
-  (void)symbol;
-  *handle = (void *)module->code->simulated[entry];
-  *static_shared_bytes = 0; /* the simulator counts it as the kernel runs */
-  return WB_OK;
-}
-
 static wb_status zero(void *pointer, size_t bytes, void *stream) {
   (void)stream;
   memset(pointer, 0, bytes);
   return WB_OK;
 }
 
-static wb_status launch(const wb_device *device, wb_function *function,
-                        const wb_geometry *geometry, void **params, void *stream) {
+static wb_status launch(const wb_device *device, wb_function *function, const wb_geometry *geometry,
+                        bool follows_a_step, void **params, void *stream) {
+  (void)follows_a_step;
   supervision *call = stream;
   call->regions[call->region_count] =
       (wb_sim_region){.start = (char *)params, .bytes = call->parameter_count * sizeof *params};
@@ -130,7 +118,8 @@ static wb_sim_region region_of(const wb_kernel *kernel, int index, const void *a
 static wb_status spread_scratch(const wb_kernel *kernel, wb_call *call, void **memory) {
   const size_t margins = 2 * (kernel->tensor_count + 1) * SCRATCH_MARGIN;
   if (posix_memalign(memory, SCRATCH_MARGIN, call->workspace_bytes + margins))
-    return wb_fail(WB_SIMULATOR_FAULT, "cannot allocate %zu bytes of scratch", call->workspace_bytes);
+    return wb_fail(WB_SIMULATOR_FAULT, "cannot allocate %zu bytes of scratch",
+                   call->workspace_bytes);
   char *next = (char *)*memory + SCRATCH_MARGIN;
   for (int i = 0; i < kernel->tensor_count; i++) {
     if (kernel->tensors[i].role != WB_SCRATCH || !call->bytes[i]) continue;
@@ -143,7 +132,8 @@ static wb_status spread_scratch(const wb_kernel *kernel, wb_call *call, void **m
 static wb_status supervise(const wb_kernel *kernel, const void *args, wb_call *call,
                            wb_enqueue enqueue) {
   void *scratch = NULL;
-  if (call->target->checked && call->workspace_bytes) WB_TRY(spread_scratch(kernel, call, &scratch));
+  if (call->target->checked && call->workspace_bytes)
+    WB_TRY(spread_scratch(kernel, call, &scratch));
   supervision stream = {
       .trial = wb_sim_current_trial(),
       .parameter_count = kernel->cases[call->variant->case_index].parameter_count,
@@ -155,8 +145,10 @@ static wb_status supervise(const wb_kernel *kernel, const void *args, wb_call *c
     if (region.undefined == WB_SIM_FRESH_SCRATCH)
       memset(call->scratch[i], wb_sim_poison(&stream.trial, region.undefined), region.bytes);
   }
-  stream.regions[stream.region_count++] = (wb_sim_region){.start = args, .bytes = kernel->args_size};
-  stream.regions[stream.region_count++] = (wb_sim_region){.start = (char *)call, .bytes = sizeof *call};
+  stream.regions[stream.region_count++] =
+      (wb_sim_region){.start = args, .bytes = kernel->args_size};
+  stream.regions[stream.region_count++] =
+      (wb_sim_region){.start = (char *)call, .bytes = sizeof *call};
   const wb_status status = enqueue(kernel, args, &stream, call);
   free(scratch);
   return status;
@@ -171,8 +163,6 @@ const wb_backend wb_simulator_backend = {
     .locate = locate,
     .describe = describe,
     .enter = enter,
-    .load = load,
-    .find_function = find_function,
     .zero = zero,
     .launch = launch,
     .supervise = supervise,

@@ -69,16 +69,24 @@ typedef struct {
   uint64_t choices; /* a bit for each value of each wb_axis that it serves */
   int case_index;
   int first_entry; /* its steps' functions are numbered from here */
+  int part;        /* of its wb_code */
   wb_status (*check_narrowing)(const void *args, const struct wb_call *call); /* or null */
 } wb_variant;
+
+/* One code object. A kernel with many variants has several for each target. */
+typedef struct {
+  const uint8_t *packed;
+  size_t packed_size, size;
+} wb_part;
 
 /* One kernel's code for one target. */
 typedef struct {
   int warp_size; /* as the kernel's rules mean it: `logical_warp`, else the target's */
-  int variant_count, entry_count;
+  int variant_count, entry_count, part_count;
+  int plain_count; /* the variants after these run only if they are forced, or `find_tuned` says */
   const void *variants;
-  const uint8_t *packed;
-  size_t packed_size, size;
+  const wb_variant *(*find_tuned)(const void *args, struct wb_call *call); /* either may be null */
+  const wb_part *parts;
   const char *least_driver; /* null for a simulator's code, and where there is none */
   void (*const *simulated)(void **params);
 } wb_code;
@@ -193,6 +201,7 @@ typedef struct {
   const wb_value *values; /* scalars, then dimensions */
   const wb_axis *axes;
   const wb_argument *arguments;
+  bool is_tuned;                                           /* on any target */
   int most_item_words;                                     /* of any case; 0 unless it has lists */
   void (*compute_shapes)(const void *args, wb_call *call); /* of all but scratch */
   const wb_case *cases;

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
+import inspect
+import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +15,7 @@ import numpy as np
 
 from ..base.errors import fail, unknown
 from ..model.dtypes import DType
-from .calls import Call, Slot
+from .calls import Call, Purpose, Slot
 from .flavours import Array
 from .hints import Hints
 
@@ -21,6 +23,7 @@ __all__ = ["Buffer", "Data", "cast", "generate", "numpy_dtype", "view_of"]
 
 _MARGIN = 4096  # bytes on each side of a tensor, so that an index out of range finds no other
 _ALIGNMENT = 256
+_PERIOD = 262_139  # a prime, so that the rows of a tensor still differ
 
 
 def numpy_dtype(dtype: DType) -> np.dtype[Any]:
@@ -87,16 +90,15 @@ class Data:
             buffers[written] = buffers[read].seen_as(buffers[written].slot)
         return buffers
 
-    def for_hints(self) -> dict[str, object]:
-        """What a test file's functions may ask for. They get floats as float64."""
-        call = self.call
+    def for_hint(self, function: Callable[..., Any]) -> dict[str, object]:
+        """What a function of a test file may ask for. It gets floats as float64."""
+        call, asked = self.call, inspect.signature(function).parameters
         known: dict[str, object] = dict.fromkeys(call.absent)
         known |= {n: numpy_dtype(v) if isinstance(v, DType) else v for n, v in call.values.items()}
         for slot in call.slots or ():
             if (array := self.inputs.get(slot.tensor.name)) is not None:
-                known[slot.tensor.name] = array.astype(
-                    float if slot.dtype.is_float else array.dtype
-                )
+                dtype = float if slot.dtype.is_float else array.dtype
+                known[slot.tensor.name] = array.astype(dtype) if slot.tensor.name in asked else None
         return known
 
 
@@ -115,7 +117,7 @@ def generate(call: Call, hints: Hints, seed: int) -> Data | None:
 def _with_supplied(data: Data, hints: Hints, rng: np.random.Generator) -> Data | None:
     assert hints.inputs
     call = data.call
-    supplied = hints.call(hints.inputs, {**data.for_hints(), "rng": rng})
+    supplied = hints.call(hints.inputs, {**data.for_hint(hints.inputs), "rng": rng})
     if supplied is None:
         return None
     at = hints.at(hints.inputs)
@@ -138,5 +140,7 @@ def _with_supplied(data: Data, hints: Hints, rng: np.random.Generator) -> Data |
 
 
 def _random(slot: Slot, call: Call, rng: np.random.Generator) -> Array:
+    repeats = call.purpose is Purpose.TIMING and math.prod(slot.shape) > _PERIOD
     with np.errstate(all="ignore"):
-        return cast(call.flavour.draw(slot.dtype, slot.shape, rng), slot.dtype)
+        drawn = call.flavour.draw(slot.dtype, (_PERIOD,) if repeats else slot.shape, rng)
+    return np.resize(cast(drawn, slot.dtype), slot.shape) if repeats else cast(drawn, slot.dtype)

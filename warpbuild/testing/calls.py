@@ -9,19 +9,19 @@ from enum import Enum, auto
 from functools import cached_property
 
 from ..model.dtypes import DType
-from ..model.expr import ArithmeticFault, Expression, Symbol, Value, evaluate, untyped
-from ..model.spec import Kernel, Tensor
-from ..model.unit import spell
+from ..model.expr import ArithmeticFault, Expression, Symbol, Value, evaluate, spell, untyped
+from ..model.spec import Kernel, Scalar, Tensor, Word
 from .flavours import USUAL, Flavour
 from .layouts import PLAIN, Layout
 
-__all__ = ["Call", "Purpose", "Slot", "passed_tensors"]
+__all__ = ["Call", "Purpose", "Slot", "default_values", "passed_tensors"]
 
 
 class Purpose(Enum):
     USUAL = auto()
     LARGE = auto()  # left out if it turns out too slow to simulate
     GUESS = auto()  # a scalar or the data may be out of range, so a fault at both widths is excused
+    TIMING = auto()  # large, so its random data is repeated, which is quicker than drawing more
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,13 @@ class Slot:
     def span(self) -> int:
         reach = sum((n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True))
         return self.offset + (reach + 1 if all(self.shape) else 0)
+
+
+def default_values(kernel: Kernel) -> dict[str, Value]:
+    """Each axis has its first value, unless its argument has a default."""
+    values = {axis.name: axis.values[0] for axis in kernel.choices}
+    others = (one for one in kernel.inputs if isinstance(one, Scalar | Word))
+    return values | {one.name: one.default for one in others if one.default is not None}
 
 
 def passed_tensors(kernel: Kernel) -> list[Tensor]:

@@ -15,12 +15,17 @@ from .arrays import Data, cast
 from .flavours import Array
 from .hints import Hints, written_tensors
 
-__all__ = ["Comparison", "Result"]
+__all__ = ["Comparison", "Result", "sampling_step"]
 
 _ARITHMETIC = DTYPES["f32"]  # in which kernels compute on smaller floats
 _SHORT_SUM = 64  # terms, beyond which the noise grows
 _MANY_ELEMENTS = 1024
 _NEAR_MISS = 10  # times what is allowed
+
+
+def sampling_step(size: int) -> int:
+    """Between the elements that stand for a large tensor. Odd, so as not to keep to one column."""
+    return size >> 16 | 1 if size > 1 << 20 else 1
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class Comparison:
         found = {}
         for name, array in self._data.inputs.items():
             if self._dtypes[name].is_float:
-                sizes = np.abs(array.astype(float))
+                sizes = np.abs(array.reshape(-1)[:: sampling_step(array.size)].astype(float))
                 if (sizes := sizes[np.isfinite(sizes) & (sizes != 0)]).size:
                     found[name] = float(min(sizes.max(), 8 * np.median(sizes)))
         return found
@@ -78,6 +83,22 @@ class Comparison:
         if sizes.size > _MANY_ELEMENTS and sizes.max() > noise / 16:
             noise = min(noise, float(sizes.max()) / 256)
         return noise if self._tolerance else 0.0
+
+    def _slack(self, name: str, expected: Result, count: int) -> float:
+        """A small element may be a difference of typical ones, and then has their error."""
+        values = expected.outputs[name].astype(float)
+        sizes = np.abs(values[np.isfinite(values) & (values != 0) & ~self._is_fill(name, expected)])
+        typical = float(np.median(sizes)) if sizes.size else 0.0
+        noise = self._noise(name, count, sizes)
+        return max(self._tolerance * typical, noise, self._dtypes[name].least)
+
+    def allowance(self, name: str, sample: Result, count: int) -> tuple[float, float]:
+        """The relative and absolute error that an output of `count` elements may have."""
+        if not (dtype := self._dtypes[name]).is_float:
+            return 0, self._integer_tolerance
+        with np.errstate(all="ignore"):
+            relative = self._tolerance + (dtype.step if self._tolerance else 0)
+            return relative, self._slack(name, sample, count)
 
     def difference(self, first: Result, second: Result, ignored: Collection[str] = ()) -> str:
         """Describes the first element that differs. Empty if none does."""
@@ -108,12 +129,7 @@ class Comparison:
         if dtype.is_float:
             with np.errstate(all="ignore"):
                 a, b = a.astype(float), b.astype(float)
-                # A small element may be a difference of typical ones, and then has their error.
-                sizes = np.abs(b[np.isfinite(b) & (b != 0) & ~self._is_fill(name, second)])
-                typical = np.median(sizes) if sizes.size else 0.0
-                slack = max(
-                    self._tolerance * typical, self._noise(name, b.size, sizes), dtype.least
-                )
+                slack = self._slack(name, second, b.size)
                 scale = _NEAR_MISS if leniently else 1
                 # However small an error is, it can tip the rounding of an 8-bit float.
                 relative = scale * self._tolerance + (dtype.step if self._tolerance else 0)
@@ -146,7 +162,8 @@ class Comparison:
         hints = self._hints
         if not hints.reference:
             return None
-        answer = hints.call(hints.reference, {**self._data.for_hints(), "warp_size": warp_size})
+        known = {**self._data.for_hint(hints.reference), "warp_size": warp_size}
+        answer = hints.call(hints.reference, known)
         at, names = hints.at(hints.reference), written_tensors(self._data.call.kernel)
         is_dict = isinstance(answer, dict)
         if not answer if is_dict else (answer is None or len(names) != 1):

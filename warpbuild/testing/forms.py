@@ -117,6 +117,7 @@ def _rules(unit: Unit) -> object:
         read.add("target.max_shared_bytes")
     values = tuple(
         (variant.label, *(variant.values.get(name) for name in sorted(read)))
-        for variant in unit.variants
+        for variant in unit.rows
     )
-    return unit.kernel.name, unit.target.warp_size, values
+    tuned = tuple((condition.text, label) for condition, label in unit.rules)
+    return unit.kernel.name, unit.target.warp_size, values, tuned

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..base.errors import BuildError, Location, fail, unknown
+from ..model.expr import spell
 from ..model.spec import Kernel
 from ..model.targets import VENDORS, parse_target
-from ..model.unit import spell
 
 __all__ = ["Gap", "check_gap_name"]
 
@@ -44,7 +44,7 @@ def _name_of(target: str) -> str:
 
 
 def check_gap_name(name: str, kernel: Kernel, at: Location) -> None:
-    axes = [axis for case in kernel.cases for axis in case.axes]
+    axes = [axis for case in kernel.cases for axis in (*case.axes, *case.tunables)]
     known: dict[str, Sequence[str]] = {
         "target": VENDORS,
         "variant": [

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ..model.spec import Backward, Scalar, Word
+from ..model.spec import Backward
 from .arrays import Data
 from .budget import CHEAP
 from .call_check import CallCheck
-from .calls import Call
+from .calls import Call, default_values
 from .gaps import Gap
 from .hints import Hints
 from .layouts import PLAIN, Layout
@@ -197,10 +197,7 @@ def _least_size(call: Call) -> int:
 def _backward_call(match: Backward, call: Call) -> Call:
     kernel = match.kernel
     slots = {slot.tensor.name: slot for slot in call.slots or ()}
-    values: dict[str, Any] = {axis.name: axis.values[0] for axis in kernel.choices}
-    values |= dict.fromkeys(kernel.dimensions, 0)
-    others = [one for one in kernel.inputs if isinstance(one, Scalar | Word)]
-    values |= {one.name: one.default for one in others}
+    values = default_values(kernel) | dict.fromkeys(kernel.dimensions, 0)
     values |= {n: call.values[o.name] for n, o in match.origins.items() if o.name in call.values}
     absent = []
     for tensor in kernel.tensors:

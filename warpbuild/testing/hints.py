@@ -35,7 +35,7 @@ class Hints:
     depends_on_order: Sequence[str] = ()
     partly_written: Sequence[str] = ()
     accepted_gaps: Sequence[str] = ()
-    shapes: Sequence[Mapping[str, object]] = ()  # for `warpbuild bench`
+    shapes: Sequence[Mapping[str, object]] = ()  # for `warpbuild bench` and `tune`
 
     def definition(self, name: str) -> Location:
         return _definition(self.path, name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib.util
 import itertools
 import os
@@ -19,14 +20,35 @@ from ..model.targets import parse_target
 from ..model.targets.selection import parse_device, rank_targets
 from .gpu import Gpu
 
-__all__ = ["Library", "check_built_from", "load_library"]
+__all__ = ["Library", "check_built_from", "find_library", "load_library"]
 
 
 @dataclass(frozen=True)
 class Library:
     folder: Path
     manifest: Manifest
-    package: ModuleType
+
+    @functools.cached_property
+    def package(self) -> ModuleType:
+        """A process can import only one library from each path."""
+        name = self.manifest.name
+        # An installed copy that is already imported keeps the name.
+        aliases = (f"{name}_{number}" for number in itertools.count(1))
+        name = next(n for n in itertools.chain([name], aliases) if n not in sys.modules)
+        spec = importlib.util.spec_from_file_location(name, self.package_file)
+        assert spec and spec.loader
+        package = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(package)
+        except Exception as error:  # the project's own modules can raise anything
+            cause = f"cannot import the package: {error!r}"
+            raise fail(cause, Location(self.package_file)) from None
+        return package
+
+    @property
+    def package_file(self) -> Path:
+        folder = self.folder.parent if self.folder.is_file() else self.folder
+        return folder / "python" / self.manifest.name / "__init__.py"
 
     def targets_on(self, gpu: Gpu) -> list[str]:
         """Those that can run there, the best first."""
@@ -36,27 +58,21 @@ class Library:
         return [target.name for target in rank_targets(targets, parse_device(gpu.architecture))]
 
 
-def load_library(folder: Path) -> Library:
-    manifest = read_manifest(folder)
-    path = (
-        (folder.parent if folder.is_file() else folder) / "python" / manifest.name / "__init__.py"
-    )
+def find_library(folder: Path) -> Library:
+    """Without importing it yet."""
+    library = Library(folder, read_manifest(folder))
     remedy = "Name a folder that `warpbuild build` has written for this kind of machine."
-    if not path.is_file():
+    if not library.package_file.is_file():
         raise fail("the build has no Python package", Location(folder), remedy)
-    if manifest.machine != platform.machine():
-        raise fail(f"the build is for {manifest.machine}", Location(folder), remedy)
-    # An installed copy that is already imported keeps the name.
-    aliases = (f"{manifest.name}_{number}" for number in itertools.count(1))
-    name = next(n for n in itertools.chain([manifest.name], aliases) if n not in sys.modules)
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
-    package = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(package)
-    except Exception as error:  # the project's own modules can raise anything
-        raise fail(f"cannot import the package: {error!r}", Location(path)) from None
-    return Library(folder, manifest, package)
+    if library.manifest.machine != platform.machine():
+        raise fail(f"the build is for {library.manifest.machine}", Location(folder), remedy)
+    return library
+
+
+def load_library(folder: Path) -> Library:
+    library = find_library(folder)
+    assert library.package
+    return library
 
 
 def check_built_from(library: Library, project: Project) -> None:

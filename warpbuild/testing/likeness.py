@@ -51,6 +51,7 @@ def likenesses_of(kernel: Kernel, project: Project, manifest: Manifest) -> list[
     constants = (constant for case in kernel.cases for constant in case.constants)
     is_blind = not (
         len(texts) < len(paths) - 1
+        or kernel.tunings
         or macros_may_differ(kernel, texts)
         or any(_OF_THE_TARGET.search(_COMMENT.sub("", text)) for text in texts)
         or any(set(constant.by_target) != {"default"} for constant in constants)

@@ -19,7 +19,7 @@ from . import gpu
 from .library import Library, load_library
 from .verdict import Verdict, verdict_on
 
-__all__ = ["verdicts"]
+__all__ = ["follow_parent", "verdicts"]
 
 _MOST_ON_ONE_GPU = 4  # each takes some of its memory
 
@@ -37,7 +37,7 @@ def verdicts(
     # Not forked: a test file may have started a framework's threads.
     context = multiprocessing.get_context("spawn")
     others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(count, context, _follow_parent) as pool:
+    with ProcessPoolExecutor(count, context, follow_parent) as pool:
         try:
             yield from pool.map(work, [str(kernel.name) for kernel in kernels])
         except BrokenProcessPool:
@@ -49,7 +49,7 @@ def verdicts(
             raise
 
 
-def _follow_parent() -> None:
+def follow_parent() -> None:
     def end_with_it() -> None:
         parent = multiprocessing.parent_process()
         assert parent

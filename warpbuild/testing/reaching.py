@@ -7,8 +7,7 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from ..model.expr import Value
-from ..model.unit import spell
+from ..model.expr import Value, spell
 from .calls import Call, Purpose
 from .planner import Planner
 from .sizes import MOST_SIZE, Sizes

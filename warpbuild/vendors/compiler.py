@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from ..base.paths import INCLUDE_DIR, PACKAGE_DIR
 from ..base.process import WORKING_FOLDER
+from ..base.symbols import writable_symbols
 from ..engine.cache import digest, folder_digest
 from ..model.targets import VENDORS, Target
 from ..model.unit import Source, Unit
@@ -100,9 +101,26 @@ class Compiler(ABC):
         """Makes a compilation, which may be shared, this unit's own."""
         return code
 
-    def least_driver(self, target: Target, code: bytes) -> str:
+    def least_driver(self, target: Target, parts: Sequence[bytes]) -> str:
         """Empty for what no driver loads."""
         return ""
+
+    def variables(self, workspace: Workspace, code: bytes) -> list[str]:
+        """After `run`: the symbols of what the code may change in global memory."""
+        return writable_symbols(code)
+
+    @property
+    def family(self) -> str:
+        """Names the targets that can start from the intermediate code of a newer one among them."""
+        return ""
+
+    def intermediate(self, workspace: Workspace) -> bytes:
+        """After `run`."""
+        return b""
+
+    def following(self, leader: Target, intermediate: bytes, log: str) -> Compiler | None:
+        """One that starts from the leader's code. If that is of no use to it, it makes no code."""
+        return None
 
     @abstractmethod
     def own_flags(self) -> list[str]: ...

@@ -3,6 +3,8 @@
 
 enum { FIRST_EXTRA_CONTEXT = 300, SHARED_WITHOUT_OPT_IN = 48 * 1024 };
 
+int standin_version = 13000;
+
 static _Thread_local intptr_t stack[16];
 static _Thread_local int depth;
 static _Atomic unsigned long long generation;
@@ -21,7 +23,7 @@ int cuInit(unsigned flags) {
   return flags ? INVALID_VALUE : standin_init_error;
 }
 
-int cuDriverGetVersion(int *version) { return *version = 13000, 0; }
+int cuDriverGetVersion(int *version) { return *version = standin_version, 0; }
 int cuGetErrorString(int error, const char **text) {
   return *text = error ? "stand-in error" : "", 0;
 }
@@ -106,4 +108,24 @@ int cuLaunchKernel(function *launched, unsigned grid_x, unsigned grid_y, unsigne
   return launch(launched, (unsigned[]){grid_x, grid_y, grid_z},
                 (unsigned[]){block_x, block_y, block_z}, shared, stream, params,
                 device_of(current()));
+}
+
+/* As cuda.h lays them out. */
+typedef struct {
+  int id, padding, value[16];
+} launch_attribute;
+
+typedef struct {
+  unsigned grid[3], block[3], shared;
+  void *stream;
+  const launch_attribute *attributes;
+  unsigned count;
+} launch_config;
+
+int cuLaunchKernelEx(const launch_config *config, function *launched, void **params, void **extra) {
+  if (config->count != 1 || config->attributes->id != WB_CU_OVERLAPS_EARLIER) return INVALID_VALUE;
+  if (config->attributes->value[0]) record("{\"event\": \"overlap\"}\n");
+  const unsigned *grid = config->grid, *block = config->block;
+  return cuLaunchKernel(launched, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                        config->shared, config->stream, params, extra);
 }

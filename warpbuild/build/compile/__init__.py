@@ -1,5 +1,5 @@
 """Stage 4: compiles each source into code objects, in parallel and through the cache."""
 
-from .stage import CodeObject, Compiled, compile_sources
+from .stage import CodeObject, Compiled, Part, compile_sources
 
-__all__ = ["CodeObject", "Compiled", "compile_sources"]
+__all__ = ["CodeObject", "Compiled", "Part", "compile_sources"]

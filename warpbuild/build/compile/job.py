@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +37,8 @@ class Ingredients:
 class Output:
     codes: list[bytes]
     log: str
+    intermediate: bytes = b""  # compressed; for `Compiler.following`
+    variables: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -85,4 +88,7 @@ class Job:
             except ToolFailure as failure:
                 log = "" if failure.crashed else workspace.with_real_paths(failure.output)
                 return Failure(log, failure.within(self.compiler.target.name))
-        return Output(codes, workspace.with_real_paths(log))
+            intermediate = zlib.compress(self.compiler.intermediate(workspace), 1)
+            is_code = codes and not (self.compiler.only_reads or self.compiler.for_listing)
+            variables = self.compiler.variables(workspace, codes[0]) if is_code else ()
+        return Output(codes, workspace.with_real_paths(log), intermediate, tuple(variables))

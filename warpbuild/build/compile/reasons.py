@@ -37,7 +37,7 @@ class History:
 
 def _name(job: Job) -> str:
     unit = job.source.unit
-    return f"{unit.kernel.name} {unit.target.spelling} {unit.target.checked}"
+    return f"{unit.kernel.name} {unit.target.spelling} {unit.target.checked} {unit.first_variant}"
 
 
 def _changes(before: Ingredients, now: Ingredients) -> Iterator[str]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...base.errors import BuildError, Problem
@@ -18,14 +18,28 @@ from .diagnostics import read_log
 from .headers import Headers, flags_as_source
 from .job import Failure, Job, Output
 
-__all__ = ["Results", "make_job", "run_jobs"]
+__all__ = ["Results", "make_job", "run_jobs", "try_jobs"]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Results:
-    outputs: dict[str, Output]  # by key
-    ran: list[Job]  # those that were in no cache
-    notices: list[Problem]  # about the cluster
+    outputs: dict[str, Output] = field(default_factory=dict)  # by key, as are the failures
+    failures: dict[str, tuple[Job, Failure]] = field(default_factory=dict)
+    ran: list[Job] = field(default_factory=list)  # those that were in no cache
+    notices: list[Problem] = field(default_factory=list)  # about the cluster
+
+    def problems(self, key: str) -> list[Problem]:
+        job, failure = self.failures[key]
+        problems = read_log(failure.log, job.source, job.root)
+        explained = any(problem.severity == "error" for problem in problems)
+        return problems if explained else failure.problems
+
+    def raise_failures(self, order: Iterable[str]) -> None:
+        failed = [key for key in order if key in self.failures]
+        # What stops a compiler may stop the survey too, and is reported once.
+        failed = [key for key in failed if not self.failures[key][0].compiler.only_reads] or failed
+        if failed:
+            raise BuildError(problem for key in failed for problem in self.problems(key))
 
 
 def make_job(source: Source, root: Path, toolbox: Toolbox, headers: Headers) -> Job:
@@ -44,35 +58,31 @@ def make_job(source: Source, root: Path, toolbox: Toolbox, headers: Headers) -> 
 
 def run_jobs(title: str, jobs: Mapping[str, Job], resources: Resources) -> Results:
     """`jobs` are by their keys."""
-    cache, scheduler = resources.cache, resources.scheduler
-    outputs = {key: output for key in jobs if (output := cache.get(key, Output))}
+    results = Results()
+    try_jobs(title, jobs, resources, results)
+    results.raise_failures(jobs)
+    return results
+
+
+def try_jobs(title: str, jobs: Mapping[str, Job], resources: Resources, results: Results) -> None:
+    cache, scheduler, outputs = resources.cache, resources.scheduler, results.outputs
+    outputs |= {key: output for key in jobs if (output := cache.get(key, Output))}
     cache.fetch(absent := [key for key in jobs if key not in outputs])
     outputs |= {key: output for key in absent if (output := cache.get(key, Output))}
     missing = {key: job for key, job in jobs.items() if key not in outputs}
-    failures: dict[str, Failure] = {}
+    results.ran += missing.values()
 
     def keep(key: str, outcome: Output | Failure) -> None:
         if isinstance(outcome, Failure):
-            failures[key] = outcome
+            results.failures[key] = missing[key], outcome
         else:
             outputs[key] = outcome
             cache.put(key, outcome, share=True)
 
     remote = {key: job for key, job in missing.items() if scheduler and job.is_portable}
-    notices = compile_on_cluster(scheduler, remote, keep) if scheduler and remote else []
+    if scheduler and remote:
+        results.notices += compile_on_cluster(scheduler, remote, keep)
     # The longest first, so that no core idles at the end.
     local = [key for key in missing if key not in remote]
     local.sort(key=lambda key: (missing[key].compiler.only_reads, -len(missing[key].source.text)))
     resources.workers.map(title, lambda key: keep(key, missing[key].run()), local)
-    if failures:
-        failed = [(job, failures[key]) for key, job in missing.items() if key in failures]
-        # What stops a compiler may stop the survey too, and is reported once.
-        failed = [pair for pair in failed if not pair[0].compiler.only_reads] or failed
-        raise BuildError(problem for pair in failed for problem in _problems(*pair))
-    return Results(outputs, list(missing.values()), notices)
-
-
-def _problems(job: Job, failure: Failure) -> list[Problem]:
-    problems = read_log(failure.log, job.source, job.root)
-    explained = any(problem.severity == "error" for problem in problems)
-    return problems if explained else failure.problems

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...base.ctext import c_string
-from ...model.expr import Kind
+from ...model.expr import Expression, Kind
 from ...model.spec import Argument, Axis, Case, Kernel, Scalar, Tensor, Word
+from ...model.spec.scope import IS_TUNED, tuned_column
 from ...model.targets import Target
 from ...model.unit import Variant, parameters
 from ...vendors import vendor_of
@@ -27,6 +28,12 @@ class _Code:
     table: int = 0
 
 
+@dataclass(frozen=True)
+class _Table:
+    rows: list[str]
+    tuned: list[tuple[Expression, int]]  # when to prefer which row
+
+
 class KernelTables:
     def __init__(self, kernel: Kernel, targets: Sequence[Target], packed: Sequence[Packed]) -> None:
         self.kernel = kernel
@@ -39,7 +46,7 @@ class KernelTables:
             bit += len(axis.values) + (axis.kind is not Kind.DTYPE)
         # Cases may give one name to values of different kinds, so each has its own columns.
         self.columns = {case.name: variant_symbols(case.run_time_rules()) for case in kernel.cases}
-        self.variant_tables: list[list[str]] = []  # targets that plan alike share one
+        self.variant_tables: list[_Table] = []  # targets that plan alike share one
         self.size_checks = SizeChecks(kernel)
         by_target = {item.code.object.target: item for item in packed}
         self.codes = [self._code(target, by_target.get(target)) for target in targets]
@@ -47,29 +54,33 @@ class KernelTables:
     def _code(self, target: Target, packed: Packed | None) -> _Code:
         if not packed:
             return _Code(target, None)
-        rows, first_entry, code = [], 0, packed.code.object
-        for variant in code.unit.variants:
+        code, places, first_entry = packed.code.object, {}, 0
+        for number, part in enumerate(code.parts):
+            for variant in part.unit.variants:
+                places[variant.symbol] = f"{first_entry}, {number}"
+                first_entry += len(variant.entries)
+        rows = []
+        for variant in code.unit.rows:
             check = self.size_checks.function_for(variant, code.findings)
-            rows.append(self._row(variant, first_entry, check, packed.code.constants))
-            first_entry += len(variant.entries)
-        if rows not in self.variant_tables:
-            self.variant_tables.append(rows)
-        return _Code(target, packed, self.variant_tables.index(rows))
+            rows.append(self._row(variant, places[variant.symbol], check, packed.code.constants))
+        labels = [variant.label for variant in code.unit.rows]
+        table = _Table(rows, [(rule, labels.index(label)) for rule, label in code.unit.rules])
+        if table not in self.variant_tables:
+            self.variant_tables.append(table)
+        return _Code(target, packed, self.variant_tables.index(table))
 
     def _row(
-        self,
-        variant: Variant,
-        first_entry: int,
-        check: int | None,
-        stated: Mapping[tuple[str, str], int],
+        self, variant: Variant, place: str, check: int | None, stated: Mapping[tuple[str, str], int]
     ) -> str:
         case = variant.case
         index = [other.name for other in self.kernel.cases].index(case.name)
         label, symbol = c_string(variant.label), c_string(variant.symbol)
-        base = f"{label}, {symbol}, {self._choice_bits(variant):#x}, {index}, {first_entry}"
+        base = f"{label}, {symbol}, {self._choice_bits(variant):#x}, {index}, {place}"
         base += ", NULL" if check is None else f", wb_check_narrowing_{check}"
         threads = ", ".join(str(entry.max_threads) for entry in variant.entries)
         known = {**variant.values, **{n: stated[variant.symbol, n] for n in case.cpp_constants}}
+        known |= {tuned_column(one.name): variant.setting.get(one.name, 0) for one in case.tunables}
+        known[IS_TUNED] = bool(variant.setting)
         values = [f".{name} = {c_value(known[name])}" for name in self.columns[case.name]]
         own = f", .in_{case.name or 'kernel'} = {{{', '.join(values)}}}" if values else ""
         return f"{{.base = {{{base}}}, .max_threads = {{{threads}}}{own}}}"

@@ -57,7 +57,8 @@ class Linker:
         generated = [path for path in host if path.endswith((".c", ".S")) and path != PYTHON_SOURCE]
         compiled = self._all("Compiling host code", self._compilations(runtime, generated))
         self._objects = _contents(compiled)
-        self._objects += [item.code.object.code for item in packed if not item.binary]
+        simulators = (item.code.object for item in packed if not item.binary)
+        self._objects += [part.code for code in simulators for part in code.parts]
 
     def link(self, relocatable: bool, python: bool) -> tuple[_Files, tuple[str, bytes] | None]:
         """The files of the library, or its one object; and the Python extension, with its name."""

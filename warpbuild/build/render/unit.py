@@ -111,13 +111,17 @@ class _Writer:
     def source(self) -> Source:
         self.body.budget.reset()
         lines = list(self.preamble())
+        lengths = []
         for index, variant in enumerate(self.unit.variants):
             try:
-                lines += self.variant(f"wb_v{index}", variant, len(lines))
+                own = self.variant(f"wb_v{index}", variant, len(lines))
             except BuildError as error:
                 raise BuildError(error.within(self.unit.target.name, variant.label)) from None
+            lines += own
+            lengths.append(sum(len(line) + 1 for line in own))
         text, body = "\n".join(lines) + "\n", self.body
-        return Source(self.unit, self.path, text, tuple(body.files), frozenset(body.looked_for))
+        files, looked_for = tuple(body.files), frozenset(body.looked_for)
+        return Source(self.unit, self.path, text, tuple(lengths), files, looked_for)
 
     def relative(self, path: Path) -> str:
         return os.path.relpath(path, self.root)
@@ -232,6 +236,8 @@ class _Writer:
             statements.insert(
                 0, f"wb::detail::assume_block_size({', '.join(map(str, entry.block))});"
             )
+        if not simulated and (entry.step.repeat or entry.step is not case.steps[0]):
+            statements.insert(0, "if (!wb::detail::wait_for_earlier_steps()) return;")
         signature = f"void {entry.symbol}({'void **wb_params' if simulated else declared})"
         return [f"{head} {signature} {{", *(f"  {statement}" for statement in statements), "}"]
 

@@ -12,6 +12,7 @@
 #include <wb/hints.h>
 #include <wb/intrinsics.h>
 #include <wb/packed_integers.h>
+#include <wb/steps.h>
 #include <wb/vec.h>
 #include <wb/warp.h>
 #include <wb/warp_intrinsics.h>

@@ -59,6 +59,16 @@ WB_INLINE void prefetch([[maybe_unused]] const void *address) {
 #endif
 }
 
+// The same for a whole range, for which one thread is enough. It does nothing before sm_90.
+WB_INLINE void prefetch([[maybe_unused]] const void *start, [[maybe_unused]] unsigned bytes) {
+#if defined(WB_NVIDIA) && __CUDA_ARCH__ >= 900
+  const unsigned skipped = (0 - uintptr_t(start)) % 16;  // the instruction takes whole vectors
+  if (bytes < skipped + 16) return;
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(uintptr_t(start) + skipped),
+               "r"((bytes - skipped) & ~15u));
+#endif
+}
+
 // exp2f as one instruction, which gives 0 for results under 2^-126.
 WB_INLINE float fast_exp2(float x) {
 #if defined(WB_NVIDIA)
@@ -76,7 +86,7 @@ WB_INLINE float fast_exp(float x) { return fast_exp2(x * 1.44269504f); }
 
 }  // namespace wb
 
-// A kernel starts only once the one before it has ended, so these have nothing to do.
+// A body starts only once the launch before it has ended, so these have nothing to do.
 template <int = 0>
 WB_INLINE void cudaGridDependencySynchronize() {}
 template <int = 0>

@@ -4,7 +4,7 @@ from .arithmetic import FUNCTIONS, ArithmeticFault
 from .evaluate import COMPARISONS, evaluate
 from .numbers import Integer, device_number, read_number, untyped
 from .parse import BUILTIN_FUNCTIONS, parse
-from .tree import Expression, Kind, Needs, Node, Symbol, Value, common_kind
+from .tree import Expression, Kind, Needs, Node, Symbol, Value, common_kind, spell
 
 __all__ = [
     "BUILTIN_FUNCTIONS",
@@ -23,5 +23,6 @@ __all__ = [
     "evaluate",
     "parse",
     "read_number",
+    "spell",
     "untyped",
 ]

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from ..dtypes import DType
 
-__all__ = ["Expression", "Kind", "Needs", "Node", "Symbol", "Value", "common_kind"]
+__all__ = ["Expression", "Kind", "Needs", "Node", "Symbol", "Value", "common_kind", "spell"]
 
 Value = int | float | str | DType
 
@@ -37,6 +37,13 @@ class Needs(enum.Flag):
 
     RUN_TIME = CALL | DEVICE | CODE
     ARGUMENTS = CALL | CHOICE
+
+
+def spell(value: Value) -> str:
+    """A value as a template's header writes it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:d}" if isinstance(value, int) else str(value)
 
 
 def common_kind(kinds: set[Kind]) -> Kind | None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import msgspec
 
-from ...base.errors import Text, fail, unknown
+from ...base.errors import Text, fail, suggest, unknown
 from .. import limits
 from ..dtypes import DTYPES, DType
 from ..expr import Expression, Kind, Needs, Symbol, Value, read_number
@@ -41,6 +41,7 @@ class CaseReader:
             name: _read_axis(name, values)
             for name, values in (header.variants | own.variants).items()
         }
+        self.tunables = [_read_axis(*item) for item in (header.tunable | own.tunable).items()]
         given = [d for d in declarations if d.role in ("in", "inout")]
         self.dimension_axes = [
             name
@@ -81,11 +82,18 @@ class CaseReader:
         for name, text in self.lets.items():
             self.names.declare(name, "a `let` value")
             self.scope.add_let(name, text, self._case_needs(name, "let"))
+        for tunable in self.tunables:
+            if tunable.name not in (known := [*self.constants, *self.lets]):
+                remedy = "Define it under `constants` or `let`, with the value to use when untuned."
+                cause = f"'{tunable.name}' is tunable, but is no constant or `let` value"
+                raise fail(cause, tunable.name, suggest(tunable.name, known) or remedy)
+            self.scope.make_tunable(tunable)
 
     def _case_needs(self, name: str, key: str) -> Needs:
         """A value that any case sets is not known until the case is."""
         cases = self.header.cases.values()
-        return Needs.VARIANT if any(name in getattr(c, key) for c in cases) else Needs.NOTHING
+        is_set = any(name in getattr(case, key) or name in case.tunable for case in cases)
+        return Needs.VARIANT if is_set else Needs.NOTHING
 
     def _declare_arguments(self) -> None:
         _check_count(list(self.declarations), "arguments")
@@ -204,6 +212,7 @@ class CaseReader:
             tensors=tuple(a for a in self.arguments.values() if isinstance(a, Tensor)),
             axes=tuple(self.axes.values()),
             constants=tuple(scope.constants.values()),
+            tunables=tuple(self.tunables),
             cpp_constants=self.cpp_constants,
             defines={
                 name: scope.at_build_time(text or "1", f"the macro '{name}'", ())

@@ -1,4 +1,4 @@
-"""The keys of targets.yaml and of a template's header, declared once.
+"""The keys of targets.yaml, of a template's header and of its tuning file, declared once.
 
 The reader and the JSON schema both come from these types. Every scalar is read as text.
 """
@@ -21,6 +21,8 @@ __all__ = [
     "ReleaseKeys",
     "StepKeys",
     "ToolchainKeys",
+    "TunedRuleKeys",
+    "TuningKeys",
     "as_list",
 ]
 
@@ -138,6 +140,7 @@ class StepKeys(LaunchKeys, frozen=True, kw_only=True):
 class CaseKeys(_Keys, frozen=True, kw_only=True):
     variants: dict[str, list[Scalar]] = {}
     constants: dict[str, Scalar | dict[str, Scalar]] = {}
+    tunable: dict[str, list[Scalar]] = {}
     build_if: list[Scalar] = []
     let: dict[str, Scalar] = {}
     run_if: list[Scalar] = []
@@ -166,3 +169,16 @@ class HeaderKeys(CaseKeys, frozen=True, kw_only=True):
     cases: dict[str, CaseKeys] = {}
     flags: Flags = []
     size_checks: Scalar | None = None
+
+
+class TunedRuleKeys(_Keys, frozen=True, kw_only=True):
+    condition: Scalar = field(name="if")
+    use: str
+
+
+class TuningKeys(_Keys, frozen=True, kw_only=True):
+    """One processor's part of a tuning file."""
+
+    timed_on: str = ""
+    fingerprint: str
+    rules: list[TunedRuleKeys]

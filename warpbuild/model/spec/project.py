@@ -96,7 +96,7 @@ def load_project(path: Path, overrides: Overrides | None = None) -> Project:
         kernels=tuple(dataclasses.replace(kernel, debug=overrides.debug) for kernel in built),
         backwards={k.name: _match(k, read[k.backward.kernel]) for k in built if k.backward},
         python_dir=find_folder(file.parent, keys.python) if keys.python else None,
-        inputs=(file, *(path for k in read.values() for path in (k.path, *k.bases)), *searched),
+        inputs=(file, *(path for k in read.values() for path in k.files), *searched),
     )
 
 

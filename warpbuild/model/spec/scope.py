@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from ...base.errors import fail, suggest
 from ..dtypes import DTYPES
-from ..expr import Expression, Kind, Needs, Symbol, common_kind, parse
+from ..expr import Expression, Kind, Needs, Node, Symbol, common_kind, parse
 from ..targets import VENDORS, parse_target
-from .types import Constant
+from .types import Axis, Constant
 
-__all__ = ["INTEGER", "Scope", "check_needs"]
+__all__ = ["INTEGER", "IS_TUNED", "Scope", "check_needs", "tuned_column"]
 
 INTEGER = (Kind.INT, Kind.BOOL)
+IS_TUNED = "wb_is_tuned"
 
 _BUILTINS = (
     Symbol("warp_size", "builtin", Kind.INT, Needs.TARGET),
@@ -31,6 +32,10 @@ _SOURCES = {
     Needs.VARIANT: "the variant",
     Needs.TARGET: "the target",
 }
+
+
+def tuned_column(let: str) -> str:
+    return f"wb_tuned_{let}"
 
 
 def check_needs(expression: Expression, allowed: Needs, what: str, remedy: str) -> None:
@@ -68,6 +73,11 @@ class Scope:
             return _measured(symbol, [definition])
 
         self._pending[name] = define
+
+    def make_tunable(self, axis: Axis) -> None:
+        """Its own definition then holds only in the variants that are not tuned."""
+        define = self._pending[axis.name]
+        self._pending[axis.name] = lambda: _tunable(define(), axis)
 
     def resolve(self, name: str) -> Symbol:
         if name in self._symbols:
@@ -120,6 +130,28 @@ class Scope:
         if list(by_target) == ["default"]:
             symbol = Symbol(name, "constant", kind, needs, by_target["default"])
         return _measured(symbol, list(by_target.values()))
+
+
+def _tunable(symbol: Symbol, axis: Axis) -> Symbol:
+    if symbol.kind not in INTEGER or axis.kind is not symbol.kind:
+        cause = f"'{axis.name}' is {symbol.kind.value}, and `tunable` gives it {axis.kind.value}"
+        raise fail(
+            cause, axis.name, "List integers for an integer, or true and false for a condition."
+        )
+    if symbol.role == "constant":
+        return replace(symbol, needs=symbol.needs | Needs.VARIANT, definition=None)
+    # As columns of the dispatcher's table, so that a let's values share one compiled function.
+    needs = Needs.VARIANT | Needs.CALL
+    columns = ((IS_TUNED, Kind.BOOL), (tuned_column(axis.name), axis.kind))
+    read = (
+        Node("name", kind, symbol=Symbol(name, "constant", kind, needs)) for name, kind in columns
+    )
+    assert symbol.definition
+    root = Node("if", symbol.kind, (*read, symbol.definition.root))
+    definition = Expression(symbol.definition.text, root)
+    return _measured(
+        replace(symbol, needs=symbol.needs | needs, definition=definition), [definition]
+    )
 
 
 def _measured(symbol: Symbol, definitions: Sequence[Expression]) -> Symbol:

@@ -6,6 +6,7 @@ import math
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ...base.errors import Location, Text, fail, unknown
@@ -19,6 +20,7 @@ from .extends import extend
 from .interface import check_lists, check_words
 from .keys import BackwardKeys, CaseKeys, Flags, HeaderKeys, ProjectKeys
 from .names import check_identifier, check_word
+from .tuning import read_tunings
 from .types import Axis, Kernel
 from .yaml_reader import read_text, read_yaml
 
@@ -95,10 +97,11 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
         logical_warp=_logical_warp(header, cases),
         size_checks=_size_checks(header.size_checks or project.size_checks),
         backward=BackwardKeys(kernel=backward) if isinstance(backward, str) else backward,
+        tunings={},
     )
     check_lists(kernel)
     check_words(kernel)
-    return kernel
+    return replace(kernel, tunings=read_tunings(kernel, [reader.scope for reader in readers]))
 
 
 def _split(text: str, path: Path) -> tuple[str, str, Location]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from ...base.errors import Problem
 from ..dtypes import DType
 from ..expr import Expression, Kind, Value
 from ..targets import Target
@@ -15,7 +16,18 @@ from .arguments import Argument, Scalar, Tensor
 from .keys import BackwardKeys, ProjectKeys, ToolchainKeys
 from .words import Words
 
-__all__ = ["Axis", "Backward", "Case", "Constant", "Kernel", "Origin", "Project", "Step"]
+__all__ = [
+    "Axis",
+    "Backward",
+    "Case",
+    "Constant",
+    "Kernel",
+    "Origin",
+    "Project",
+    "Step",
+    "TunedRule",
+    "Tuning",
+]
 
 
 @dataclass(frozen=True)
@@ -50,6 +62,7 @@ class Case:
     tensors: tuple[Tensor, ...]  # with the shapes of scratch as this case computes them
     axes: tuple[Axis, ...]
     constants: tuple[Constant, ...]  # each after those that it names
+    tunables: tuple[Axis, ...]  # constants and lets, with the values that tuning may give them
     cpp_constants: Mapping[str, str]  # C++, whose values are read from the compiled code
     defines: Mapping[str, Expression]
     build_if: tuple[Expression, ...]
@@ -77,6 +90,23 @@ class Case:
 
 
 @dataclass(frozen=True)
+class TunedRule:
+    condition: Expression
+    case: Case
+    axes: Mapping[str, Value]
+    setting: Mapping[str, Value]  # of all the case's tunables, or of none
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What a tuning file has for one processor."""
+
+    fingerprint: str  # of the code that was timed
+    rules: tuple[TunedRule, ...]
+    misfit: Problem | None  # why the rules mean nothing to the template as it is now
+
+
+@dataclass(frozen=True)
 class Kernel:
     name: str
     path: Path
@@ -96,7 +126,18 @@ class Kernel:
     logical_warp: int | None
     size_checks: bool
     backward: BackwardKeys | None  # as it is written; the project has the match
+    tunings: Mapping[str, Tuning]  # by processor
     debug: bool = False  # its code is to name its lines, and on a simulator its variables
+
+    @property
+    def tuning_file(self) -> Path:
+        """It need not exist."""
+        return self.path.with_name(f"{self.name}.tuned.yaml")
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """Those that it was read from."""
+        return (self.path, *self.bases, *[self.tuning_file] * bool(self.tunings))
 
     @property
     def tensors(self) -> tuple[Tensor, ...]:

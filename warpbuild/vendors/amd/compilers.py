@@ -46,7 +46,7 @@ class AmdZig(Clang):
     def library_flags(self) -> list[str]:
         return ["-nogpulib"]
 
-    def least_driver(self, target: Target, code: bytes) -> str:
+    def least_driver(self, target: Target, parts: Sequence[bytes]) -> str:
         return f"ROCm {first_rocm(target.processor)}"
 
     def make_object(self, workspace: Workspace) -> tuple[Path, str]:

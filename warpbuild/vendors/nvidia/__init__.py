@@ -31,7 +31,14 @@ CuPy for CUDA 12 loads the newest NVRTC that pip installed, which is warpbuild's
 class Nvidia(Vendor):
     name = "nvidia"
     words = ("WB_NVIDIA", "__CUDA", "__NVCC", "__NVPTX")
-    processor_words = ("__CUDA_ARCH", "NV_IF_")
+    processor_words = (
+        "__CUDA_ARCH",
+        "NV_IF_",
+        "NV_DISPATCH_",
+        "nv::target",
+        "CUB_PTX_",
+        "_CCCL_PTX_",
+    )
     compiler_words = ("__has_builtin", "__clang", "__GNUC")
     title = "NVIDIA"
     sample_target = "sm_90"

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from ...base.paths import INCLUDE_DIR
 from ...base.process import ToolFailure, run_tool
 from ...model.targets import Target
 from ..compiler import Compiler, Workspace, search_path
+from .carrier import carrier_source
 from .file_times import without_file_times
 from .libraries import Cuda, assembles, find_assembler, find_cuda, find_cuda12
-from .ptx import least_driver, with_oldest_version
+from .ptx import least_driver, used_variables, with_oldest_version
 from .toolkit import Toolkit, find_nvcc
 
 __all__ = ["NVRTC_NAMES", "Nvcc", "Nvrtc"]
@@ -18,6 +21,10 @@ __all__ = ["NVRTC_NAMES", "Nvcc", "Nvrtc"]
 NVRTC_NAMES = {"nvrtc": find_cuda, "nvrtc12": find_cuda12}
 # 177 and 550 are unused variables, which some variant of most templates has.
 _QUIET = "--diag-suppress=177,550"
+# These mean the same to the front end on every processor, and add no sections to the PTX.
+_NEUTRAL_FLAG = re.compile(
+    r"-[DU]\w|--?(?:(?:un)?define-macro|std|use_fast_math|ftz|prec-|fmad|restrict|maxrregcount)"
+)
 
 
 def _reports(target: Target) -> list[str]:
@@ -60,8 +67,8 @@ class Nvrtc(Compiler):
     def identity(self) -> list[str]:
         return [*self.cuda.identity, *_assembler(self.target)]
 
-    def least_driver(self, target: Target, code: bytes) -> str:
-        return least_driver(target, code, self.cuda.nvrtc.version)
+    def least_driver(self, target: Target, parts: Sequence[bytes]) -> str:
+        return least_driver(target, parts, self.cuda.nvrtc.version)
 
     def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
         cuda, source = self.cuda, workspace.source
@@ -69,6 +76,50 @@ class Nvrtc(Compiler):
         includes += [f"-I{workspace.alias(folder)}" for folder in cuda.include_dirs]
         log = cuda.compile(self.purpose, source, [*self.flags, *includes], workspace.root)
         return _read_outputs(self.target, source, workspace), log
+
+    def variables(self, workspace: Workspace, code: bytes) -> list[str]:
+        return used_variables(workspace.source.with_suffix(".ptx").read_bytes())
+
+    @property
+    def family(self) -> str:
+        """Before sm_80, bf16 is emulated. From sm_100 on, the front end is another program."""
+        capability, flags = self.target.processor.capability, self.user_flags()
+        is_plain = not (self.target.suffix or self.for_listing or self.unit.kernel.debug)
+        if capability < 80 or not is_plain or not all(map(_NEUTRAL_FLAG.match, flags)):
+            return ""
+        return "sm_80" if capability < 100 else "sm_100"
+
+    def intermediate(self, workspace: Workspace) -> bytes:
+        return workspace.source.with_suffix(".ptx").read_bytes() if self.family else b""
+
+    def following(self, leader: Target, intermediate: bytes, log: str) -> Compiler | None:
+        if any(output.is_ptx for output in self.target.outputs):
+            return None
+        return _Assembler(self, leader, intermediate, log)
+
+
+class _Assembler(Nvrtc):
+    def __init__(self, own: Nvrtc, leader: Target, ptx: bytes, log: str) -> None:
+        super().__init__(own.unit, own.toolbox)
+        self._leader, self._ptx, self._log = leader, ptx, log
+
+    def identity(self) -> list[str]:
+        return [*super().identity(), f"after {self._leader.name}"]
+
+    def intermediate(self, workspace: Workspace) -> bytes:
+        return b""
+
+    def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
+        source = workspace.source
+        source.write_bytes(carrier_source(self._ptx, self.target.processor.capability))
+        try:
+            log = self.cuda.compile(self.purpose, source, self.flags, workspace.root)
+        except ToolFailure as failure:
+            if failure.crashed:
+                raise
+            return [], ""
+        # The front end's warnings hold here too. Of the assembler's reports, the last is read.
+        return _read_outputs(self.target, source, workspace), self._log + log
 
 
 class Nvcc(Compiler):
@@ -90,8 +141,11 @@ class Nvcc(Compiler):
     def identity(self) -> list[str]:
         return [*self.nvcc.identity, *_assembler(self.target)]
 
-    def least_driver(self, target: Target, code: bytes) -> str:
-        return least_driver(target, code, self.nvcc.version)
+    def least_driver(self, target: Target, parts: Sequence[bytes]) -> str:
+        return least_driver(target, parts, self.nvcc.version)
+
+    def variables(self, workspace: Workspace, code: bytes) -> list[str]:
+        return used_variables((workspace.scratch / "nvcc/wb_unit.ptx").read_bytes())
 
     def run(self, workspace: Workspace) -> tuple[list[bytes], str]:
         # nvcc passes its folder and every path through a shell, so it sees only plain names.

@@ -50,6 +50,7 @@ class SimulatorClang(Clang):
     def __init__(self, unit: Unit, toolbox: Toolbox, imitated: Vendor | None) -> None:
         super().__init__(unit, toolbox)
         self._imitated = imitated  # the vendor of the GPU that it stands in for
+        self._entries = {entry.symbol for entry in unit.entries}
 
     def own_flags(self) -> list[str]:
         real = self.unit.kernel.flags[self.target.real.vendor] if self._imitated else ()
@@ -94,8 +95,7 @@ class SimulatorClang(Clang):
         module, regions = output.with_suffix(".ll"), Regions()
         module.write_bytes(encode(regions.marked(decode(output.read_bytes()))))
         log += self.zig(workspace, *to_ir, *self.flags, "-w", "-x", "ir", module, "-o", output)
-        entries = {entry.symbol for entry in self.unit.entries}
-        checked = instrument(decode(output.read_bytes()), entries)
+        checked = instrument(decode(output.read_bytes()), self._entries)
         module.write_bytes(encode(regions.recorded(checked)))
         # Not optimised again: the checks take most of the time, and this compiles in a fraction.
         log += self.zig(workspace, "clang", *self._code_flags(), "-O0", "-c", module, "-o", output)
@@ -104,7 +104,9 @@ class SimulatorClang(Clang):
     def _rename(self, name: str, defined: bool) -> str:
         # Under one name, the linker would merge a 32-lane helper with its 64-lane twin.
         if defined:
-            return simulator_prefix(self.unit.kernel.name, self.target) + name
+            first = self.unit.first_variant  # each part of a unit has its own helpers too
+            part = f"{first}_" if first and name not in self._entries else ""
+            return simulator_prefix(self.unit.kernel.name, self.target) + part + name
         # `__shared__` is emulated thread-local storage, which the simulator serves per block.
         if name == "__emutls_get_address":
             return "wb_sim_shared"

@@ -35,9 +35,7 @@ _FLAGS = (
     *("-gline-tables-only", "-fdebug-compilation-dir=.", *CLANG_FLAGS),
     *("-mllvm", "-inline-threshold=1000000", "-mllvm", f"-opt-disable={_SKIPPED_PASSES}"),
 )
-_ENTRY = re.compile(
-    r"^WB_ENTRY\(\d+, \d+\) void (\w+)\(.*\n(?:  wb::detail::.*\n)*  (wb_v\d+::\w+)\(.*", re.M
-)
+_ENTRY = re.compile(r"^WB_ENTRY\(\d+, \d+\) void (\w+)\(.*\n(?:  .*\n)*?  (wb_v\d+::\w+)\(.*", re.M)
 _UNUSED = re.compile(r"^(?:// .*|#define WB_[A-Z]+ 1|#define WB_ITEM_TABLE_WORDS .*)\n", re.M)
 
 
