@@ -130,7 +130,7 @@ def autocast(wrappers):
             dy = torch.randn_like(forward())
             inference[name] = torch.no_grad()(forward)
             training[name] = lambda f=forward, of=leaves, dy=dy: torch.autograd.grad(f(), of, dy)
-        times = (median_seconds(calls, rounds=2) for calls in (inference, training))
+        times = (median_seconds(calls, runs=20) for calls in (inference, training))
         print_row(f"`{title}`", *(f"{each['ours'] / each['torch']:.2f}" for each in times))
 
 

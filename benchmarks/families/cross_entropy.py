@@ -26,7 +26,11 @@ def backward(dloss, x, labels, lse):
 
 
 def cases(library):
-    x = random(9472, 32320)
+    yield from both_ways(library, random(9472, 32320))
+    yield from both_ways(library, random(2048, 128256))  # Llama 3
+
+
+def both_ways(library, x):
     labels = torch.randint(x.shape[1], x.shape[:1], device="cuda")
     loss, lse = library.cross_entropy(x, labels, SMOOTHING)
     yield Case(

@@ -1,4 +1,5 @@
 import functools
+import itertools
 
 import torch
 from cases import Case, random, shape_of, size
@@ -8,8 +9,11 @@ aten = torch.ops.aten
 
 
 def cases(library):
-    yield from layer_norm(library, 16384, 4096)
+    # The last three have the widths of GPT-2, of GPT-3 and of one head.
+    for shape in (16384, 4096), (8192, 768), (4096, 12288), (524288, 64):
+        yield from layer_norm(library, *shape)
     yield from rms_norm(library, 16384, 4096)
+    yield from itertools.islice(rms_norm(library, 32, 8192), 2)  # Llama 3 70B, decoding
     yield from group_norm(library, 8, 320, 4096, groups=32)
 
 

@@ -13,6 +13,13 @@ def cases(library):
     for shape in (65536, 1024), (4096, 50257):
         yield from both_ways(library, "softmax", random(*shape))
         yield from both_ways(library, "log_softmax", random(*shape))
+    # Short rows; decoding with Llama 3's vocabulary; and the router of Qwen3's 128 experts.
+    for shape in (
+        *((2**26 // n, n) for n in (2, 8, 10, 16, 24, 32, 33)),
+        (8, 128256),
+        (16384, 128),
+    ):
+        yield next(both_ways(library, "softmax", random(*shape)))
 
 
 def both_ways(library, name, x):

@@ -6,7 +6,8 @@ def cases(library):
     for shape in (4096, 2048), (1, 2**22):
         yield sort(library, random(*shape))
         yield kthvalue(library, random(*shape))
-    yield topk(library, random(256, 50257), 50)
+    for rows, n, k in (256, 50257, 50), (256, 50257, 4096), (8, 128256, 50):
+        yield topk(library, random(rows, n), k)
     yield mode(library, torch.randint(100, (8192, 1024), device="cuda").bfloat16())
 
 

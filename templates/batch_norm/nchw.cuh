@@ -42,7 +42,7 @@ struct Nchw {
                                          Add add) const {
     const int64_t channel = blockIdx.x;
     State state;
-    planes::walk<Width, (Width > 1 ? 2 : 8 / Inputs)>(
+    planes::walk<Width, (Width > 1 ? 4 : 8) / Inputs>(
         inputs, {channel * s, s, n, c * s}, blockIdx.y * blockDim.x + threadIdx.x,
         gridDim.y * blockDim.x,
         [&](const auto &values, unsigned inside) { add(state, values, inside); }, wide::Read::once);

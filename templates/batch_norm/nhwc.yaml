@@ -11,6 +11,7 @@ cases:
 constants:
   batch: 4 if width > 1 else 8  # rows that a thread has in flight
   reduce_threads: 256
+  reducing_blocks: 2  # on each multiprocessor
   map_threads: 128
 let:
   # Pixels are folded into rows of whole vectors and, if those take several strips, whole strips.
@@ -25,7 +26,8 @@ let:
   # A reduction has few blocks, which leaves little to merge. A map has one for each turn.
   reduce_down: reduce_threads // across
   reduce_turns: ceil_div(pixels // fold, batch * reduce_down)
-  reduce_parts: max(1, min(reduce_turns // 2, 2 * device.multiprocessors // max(strips, 1)))
+  most_parts: reducing_blocks * device.multiprocessors // max(strips, 1)
+  reduce_parts: max(1, min(reduce_turns // 2, most_parts))
   parts: fold * reduce_parts
   lanes: min(next_pow2(parts), warp_size)  # that merge a channel's parts
   map_down: map_threads // across

@@ -17,6 +17,8 @@
 // A visitor gets some Columns, and then a wide::Floats of them for each input.
 #pragma once
 
+#include <wb/async_copy.h>
+
 #include "row_groups.cuh"
 #include "wide.cuh"
 
@@ -127,17 +129,29 @@ class Row {
   // called with the tile's loads, and whose result is kept as at.flags. Give both passes the same.
   template <class Visit, class FlagsOf = NoFlags>
   __device__ __forceinline__ void read(Visit visit, FlagsOf flags_of = {}) {
+    if (copies_to_cache()) fill_cache();
+    const int end = copies_to_cache() ? min(vectors, first_cached) : vectors;
     // Backwards, to end with a full tile in registers.
-    for (int start = last_tile();; start -= tile()) {
-      load_tile(start, flags_of, [&](int n, int) { return n < Reduced || start == 0; });
-      each_vector(start, [&](int place, int i) {
+    for (int start = last_tile(end);; start -= tile()) {
+      load_tile(start, end, flags_of, [&](int n, int) { return n < Reduced || start == 0; });
+      each_vector(start, end, [&](int place, int i) {
         for (int n = 0; n < Inputs; n++)
-          if (is_cached(n, i)) slot(n, i) = held[place][n];
+          if (!copies_to_cache() && is_cached(n, i)) slot(n, i) = held[place][n];
         show<Reduced>(visit, columns_of(place, i), held[place]);
       });
       if (start == 0) break;
     }
     each_loose<Reduced>(visit, flags_of);
+    if (!copies_to_cache()) return;
+    wb::wait_copies();
+#pragma unroll 1
+    for (int i = own_first_cached(); i < vectors; i += Group::size()) {
+      Columns<width, Aligned> at{head + i * width};
+      at.flags = flags_of(at);
+      Vector values[Reduced];
+      for (int n = 0; n < Reduced; n++) values[n] = slot(n, i);
+      show<Reduced>(visit, at, values);
+    }
   }
 
   // The second pass, which shows every input, and stores what `map` returns in the output.
@@ -145,13 +159,14 @@ class Row {
   __device__ __forceinline__ void write(Map map, FlagsOf flags_of = {}) {
     const auto visit = storing(map);
     for (int start = 0;; start += tile()) {
-      if (start > 0) load_tile(start, flags_of, [&](int n, int i) { return !is_cached(n, i); });
-      each_vector(start, [&](int place, int i) {
+      if (start > 0)
+        load_tile(start, vectors, flags_of, [&](int n, int i) { return !is_cached(n, i); });
+      each_vector(start, vectors, [&](int place, int i) {
         for (int n = 0; n < Inputs; n++)
           if (is_cached(n, i)) held[place][n] = slot(n, i);
         show<Inputs>(visit, columns_of(place, i), held[place]);
       });
-      if (start == last_tile()) break;
+      if (start == last_tile(vectors)) break;
     }
     each_loose<Inputs>(visit, flags_of);
   }
@@ -173,8 +188,8 @@ class Row {
     };
   }
 
-  __device__ int last_tile() const {
-    return Group::takes_long_rows && vectors > tile() ? unsigned(vectors - 1) / tile() * tile() : 0;
+  __device__ int last_tile(int end) const {
+    return Group::takes_long_rows && end > tile() ? unsigned(end - 1) / tile() * tile() : 0;
   }
 
   __device__ Columns<width, Aligned> columns_of(int place, int i) const {
@@ -190,10 +205,10 @@ class Row {
   }
 
   template <class Visit>
-  __device__ __forceinline__ void each_vector(int start, Visit visit) {
+  __device__ __forceinline__ void each_vector(int start, int end, Visit visit) {
 #pragma unroll
     for (int place = 0; place < PerThread; place++)
-      if (const int i = start + place * Group::size() + threadIdx.x; i < vectors) visit(place, i);
+      if (const int i = start + place * Group::size() + threadIdx.x; i < end) visit(place, i);
   }
 
   // The columns before the first vector and after the last.
@@ -213,20 +228,54 @@ class Row {
 
   // Loading a whole tile before using any of it keeps many requests in flight.
   template <class FlagsOf, class Wanted>
-  __device__ __forceinline__ void load_tile(int start, FlagsOf flags_of, Wanted wanted) {
+  __device__ __forceinline__ void load_tile(int start, int end, FlagsOf flags_of, Wanted wanted) {
     const auto load_with = [&](auto load) {
-      each_vector(start, [&](int place, int i) {
+      each_vector(start, end, [&](int place, int i) {
         for (int n = 0; n < Inputs; n++)
           if (wanted(n, i)) held[place][n] = load(in.of[n] + head + int64_t(i) * width);
       });
     };
-    // Vectors follow the output's alignment. If an input's differs, they are read by the element.
-    const auto differs = [&](int n) { return (uintptr_t(in.of[n]) - uintptr_t(out)) % 16; };
-    if (Aligned || !(differs(0) | differs(Inputs - 1)))
+    if (are_inputs_aligned())
       load_with([](const T *from) { return wide::load_packed<width>(from, Read); });
     else
       load_with([](const T *from) { return Vector::load_unaligned(from); });
-    each_vector(start, [&](int place, int i) { flags[place] = flags_of(columns_of(place, i)); });
+    each_vector(start, end,
+                [&](int place, int i) { flags[place] = flags_of(columns_of(place, i)); });
+  }
+
+  // Vectors follow the output's alignment. If an input's differs, they are read by the element.
+  __device__ bool are_inputs_aligned() const {
+    const auto differs = [&](int n) { return (uintptr_t(in.of[n]) - uintptr_t(out)) % 16; };
+    return Aligned || !(differs(0) | differs(Inputs - 1));
+  }
+
+  // Starts all the copies at once, which registers would have no room for.
+  __device__ __forceinline__ void fill_cache() const {
+    const auto each = [&](int i, auto act) {
+      for (int n = 0; n < Reduced; n++) act(slot(n, i), in.of[n] + head + int64_t(i) * width);
+    };
+    if (are_inputs_aligned()) {
+#pragma unroll 2
+      for (int i = own_first_cached(); i < vectors; i += Group::size())
+        each(i, [](Vector &to, const T *from) {
+          wb::copy_async<width>(reinterpret_cast<T *>(&to), from);
+        });
+    } else {
+#pragma unroll 1
+      for (int i = own_first_cached(); i < vectors; i += Group::size())
+        each(i, [](Vector &to, const T *from) { to = Vector::load_unaligned(from); });
+    }
+    wb::commit_copies();
+  }
+
+  // An asynchronous copy cannot ask to be read `once`, so those loads go through registers.
+  __device__ bool copies_to_cache() const {
+    return Group::takes_long_rows && Read == wide::Read::again && cached > 0;
+  }
+
+  __device__ int own_first_cached() const {
+    const int i = first_cached - unsigned(first_cached) % Group::size() + threadIdx.x;
+    return i < first_cached ? i + Group::size() : i;
   }
 
   __device__ bool is_cached(int input, int i) const {

@@ -96,4 +96,13 @@ __device__ __forceinline__ Packed<T, N> load_packed(const T *from, Read read) {
   return Packed<T, N>::load(from);
 }
 
+// Has the cache fetch the rows that a later block will take in place of this one's `row`, so that
+// memory stays busy while blocks compute. `length` is how much of the last of them is wanted.
+template <class T>
+__device__ void prefetch_rows(const T *matrix, int64_t row, int64_t ahead, int64_t rows,
+                              int64_t cols, int64_t length) {
+  if (ahead > 0 && threadIdx.x == 0 && threadIdx.y == 0 && row + ahead + blockDim.y <= rows)
+    wb::prefetch(matrix + (row + ahead) * cols, ((blockDim.y - 1) * cols + length) * sizeof(T));
+}
+
 }  // namespace wide

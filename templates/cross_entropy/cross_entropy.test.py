@@ -15,4 +15,10 @@ def reference(x, labels, classes, smoothing, ignore_index):
     return {"loss": np.where(counts, lse - (target * x).sum(axis=1), 0), "lse": lse}
 
 
-shapes = [{"rows": 2048, "classes": 50304, "T": "bf16"}]
+shapes = [
+    {"rows": rows, "classes": classes, "T": dtype}
+    for dtype in ("bf16", "f16")
+    for rows in (16, 128, 512, 2048, 8192)
+    for classes in (1000, 4096, 8192, 32000, 128256)
+    if rows * classes <= 1 << 28
+]

@@ -9,4 +9,10 @@ def reference(x, weight, bias, eps, cols):
     return {"y": y, "mean": mean, "rstd": rstd}
 
 
-shapes = [{"rows": 16384, "cols": 4096, "T": "bf16"}]
+shapes = [
+    {"rows": rows, "cols": cols, "T": dtype}
+    for dtype in ("bf16", "f16")
+    for rows in (8, 256, 2048, 16384, 262144)
+    for cols in (64, 192, 512, 768, 1280, 2048, 4096, 8192, 16384)
+    if rows * cols <= 1 << 26
+]

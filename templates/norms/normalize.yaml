@@ -11,6 +11,11 @@ cases:
   resident:
     variants: {is_aligned: [true, false]}
     constants: {per_thread: 4}
+    tunable:
+      per_thread: [2, 4, 6]
+      most_threads: [256, 512, 1024]
+      prefetches: [false, true]
+      is_kept: [true]
     let:
       vectors: cols * sizeof(T) // 16
       wanted: max(1, ceil_div(vectors, per_thread))
@@ -20,9 +25,12 @@ cases:
         else min(round_up(wanted, warp_size), most_threads)
       rows_per_block: 128 // threads if threads <= warp_size else 1
       cached: max(0, min(vectors - threads * per_thread, device.max_shared_bytes // 16 - 64))
+      prefetches: rows * vectors >= 1 << 22
+      ahead: ceil_div(2 << 20, max(1, cols * sizeof(T))) if prefetches else 0  # rows
+      is_kept: vectors <= 4096 or 2 * rows >= device.multiprocessors
     run_if:
       - whole_vectors or not is_aligned
-      - vectors <= 4096 or vectors <= 32768 and 2 * rows >= device.multiprocessors
+      - vectors <= 32768 and is_kept
     launch:
       block: [threads, rows_per_block]
       grid: min(ceil_div(rows, rows_per_block), 1024 * device.multiprocessors)

@@ -83,19 +83,20 @@ class OwnColumns {
   bool whole_vectors;
 };
 
-// Calls visit(row, load(row), turn) in every thread alike, while the next rows are on their way. A
-// row past the last is not loaded.
-template <class Load, class Visit>
+// Calls visit(row, load(row), turn) in every thread alike, while the next rows are on their way if
+// there is room to hold them `Ahead`. A row past the last is not loaded.
+template <bool Ahead = true, class Load, class Visit>
 __device__ __forceinline__ void each_row_ahead(int64_t rows, Load load, Visit visit) {
   const int64_t stride = gridDim.y * blockDim.y;
   decltype(load(0)) next;
   bool turn = false;
 #pragma unroll 1
-  for (int64_t top = blockIdx.y * blockDim.y - stride; top < rows; top += stride, turn = !turn) {
-    const auto share = next;
+  for (int64_t top = blockIdx.y * blockDim.y - Ahead * stride; top < rows; top += stride) {
+    const auto earlier = next;
     next = {};
-    if (const int64_t r = top + stride + threadIdx.y; r < rows) next = load(r);
-    if (top >= 0) visit(top + threadIdx.y, share, turn);
+    if (const int64_t r = top + Ahead * stride + threadIdx.y; r < rows) next = load(r);
+    if (top >= 0) visit(top + threadIdx.y, Ahead ? earlier : next, turn);
+    turn = !turn;
   }
 }
 
@@ -122,16 +123,20 @@ __device__ Sum sum_across(Sum sum, bool turn) {
 // Gives the threads of the block's first row their columns' totals. blockDim.y is a power of two.
 template <int MostThreads, class Sum, int Count>
 __device__ __forceinline__ void sum_down(Sum (&sums)[Count]) {
-  __shared__ Room<Sum> room[Count][MostThreads / 2];
+  constexpr int batch = Count > 16 ? Count / 2 : Count;  // to fit in static shared memory
+  __shared__ Room<Sum> room[batch][MostThreads / 2];
   const auto passed = reinterpret_cast<Sum(*)[MostThreads / 2]>(room);
 #pragma unroll 1
   for (int half = blockDim.y / 2; half > 0; half /= 2) {
     const int slot = (threadIdx.y & (half - 1)) * blockDim.x + threadIdx.x;
-    if (threadIdx.y >= half && threadIdx.y < 2 * half)
-      for (int k = 0; k < Count; k++) passed[k][slot] = sums[k];
-    __syncthreads();
-    if (threadIdx.y < half)
-      for (int k = 0; k < Count; k++) sums[k] = sums[k] + passed[k][slot];
-    __syncthreads();
+#pragma unroll
+    for (int first = 0; first < Count; first += batch) {
+      if (threadIdx.y >= half && threadIdx.y < 2 * half)
+        for (int k = 0; k < batch; k++) passed[k][slot] = sums[first + k];
+      __syncthreads();
+      if (threadIdx.y < half)
+        for (int k = 0; k < batch; k++) sums[first + k] = sums[first + k] + passed[k][slot];
+      __syncthreads();
+    }
   }
 }

@@ -12,12 +12,13 @@ let:
   across: next_pow2(wanted) if wanted <= warp_size else round_up(wanted, warp_size)
   down: min(prev_pow2(most_threads // across), next_pow2(max(rows, 1)))
   parts: min(ceil_div(rows, down), max(1, device.multiprocessors // max(strips, 1)))
+  ahead: parts * down if strips == 1 else 0  # rows, to those that a block prefetches
   # The last step adds up the parts, four columns to a thread.
   padded_cols: round_up(cols, 4)
   across_parts: 8 if parts > 32 else warp_size
 steps:
   strip_sums:
-    if: strips > 1  # only then is a row read twice
+    if: per_thread <= 16 and strips > 1  # only then is a row read twice
     block: [across, down]
     grid: [strips, parts]
     max_threads: most_threads

@@ -42,9 +42,11 @@ __device__ __forceinline__ void softmax_in_registers(const T *in, T *out, int le
   row.read(hold, masks);
   top = Group::max(top);
 
-  for (float &x : held) {
-    x = wb::fast_exp(x - top);
-    sum += x;
+#pragma unroll
+  for (int place = 0; place < PerThread; place++) {
+    if (place * Group::size() * width >= length) break;  // a causal row is often short
+    for (int k = place * width; k < (place + 1) * width; k++)
+      sum += held[k] = wb::fast_exp(held[k] - top);
   }
   const float norm = __fdividef(1, Group::sum(sum));
   row.write([&](auto at, auto y) {

@@ -1,7 +1,9 @@
-# The variants and launches of softmax and its siblings. Each template sets two constants:
+# The variants and launches of softmax and its siblings. Each template sets these:
+#   input_count: how many tensors it reads
+#   all_aligned: whether those and the output are aligned to 16 bytes
 #   in_registers: how many 16-byte vectors of each input a thread holds
 #   cached_inputs: how many of the inputs are kept in shared memory
-includes: [rowwise.cuh, softmax.cuh]
+includes: [rowwise.cuh, packed_rows.cuh, softmax.cuh]
 variants:
   T: [f32, f16, bf16]
 constants:
@@ -10,12 +12,26 @@ let:
   vectors: cols * sizeof(T) // 16
   parts: 0
 cases:
+  # Very short rows that are no whole vectors: a thread for each, by way of shared memory.
+  packed:
+    variants: {most: [2, 4, 8, 14, 22, 36]}
+    constants: {threads: 128}
+    let:
+      tile_rows: threads * max(1, 8192 // max(1, threads * cols * sizeof(T) * input_count))
+    run_if: 0 < cols <= most and cols * sizeof(T) % 16 != 0 and all_aligned
+    launch:
+      block: threads
+      grid: min(ceil_div(rows, tile_rows), 1024 * device.multiprocessors)
+      shared: input_count * tile_rows * cols * sizeof(T)
   # Short rows: a warp, or a part of one, for each. While lanes are spare, each takes less.
   warp:
-    variants: {threads: [1, 2, 4, 8, 16, 32, 64]}
-    constants: {per_thread: in_registers if threads == warp_size else in_registers // 2}
-    build_if: threads <= warp_size
-    run_if: vectors <= threads * per_thread and (threads > 1 or cols <= 4)
+    variants: {threads: [1, 2, 4, 8, 16, 32, 64], is_light: [true, false]}
+    constants:
+      per_thread: 1 if is_light else in_registers if threads == warp_size else in_registers // 2
+    build_if:
+      - threads <= warp_size
+      - is_light == (threads == 1) or threads == 2 and in_registers > 2
+    run_if: vectors <= threads * per_thread and (threads > 1 or cols * sizeof(T) <= 16)
     launch:
       block: [threads, 128 // threads]
       grid: min(ceil_div(rows, 128 // threads), 1024 * device.multiprocessors)
@@ -27,6 +43,7 @@ cases:
     let:
       room: (device.max_shared_bytes - 1024) // (16 * cached_inputs)
       cached: max(0, min(vectors - threads * per_thread, room))
+      ahead: ceil_div(2 << 20, max(1, cols * sizeof(T) * input_count))  # rows, to prefetch
     run_if: >-
       (vectors <= threads * per_thread * (1 if threads == 64 else 4) or threads == 1024)
       and (vectors <= 8192 or vectors <= 65536 and 2 * rows >= device.multiprocessors)

@@ -1,6 +1,7 @@
 // The mathematics of the softmax family. Each operation is a struct of a row's statistics:
 //   inputs          how many tensors it reads
 //   reduced         how many of those, from the first, the statistics depend on
+//   padding         an element that changes no statistic
 //   add(...)        takes in some columns of those
 //   combine(group)  turns each thread's statistics into the whole group's
 //   mapping()       the function that gives the output, for rowwise::Row::write
@@ -13,6 +14,7 @@ namespace softmax_ops {
 template <bool Log>
 struct Forward : LogSumExp {
   static constexpr int inputs = 1, reduced = 1;
+  static constexpr float padding = -INFINITY;
 
   __device__ auto mapping() const {
     return [top = top, norm = Log ? logf(sum) : __fdividef(1, sum)](auto at, auto x) {
@@ -26,6 +28,7 @@ struct Forward : LogSumExp {
 template <bool Log>
 struct Backward {
   static constexpr int inputs = 2, reduced = Log ? 1 : 2;
+  static constexpr float padding = 0;
   float sum = 0;  // of dy, or of dy * y
 
   template <int N>

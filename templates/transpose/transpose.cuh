@@ -1,5 +1,5 @@
-// Two ways for a block to transpose its tile of x[b, m, n] into y[b, n, m]. In both, `x` and `y`
-// point to the tile's start.
+// Ways to transpose x[b, m, n] into y[b, n, m]. For those that take a tile, `x` and `y` point to
+// its start.
 #pragma once
 
 namespace transposing {
@@ -63,6 +63,35 @@ __device__ void in_registers(const T *x, T *y, const Tile &tile) {
     wb::vec<T, Side> turned;
     for (int i = 0; i < Side; i++) turned[i] = square[i][j];
     wb::store(y + j * tile.m, turned);
+  }
+}
+
+// For whole tensors, of M rows that are whole vectors. Stores go by way of `staged`, which has
+// room for M vectors a thread, since a thread's own are not next to its neighbour's.
+template <int M, int Threads, class T>
+__device__ void weave(const T *x, T *y, int64_t b, int64_t n, T *staged) {
+  constexpr int width = 16 / sizeof(T), run = Threads * width;
+#pragma unroll 1
+  for (int64_t start = int64_t(blockIdx.x) * run; start < b * n;
+       start += int64_t(gridDim.x) * run) {
+    const int own = threadIdx.x * width, count = min(b * n - start, run);
+    if (own < count) {
+      const T *from = x + start + own + uint64_t(start + own) / uint64_t(n) * (M - 1) * n;
+      wb::vec<T, width> rows[M], woven;
+#pragma unroll
+      for (int row = 0; row < M; row++) rows[row] = wb::load<width>(from + row * n);
+#pragma unroll
+      for (int first = 0; first < M * width; first += width) {
+        for (int k = 0; k < width; k++) woven[k] = rows[(first + k) % M][(first + k) / M];
+        wb::store(staged + own * M + first, woven);
+      }
+    }
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < M; i++)
+      if (const int at = i * run + own; at < count * M)
+        wb::store(y + start * M + at, wb::load<width>(staged + at));
+    __syncthreads();
   }
 }
 

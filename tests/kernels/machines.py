@@ -40,9 +40,10 @@ class Machine:
 
     @contextlib.contextmanager
     def reaching_every_variant(self, *kernels):
-        """Fails unless the calls inside run every variant of these kernels, and every step."""
+        """Fails unless the calls inside run each untuned variant and step of these kernels."""
         self._plans = []
-        yield
+        with self.library.use(variant=""):
+            yield
         plans, self._plans = self._plans, None
         reached = {
             (kernel, plan.variant, launch.step or None)
@@ -54,6 +55,7 @@ class Machine:
             for code in self.manifest["code_objects"]
             if code["kernel"] in kernels and code["target"] == plans[0][1].target
             for function in code["functions"]
+            if function["can_run"] and not function["is_tuned"]
         }
         assert {kernel for kernel, _, _ in built} == set(kernels)
         assert not built - reached, f"never ran {sorted(built - reached, key=str)}"

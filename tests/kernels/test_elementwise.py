@@ -129,6 +129,8 @@ def test_linspace(machine):
     with machine.reaching_every_variant("linspace"):
         for dtype, count, offset in itertools.product(FLOATS, COUNTS, [0, 1]):
             y = filled(machine, "linspace", count, dtype, start, end, offset=offset)
+            with machine.library.use(variant="Index=i64"):
+                assert y.equal(filled(machine, "linspace", count, dtype, start, end, offset=offset))
             expected = torch.linspace(start, end, count, dtype=torch.float64)
             assert_rounded(y, expected, dtype, start - end, error=2e-7)
             assert y[:1].equal(expected[:1].to(dtype))

@@ -62,7 +62,31 @@ def guarded(tensor, offset):
 
 @each_kernel
 def test_every_variant(machine, kernel):
-    short = [1, 2, 7, 8, 13, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 500, 1000, 1025, 2048]
+    short = [
+        1,
+        2,
+        3,
+        4,
+        7,
+        8,
+        13,
+        16,
+        21,
+        31,
+        32,
+        33,
+        63,
+        64,
+        65,
+        127,
+        128,
+        129,
+        255,
+        500,
+        1000,
+        1025,
+        2048,
+    ]
     long = [4096, 4105, 8192, 12_001, 50_257, 70_001]
     shapes = [(3 + 300 // cols * 2, cols) for cols in short]  # odd, so a block is part empty
     shapes += [(enough_rows(machine), cols) for cols in long]
@@ -93,8 +117,8 @@ def test_misaligned_tensors(machine, kernel, dtype, offsets):
     ("kernel", "overwritten"), [*((k, 0) for k in KERNELS), *((k, 1) for k in KERNELS[2:])]
 )
 def test_in_place(machine, kernel, overwritten):
-    # Odd lengths, so that rows differ in alignment. The third is too long to keep on chip.
-    for shape in [(5, 77), (3, 3001), (enough_rows(machine), 200_003), (1, 70_001)]:
+    # Odd lengths, so that rows differ in alignment. The fourth is too long to keep on chip.
+    for shape in [(1501, 3), (5, 77), (3, 3001), (enough_rows(machine), 200_003), (1, 70_001)]:
         inputs = inputs_for(kernel, shape, torch.bfloat16)
         copies = [tensor.clone() for tensor in inputs]
         assert_right(kernel, inputs, run(machine, kernel, copies, copies[overwritten]))
@@ -103,7 +127,7 @@ def test_in_place(machine, kernel, overwritten):
 @pytest.mark.parametrize("kernel", FORWARDS)
 @each_float
 @pytest.mark.parametrize(
-    ("cols", "case"), [(3, "warp"), (77, "warp"), (5001, "block"), (70_001, "split")]
+    ("cols", "case"), [(3, "packed"), (77, "warp"), (5001, "block"), (70_001, "split")]
 )
 def test_infinities_nan_and_extremes(machine, kernel, dtype, cols, case):
     most = torch.finfo(dtype).max

@@ -88,6 +88,7 @@ def test_every_variant(machine, kernel):
                 CHECKS[kernel](machine, mixed(shape, dtype))
             if kernel == "topk":
                 check_topk(machine, mixed((1, 2100), dtype), k=2049)
+                check_topk(machine, mixed((1, 4200), dtype), k=4097)
 
 
 @each_kernel

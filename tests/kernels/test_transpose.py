@@ -22,7 +22,15 @@ def assert_transposed(x, y):
 
 
 def test_every_variant(machine):
-    shapes = [(2, 72, 264), (1, 264, 136), (3, 65, 129), (1, 1, 1)]
+    shapes = [
+        (2, 72, 264),
+        (1, 264, 136),
+        (3, 65, 129),
+        (1, 1, 1),
+        (3, 2, 8),
+        (5, 3, 1000),
+        (2, 4, 2056),
+    ]
     with machine.reaching_every_variant("transpose"):
         for dtype, shape in itertools.product(FLOATS, shapes):
             x = random_bits(shape, dtype)

@@ -17,7 +17,7 @@ KERNELS = ("softmax", "log_softmax", "softmax_backward", "log_softmax_backward")
 LONG_CHECKS = {"logical_warp", "atomics", "small_atomics"}
 DTYPES = {"f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16}
 # Odd lengths, so that rows differ in alignment. The last two are too long to keep on the chip.
-SHAPES = [(5, cols) for cols in (3, 7, 13, 29, 61, 125, 253, 509, 1021, 2045)]
+SHAPES = [(5, cols) for cols in (2, 3, 4, 7, 8, 13, 16, 21, 29, 32, 61, 125, 253, 509, 1021, 2045)]
 SHAPES += [(3, 4093), (2, 8189), (2, 16_381), (2, 32_765), (2, 70_001), (1, 70_001)]
 
 
