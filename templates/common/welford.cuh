@@ -6,16 +6,6 @@ struct Moments {
   float count = 0, mean = 0;
   float m2 = 0;  // the sum of squared distances from the mean
 
-  // Two passes over values that are at hand, which is cheaper than merging them one by one.
-  template <int N, class Values>
-  static __device__ Moments of(const Values &values) {
-    float sum = 0, m2 = 0;
-    for (int k = 1; k < N; k++) sum += values[k] - values[0];
-    const float mean = values[0] + sum * (1.0f / N);
-    for (int k = 0; k < N; k++) m2 += (values[k] - mean) * (values[k] - mean);
-    return {N, mean, m2};
-  }
-
   // Takes in those of N values whose bit in `mask` is set, of which there must be one. Distances
   // are from the mean so far or, at first, from one of the values, so little cancels.
   template <int N, class Values>

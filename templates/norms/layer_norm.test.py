@@ -13,6 +13,6 @@ shapes = [
     {"rows": rows, "cols": cols, "T": dtype}
     for dtype in ("bf16", "f16")
     for rows in (8, 256, 2048, 16384, 262144)
-    for cols in (64, 192, 512, 768, 1280, 2048, 4096, 8192, 16384)
+    for cols in (64, 192, 512, 768, 1280, 2048, 4096, 6144, 8192, 12288)
     if rows * cols <= 1 << 26
 ]

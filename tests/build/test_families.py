@@ -77,3 +77,13 @@ def test_a_message_names_every_target(tmp_path, value, severity):
     printed = warpbuild("build", write_project(tmp_path, {"k": KERNEL % value}, "sm_80, sm_90")).err
     assert f"k.cu.j2:10: {severity}" in printed
     assert "for sm_80, sm_90" in printed
+
+
+def test_only_our_own_hints_are_left_out_for_older_targets(tmp_path):
+    ours = "(wb::prefetch(x, 64), 1)"
+    theirs = (
+        '[&] { asm volatile("cp.async.bulk.prefetch.L2.global [%0], 64;" ::"l"(x)); return 1; }()'
+    )
+    for value, status in (ours, 0), (theirs, 1):
+        project = write_project(tmp_path, {"k": KERNEL % value}, "sm_80, sm_90")
+        assert warpbuild("build", project).status == status

@@ -24,7 +24,7 @@ args:
 constants:
   per_thread: 1
 let:
-  threads: 32
+  threads: 32 if n else 64
 tunable:
   per_thread: [1, 2, 4, 8]
   threads: [32, 64, 128, 2048]

@@ -97,6 +97,8 @@ def test_a_build_compiles_the_winners_and_launches_them(project, tmp_path, monke
     [
         (TEMPLATE, "2 * x[i]", "3 * x[i]", "has changed since it was tuned"),
         (TEMPLATE, "threads * per_thread)", "threads)", "has changed since it was tuned"),
+        (TEMPLATE, "threads * per_thread)", "threads * per_thread // 2)", "has changed since"),
+        (TEMPLATE, "block: threads, grid:", "grid: threads, block:", "has changed since"),
         (TEMPLATE, "[1, 2, 4, 8]", "[1, 2]", "unknown value of per_thread '4'"),
         (TEMPLATE, "launch:", "build_if: per_thread < 4\nlaunch:", "`build_if` leaves out"),
         (TUNED, "512 < n", "512 < m", "unknown name 'm'"),
@@ -115,13 +117,35 @@ def test_a_file_that_no_longer_fits_is_named_and_not_used(project, file, old, ne
     assert ("scale.tuned.yaml:" in str(unit.unused_tuning)) == bool(cause)
 
 
+def test_a_rule_can_be_deleted_and_a_conflict_is_named(project):
+    lines = (project / TUNED).read_text().splitlines(keepends=True)
+    write_files(project, {TUNED: "".join(lines[:-2])})
+    (unit,) = plan(load_project(project, Overrides(targets=["sm_90"])))
+    assert [rule.winner.label for rule in unit.rules] == ["per_thread=2 threads=64"]
+    write_files(project, {TUNED: "".join([*lines[:2], "<<<<<<< HEAD\n", *lines[2:]])})
+    assert "tuned.yaml:3: error: a merge has left a conflict" in warpbuild("build", project).err
+
+
+def test_a_tunable_block_keeps_each_variants_launch_bound(tmp_path):
+    files = {"templates/scale.test.py": SHAPES}
+    template = SCALE.replace("32 if n else 64", "32").replace("[1, 2, 4, 8]", "[1]")
+    warpbuild(
+        "tune", write_project(tmp_path, {"scale": template}, files=files), "--build-for", "sm_90"
+    )
+    (code,) = json.loads((tmp_path / "build/tune/manifest.json").read_text())["code_objects"]
+    bounds = [
+        (one["symbol"].removeprefix("wb_scale_"), one["max_threads"]) for one in code["functions"]
+    ]
+    assert bounds == [("kernel", 32), ("kernel", 32), ("1_64_kernel", 64), ("1_128_kernel", 128)]
+
+
 def with_rules(project, *rules):
     """Writes them for sim32, with the fingerprint that the build's warning gives."""
     keys = {"sim32": {"fingerprint": "0", "rules": [{"if": a, "use": b} for a, b in rules]}}
     write_files(project, {TUNED: yaml.safe_dump(keys)})
     warning = warpbuild("build", project, "--targets", "sim32").err
     assert "scale.tuned.yaml:2: warning: the tuning for sim32 is not used" in warning
-    keys["sim32"]["fingerprint"] = warning.partition("fingerprint to '")[2][:12]
+    keys["sim32"]["fingerprint"] = warning.partition("fingerprint to '")[2].partition("'")[0]
     write_files(project, {TUNED: yaml.safe_dump(keys)})
     return load(build(project, "--targets", "sim32"))
 
@@ -139,21 +163,54 @@ def test_a_call_that_a_winner_refuses_runs_untuned(project):
             assert np.array_equal(lib.scale(x), 2 * x)
 
 
+ORDERED = """
+{#---
+args:
+  x: in strided f32[n]
+  relu: bool = false
+  y: out f32[n]
+launch: {block: 1, grid: n}
+cases:
+  gather: {run_if: "x_stride[0] != 1"}
+  dense:
+    variants: {clamps: [true, false]}
+    let: {is_worthwhile: n > 100}
+    tunable: {is_worthwhile: [true]}
+    run_if: is_worthwhile and (relu or not clamps)
+  other: {}
+---#}
+{{ kernel }} { y[blockIdx.x] = 0; }
+"""
+
+
+def test_a_rule_takes_no_call_from_an_earlier_variant(tmp_path):
+    winner = "case=dense clamps=false is_worthwhile=true"
+    project = write_project(tmp_path, {"scale": ORDERED})
+    lib, x = with_rules(project, ("n < 1000", winner)), np.ones(400, np.float32)
+    with lib.use("sim32"):
+        assert lib.plan("scale", x[:8]).variant == lib.plan("scale", x).variant == winner
+        assert lib.plan("scale", x[::2]).variant == "case=gather"
+        assert lib.plan("scale", x, True).variant == "case=dense clamps=true"
+        assert lib.plan("scale", x[:8], True).variant == "case=other"
+
+
 FAULTY = """
 {#---
 args:
   x: in f32[n]
   total: inout f32[n]
   y: out f32[n]
+  unused: in f32[m]
 constants: {mode: 0}
-tunable: {mode: [1, 2, 3, 4, 5, 6, 7]}
+tunable: {mode: [1, 2, 3, 4, 5, 6, 7, 8, 9]}
 launch: {block: 32, grid: "ceil_div(n, 32)"}
 ---#}
 {{ kernel }} {
   const int64_t i = blockIdx.x * 32 + threadIdx.x;
   if (i >= n) return;
   if ({{ mode }} == 7) __builtin_trap();
-  total[i] += x[i];
+  if ({{ mode }} != 8 || i % 2) total[i] += 1e-5f;
+  if ({{ mode }} == 9 && n * m > 8192) return;
   if ({{ mode }} == 6 && i == n - 1) return;
   y[i] = x[i] * ({{ mode }} == 5 ? 1.001f : {{ mode }} == 2 ? 1.000001f : 1);
   if ({{ mode }} == 4) const_cast<float *>(x)[i] = 0;
@@ -163,15 +220,16 @@ launch: {block: 32, grid: "ceil_div(n, 32)"}
 
 
 def test_a_faster_candidate_that_is_wrong_never_wins(tmp_path, monkeypatch):
-    files = {"templates/faulty.test.py": 'shapes = [{"n": 256}, {"n": 1024}]'}
+    files = {"templates/faulty.test.py": 'shapes = [{"n": 256, "m": 4}, {"n": 1024, "m": 4}]'}
     project = write_project(tmp_path, {"faulty": FAULTY}, "sim32", "faulty", files)
     monkeypatch.setattr(gpu, "find_gpu", find_simulated_gpu)
     result = warpbuild("tune", project)
     assert result.status == 0, result.err
     rules = yaml.safe_load((project / "templates/faulty.tuned.yaml").read_text())["sim32"]["rules"]
-    assert rules == [{"if": "128 < n <= 2048", "use": "mode=2"}]
+    assert rules == [{"if": "128 < n <= 2048 and 2 < m <= 8", "use": "mode=2"}]
     wrong = {line.split("mode=")[1][0]: line for line in result.err.splitlines() if "wrong" in line}
-    assert sorted(wrong) == [*"34567"]
+    assert sorted(wrong) == [*"3456789"]
+    assert "skips 128 of the 256 updates of 'total'" in wrong["8"]
     assert "x=f32[129]" in wrong["3"]
     assert "it writes to the input 'x'" in wrong["4"]
     assert "element 255 of 'y' is 3.39" in wrong["6"]
@@ -188,8 +246,9 @@ def test_a_faster_candidate_that_is_wrong_never_wins(tmp_path, monkeypatch):
         ),
         ("[32, 64, 128, 2048]", str(list(range(1025))), "4,100 candidates, and the most is 4,096"),
         ("zeroed f32[n]", "f32[threads]", "the shape of 'y' cannot use 'threads'"),
+        ("let:", "includes: wb/sort.h\ndefines: {PER: per_thread}\nlet:", "no included file would"),
     ],
-    ids=["name", "kind", "count", "shape"],
+    ids=["name", "kind", "count", "shape", "macro"],
 )
 def test_a_mistake_in_the_tunables_is_named(tmp_path, old, new, message):
     files = {"templates/scale.test.py": SHAPES}

@@ -13,14 +13,17 @@ from ..testing.hints import Hints, read_hints
 __all__ = ["with_shapes"]
 
 
-def with_shapes(kernels: Sequence[Kernel]) -> list[tuple[Hints, list[Call]]]:
-    """For each kernel that lists any."""
+def with_shapes(
+    kernels: Sequence[Kernel], are_named: bool = False
+) -> list[tuple[Hints, list[Call]]]:
+    """For each kernel that lists any. Those that the user has named all must."""
     hinted = [(kernel, read_hints(kernel)) for kernel in kernels]
-    if not any(hints.shapes for _, hints in hinted):
-        kernel, hints = hinted[0]
+    lacking = [(kernel, hints) for kernel, hints in hinted if not hints.shapes]
+    if lacking and (are_named or len(lacking) == len(hinted)):
+        kernel, hints = lacking[0]
         example = [dict.fromkeys(kernel.dimensions, 4096)]
         remedy = f"Add `shapes = {example}` to {hints.path.name}."
-        raise fail("no kernel lists `shapes`", remedy=remedy)
+        raise fail(f"{kernel.name} lists no `shapes`", remedy=remedy)
     return [
         (hints, [_call(kernel, shape, hints) for shape in hints.shapes])
         for kernel, hints in hinted

@@ -57,7 +57,7 @@ class Staged:
         self.data, torch = data, gpu.torch
         self._function = getattr(library.package, call.kernel.name)
         with self.blaming_the_shape():
-            self.originals = {name: gpu.tensor(array) for name, array in data.inputs.items()}
+            self.originals = {name: gpu.contiguous(array) for name, array in data.inputs.items()}
             self.tensors = {name: tensor.clone() for name, tensor in self.originals.items()}
             for slot in call.slots or ():
                 if not slot.tensor.is_input:

@@ -13,27 +13,37 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..base.text import decode, encode
-from ..model.expr import spell
+from ..model.expr import Expression, spell
 from ..model.unit import Unit, Variant
-from .compile.headers import Headers
+from .compile.headers import Headers, flags_as_source
 from .cut.tokens import LITERAL
 from .render.body import Body
 
 __all__ = ["Fingerprints", "joint_fingerprint"]
 
-_TOKEN = re.compile(rf"(?P<comment>//.*|(?s:/\*.*?\*/))|{LITERAL}|\w+|[-+&|]{{2}}|\S")
+_TOKEN = re.compile(
+    rf"(?P<comment>//.*|(?s:/\*.*?\*/))|#\s*define\s+\w+\(?|{LITERAL}|\w+|[-+&|]{{2}}|\S"
+)
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:8]
 
 
 def _tokens(code: str) -> str:
     return " ".join(match[0] for match in _TOKEN.finditer(code) if not match["comment"])
 
 
+def _spaceless(rule: str) -> str:
+    return "".join(rule.split())
+
+
+def _texts(rules: Iterable[Expression | None]) -> list[str]:
+    return [_spaceless(rule.text) if rule else "" for rule in rules]
+
+
 def joint_fingerprint(fingerprints: Iterable[str]) -> str:
-    return _digest(sorted(set(fingerprints)))
+    return " ".join(sorted(set(fingerprints)))
 
 
 class Fingerprints:
@@ -41,12 +51,16 @@ class Fingerprints:
         kernel, headers = unit.kernel, Headers()
         names = (name.strip("<>") for name in (*kernel.includes, *kernel.sources))
         directives = "".join(f'#include "{name}"\n' for name in names)
-        paths = headers.reachable(encode(directives), root, kernel.include_dirs)
+        flags = kernel.flags[unit.target.real.vendor]
+        paths = headers.reachable(
+            flags_as_source(flags) + encode(directives), root, kernel.include_dirs
+        )
         self._body = Body(kernel)
         self._common = _digest(
-            sorted(_tokens(decode(headers.contents[path])) for path in paths),
-            [(argument.name, _tokens(argument.declaration)) for argument in kernel.arguments],
-            kernel.flags[unit.target.real.vendor],
+            directives,
+            sorted((path.name, _tokens(decode(headers.contents[path]))) for path in paths),
+            [(argument.name, _spaceless(argument.declaration)) for argument in kernel.arguments],
+            flags,
         )
 
     def of(self, variant: Variant) -> str:
@@ -54,8 +68,9 @@ class Fingerprints:
         case = variant.case
         self._body.budget.reset()
         lines = self._body.render(variant.values, {step.name: step.name for step in case.steps})
-        rules = list(case.run_time_rules())
-        symbols = (symbol for rule in rules for symbol in rule.dependencies().values())
+        symbols = (
+            symbol for rule in case.run_time_rules() for symbol in rule.dependencies().values()
+        )
         named = {s.name: s.definition.text for s in symbols if s.role == "let" and s.definition}
         values = {**variant.values, **variant.setting}
         named |= {name: spell(v) for name, v in values.items() if not name.startswith("target.")}
@@ -63,7 +78,18 @@ class Fingerprints:
         return _digest(
             self._common,
             _tokens("\n".join(line.text for line in lines)),
-            sorted(rule.text.replace(" ", "") for rule in rules),
-            sorted((name, _tokens(text)) for name, text in {**named, **case.cpp_constants}.items()),
+            [_texts(own) for own in (case.run_if, case.require, *(t.shape for t in case.tensors))],
+            [
+                [
+                    step.name,
+                    _texts(step.grid),
+                    _texts(step.block),
+                    _texts([step.shared, step.condition, step.repeat]),
+                ]
+                for step in case.steps
+            ],
+            sorted(
+                (name, _spaceless(text)) for name, text in {**named, **case.cpp_constants}.items()
+            ),
             [(entry.max_threads, entry.min_blocks) for entry in variant.entries],
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from ..base.errors import BuildError, Problem, fail, location_of
 from ..model.spec import Kernel, Project
 from ..model.spec.types import Tuning
 from ..model.targets import Target
-from ..model.unit import Unit, Variant
+from ..model.unit import Preference, Unit, Variant
 from .fingerprints import Fingerprints, joint_fingerprint
 from .variants import Variants, combinations
 
@@ -31,7 +32,7 @@ def plan(project: Project) -> list[Unit]:
 
 
 def with_tuned(unit: Unit, variants: Iterable[Variant]) -> Unit:
-    tuned = {variant.label: variant for variant in variants if variant.setting}
+    tuned = {variant.label: variant for variant in variants}
     compiled: dict[str, Variant] = {}
     for variant in (*unit.variants, *tuned.values()):
         compiled.setdefault(variant.symbol, variant)
@@ -59,16 +60,23 @@ def _follow(tuning: Tuning, unit: Unit, variants: Variants, root: Path) -> Unit:
     """A winner was checked only as the code was then, so any change of that sets all aside."""
     if tuning.misfit:
         raise BuildError([tuning.misfit])
-    winners = []
+    ranks = [
+        variants.rank(one.case, {a.name: one.values[a.name] for a in one.case.axes})
+        for one in unit.variants
+    ]
+    rules = []
     for rule in tuning.rules:
         if not (winner := variants.make(rule.case, rule.axes, rule.setting)):
             raise fail("`build_if` leaves out this rule's variant", rule.condition.text)
-        winners.append(winner)
-    fingerprints = Fingerprints(unit, root)
-    if (now := joint_fingerprint(map(fingerprints.of, winners))) != tuning.fingerprint:
-        remedy = f"If the change cannot matter to the winners, set the fingerprint to '{now}'."
+        earlier = bisect.bisect_left(ranks, variants.rank(rule.case, rule.axes))
+        siblings = tuple(variants.siblings(rule.case, rule.axes, rule.setting))
+        rules.append(Preference(rule.condition, winner, earlier, siblings))
+    winners = [rule.winner for rule in rules]
+    now = set(map(Fingerprints(unit, root).of, winners))
+    if not now <= set(tuning.fingerprint.split()):
+        new = joint_fingerprint(now)
+        remedy = f"If the change cannot matter to the winners, set the fingerprint to '{new}'."
         raise fail("the kernel has changed since it was tuned", tuning.fingerprint, remedy)
-    rules = ((r.condition, winner.label) for r, winner in zip(tuning.rules, winners, strict=True))
     return replace(with_tuned(unit, winners), rules=tuple(rules))
 
 

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from ..base.errors import BuildError, fail
-from ..model.expr import ArithmeticFault, Expression, Symbol, Value, evaluate, spell
+from ..model.expr import ArithmeticFault, Expression, Needs, Symbol, Value, evaluate, spell
 from ..model.spec import Axis, Case, Kernel, Step
+from ..model.spec.scope import tuned_columns
 from ..model.targets import Target
 from ..model.unit import Entry, Variant
 
@@ -34,39 +38,70 @@ class Variants:
 
     def __init__(self, kernel: Kernel, target: Target) -> None:
         self._kernel, self._target = kernel, target
-        self._symbols: dict[tuple[Value, ...], str] = {}
+        self._symbols: dict[str, str] = {}  # by all that decides the code
         self._entries: set[str] = set()
 
     def make(self, case: Case, axes: _Values, setting: _Values) -> Variant | None:
-        """None if `build_if` leaves it out."""
+        """None if `build_if` leaves it out. Make the untuned ones first, for their plain names."""
         label = label_of(case, axes, setting)
-        constants = {name: value for name, value in setting.items() if name not in case.lets}
-        if self._are_as_defined(case, axes, constants):
-            constants = {}
-        symbol = self._symbol(
-            case, (*filter(None, [case.name]), *axes.values(), *constants.values())
-        )
         try:
-            values = _Evaluator(self._kernel, case, self._target, {**axes, **constants})
-            is_built = all(values.of(rule) for rule in case.build_if)
-            return values.variant(label, symbol, setting) if is_built else None
+            values = _Evaluator(self._kernel, case, self._target, axes, setting)
+            if not all(values.of(rule) for rule in case.build_if):
+                return None
+            variant = values.variant(label, setting)
         except BuildError as error:
             raise BuildError(error.within(self._target.name, label)) from None
+        bounds = [(entry.max_threads, entry.min_blocks, entry.block) for entry in variant.entries]
+        code = repr((sorted(variant.values.items()), variant.defines, bounds))
+        if code not in self._symbols:
+            built_in = [
+                name
+                for name in setting
+                if name not in case.lets or case.lets[name].known_at_build_time
+            ]
+            words = (
+                *filter(None, [case.name]),
+                *axes.values(),
+                *map(setting.__getitem__, built_in),
+            )
+            self._symbols[code] = self._new_symbol(case, words)
+        symbol = self._symbols[code]
+        entries = (replace(one, symbol=_entry_symbol(symbol, one.step)) for one in variant.entries)
+        return replace(variant, symbol=symbol, entries=tuple(entries))
 
-    def _are_as_defined(self, case: Case, axes: _Values, constants: _Values) -> bool:
-        defined = _Evaluator(self._kernel, case, self._target, axes)
-        with suppress(BuildError):
-            return all(defined.constant(name) == value for name, value in constants.items())
-        return False
+    def rank(self, case: Case, axes: _Values) -> int:
+        """Its place in the order in which variants are tried."""
+        return self._ranks[label_of(case, axes, {})]
 
-    def _symbol(self, case: Case, words: tuple[Value, ...]) -> str:
-        if words not in self._symbols:
-            symbol = "_".join(["wb", self._kernel.name, *map(spell, words)]).replace("-", "m")
-            while any(_entry_symbol(symbol, step) in self._entries for step in case.steps):
-                symbol += "x"
-            self._entries |= {_entry_symbol(symbol, step) for step in case.steps}
-            self._symbols[words] = symbol
-        return self._symbols[words]
+    @functools.cached_property
+    def _ranks(self) -> dict[str, int]:
+        cases = self._kernel.cases
+        labels = (label_of(case, axes, {}) for case in cases for axes in combinations(case.axes))
+        return {label: rank for rank, label in enumerate(labels)}
+
+    def siblings(self, case: Case, axes: _Values, setting: _Values) -> Iterator[Variant]:
+        """The earlier variants of its case that this setting may let take its calls."""
+        needs = functools.reduce(operator.or_, (rule.needs for rule in case.run_if), Needs.NOTHING)
+        chosen = [axis.name for axis in self._kernel.choices if axis.name in axes]
+        for other in combinations(case.axes) if needs & Needs.TUNING else ():
+            if other == axes:
+                break
+            if all(other[n] == axes[n] for n in chosen) and (
+                one := self.make(case, other, setting)
+            ):
+                if needs & Needs.CODE:
+                    cause = (
+                        "`run_if` has a tunable and a C++ constant, but another variant is first"
+                    )
+                    raise fail(cause, case.run_if[0].text)
+                yield one
+
+    def _new_symbol(self, case: Case, words: Sequence[Value]) -> str:
+        symbol = "_".join(["wb", self._kernel.name, *map(spell, words)]).replace("-", "m")
+        while any(_entry_symbol(symbol, step) in self._entries for step in case.steps):
+            symbol += "x"
+        self._entries |= {_entry_symbol(symbol, step) for step in case.steps}
+        return symbol
 
 
 def _entry_symbol(variant: str, step: Step) -> str:
@@ -77,7 +112,9 @@ def _entry_symbol(variant: str, step: Step) -> str:
 class _Evaluator:
     """Evaluates build-time expressions for one variant on one target."""
 
-    def __init__(self, kernel: Kernel, case: Case, target: Target, given: _Values) -> None:
+    def __init__(
+        self, kernel: Kernel, case: Case, target: Target, axes: _Values, setting: _Values
+    ) -> None:
         self.case = case
         self.own_name = target.name
         self.target = target = target.real
@@ -88,8 +125,10 @@ class _Evaluator:
             "target.vendor": target.vendor,
             "target.max_shared_bytes": target.processor.max_shared_bytes,
             "case": str(case.name),
-            **given,
+            **axes,
+            **{name: value for name, value in setting.items() if name in self.constants},
         }
+        self.columns = tuned_columns(case.tunables, setting)
 
     def of(self, expression: Expression) -> Value:
         try:
@@ -111,6 +150,8 @@ class _Evaluator:
     def lookup(self, symbol: Symbol) -> Value:
         if symbol.role == "let" and symbol.definition:
             return self.of(symbol.definition)
+        if symbol.name in self.columns:
+            return self.columns[symbol.name]
         return self.known[symbol.name] if symbol.name in self.known else self.constant(symbol.name)
 
     def constant(self, name: str) -> Value:
@@ -124,7 +165,8 @@ class _Evaluator:
         cause = f"the constant '{name}' has no value for this target"
         raise fail(cause, constant.name, "Add one for the target, its vendor, or `default`.")
 
-    def variant(self, label: str, symbol: str, setting: _Values) -> Variant:
+    def variant(self, label: str, setting: _Values) -> Variant:
+        """It has no symbols yet."""
         for name in self.constants:
             if name not in self.known:
                 self.constant(name)
@@ -133,9 +175,9 @@ class _Evaluator:
                 cause = f"the requirement '{rule.text}' does not hold{self.shown(rule)}"
                 raise fail(cause, rule.text, "Change the values, or exclude them with `build_if`.")
         defines = {name: self.of(value) for name, value in self.case.defines.items()}
-        entries = tuple(self.entry(_entry_symbol(symbol, step), step) for step in self.case.steps)
+        entries = tuple(map(self.entry, self.case.steps))
         can_run = all(map(self.may_hold, self.case.run_if))
-        return Variant(self.case, label, symbol, self.known, defines, entries, can_run, setting)
+        return Variant(self.case, label, "", self.known, defines, entries, can_run, setting)
 
     def may_hold(self, rule: Expression) -> bool:
         if rule.root.op in ("and", "or"):
@@ -145,7 +187,7 @@ class _Evaluator:
             return not rule.known_at_build_time or bool(self.of(rule))
         return True
 
-    def entry(self, symbol: str, step: Step) -> Entry:
+    def entry(self, step: Step) -> Entry:
         limit = threads = self.target.processor.max_threads
         rule = step.block[0]
         extents: list[int] = []
@@ -165,4 +207,4 @@ class _Evaluator:
                 raise fail(cause, step.shared.text, remedy)
         min_blocks = max(0, self.integer(step.min_blocks)) if step.min_blocks else 0
         can_run = not step.condition or self.may_hold(step.condition)
-        return Entry(symbol, step, threads, min_blocks, tuple(extents), can_run)
+        return Entry("", step, threads, min_blocks, tuple(extents), can_run)

@@ -15,6 +15,7 @@ from ..base.errors import Location, fail
 from ..base.progress import progress
 from ..base.text import decode
 from ..model.spec import Overrides, Project, load_project
+from ..model.spec.project import check_output_folder
 from ..testing.library import check_built_from, load_library
 from .termination import unwind_when_terminated
 
@@ -29,7 +30,7 @@ class Run(msgspec.Struct, frozen=True):
 @unwind_when_terminated()
 def run(arguments: argparse.Namespace) -> int:
     project = load_project(arguments.project, Overrides(kernels=arguments.kernels))
-    listed = with_shapes(project.kernels)
+    listed = with_shapes(project.kernels, bool(arguments.kernels))
     calls = [(call, hints) for hints, own in listed for call in own]
     project = replace(project, kernels=tuple(own[0].kernel for _, own in listed))
     device = find_gpu_to_time(
@@ -76,6 +77,7 @@ def _build(project: Project, arguments: argparse.Namespace, architecture: str) -
 
     narrowed = replace(project, targets=(target_for(project, architecture),))
     out: Path = arguments.out or project.root / "build" / "bench"
+    check_output_folder(project, out)
     write_outputs(build(narrowed, Options(jobs=arguments.jobs)).files, out)
     return out
 

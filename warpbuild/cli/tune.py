@@ -29,14 +29,14 @@ from .termination import unwind_when_terminated
 
 __all__ = ["run"]
 
-_MOST_SHOWN = 5
+_MOST_SHOWN = 10
 
 
 @unwind_when_terminated()
 def run(arguments: argparse.Namespace) -> int:
     project = load_project(arguments.project, Overrides(kernels=arguments.kernels))
     folder: Path = arguments.built or arguments.out or project.root / "build" / "tune"
-    listed = with_shapes(_tunable_kernels(project, arguments))
+    listed = with_shapes(_tunable_kernels(project, arguments), bool(arguments.kernels))
     project = replace(project, kernels=tuple(calls[0].kernel for _, calls in listed))
     every_call = [call for _, calls in listed for call in calls]
     if arguments.build_for:
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.built:
         _build(project, every_call, device.architecture, folder, arguments.jobs)
     listing, library = read_listing(folder), find_library(folder)
-    check_built_from(library, project)
+    check_built_from(library, project.untuned())
     if not (targets := library.targets_on(device)):
         cause = (
             f"the build is for {library.manifest.targets[0]}, and this GPU is {device.architecture}"
@@ -68,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
             journal = Journal(folder / f"{kernel.name}-{key[:16]}.progress")
             if journal:
                 print(f"Resuming {kernel.name} after {len(journal)} trials.", file=sys.stderr)
-            search = Search(list(candidates.fingerprints), rig, journal)
+            search = Search(candidates, rig, journal)
             groups = search.run(calls)
             keys = _tuning_keys(groups, candidates, device.name)
             save_tuning(kernel.tuning_file, processor, keys)
@@ -81,15 +81,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _tunable_kernels(project: Project, arguments: argparse.Namespace) -> Sequence[Kernel]:
-    if arguments.kernels:  # even with no tunables, the cases and axes may leave a choice
-        return project.kernels
-    if arguments.built:
-        kernels = [one for one in project.kernels if one.name in read_listing(arguments.built)]
-    else:
-        kernels = [one for one in project.kernels if any(case.tunables for case in one.cases)]
-    if not kernels:
-        remedy = "In a header, list values for a constant, as in `tunable: {threads: [128, 256]}`."
-        raise fail("there is no kernel to tune", Location(project.file), remedy)
+    kernels = [one for one in project.kernels if any(case.tunables for case in one.cases)]
+    others = [one for one in project.kernels if one not in kernels]
+    if others and (arguments.kernels or not kernels):
+        remedy = "List values for a constant or a `let`, as in `tunable: {threads: [128, 256]}`."
+        raise fail(f"{others[0].name} has nothing to tune", others[0].name, remedy)
+    if arguments.built and not arguments.kernels:
+        built = read_listing(arguments.built)
+        return [one for one in kernels if one.name in built] or kernels
     return kernels
 
 
@@ -107,7 +106,7 @@ def _tuning_keys(groups: Sequence[Group], candidates: Candidates, device: str) -
         for group in groups
         for rule in group.rules
     ]
-    fingerprint = joint_fingerprint(candidates.fingerprints[rule.use] for rule in rules)
+    fingerprint = joint_fingerprint(candidates.built[rule.use].fingerprint for rule in rules)
     return TuningKeys(timed_on=device, fingerprint=fingerprint, rules=rules)
 
 
@@ -122,7 +121,7 @@ def _report(
         )
         print(Problem(cause, at, remedy, severity="warning"), file=sys.stderr)
     print(
-        f"{kernel.name}: {len(candidates.fingerprints)} candidates were tried, of which "
+        f"{kernel.name}: {len(candidates.built)} candidates were tried, of which "
         f"{len(wrong)} were wrong. {len(candidates.left_out)} more could not be built."
     )
     for cause, count in Counter(candidates.left_out.values()).most_common(_MOST_SHOWN):

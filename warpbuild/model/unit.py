@@ -20,6 +20,7 @@ __all__ = [
     "SOURCES_START",
     "Entry",
     "Imitation",
+    "Preference",
     "Source",
     "Unit",
     "Variant",
@@ -66,6 +67,16 @@ class Variant:
 
 
 @dataclass(frozen=True)
+class Preference:
+    """A rule of a tuning file. A variant may count on those before it having refused the call."""
+
+    condition: Expression
+    winner: Variant
+    earlier: int  # how many of the untuned variants come before it
+    siblings: tuple[Variant, ...]  # those before it with its setting, which are not compiled
+
+
+@dataclass(frozen=True)
 class Unit:
     """One kernel's variants for one target: what is compiled, and cached, as a whole."""
 
@@ -76,7 +87,7 @@ class Unit:
     first_variant: int = 0  # of a part of a unit: its place in the whole
     # Each has the symbol, and so the code, of one of `variants`.
     tuned: tuple[Variant, ...] = ()
-    rules: tuple[tuple[Expression, str], ...] = ()  # when to prefer the variant of which label
+    rules: tuple[Preference, ...] = ()
     unused_tuning: Problem | None = None
 
     @property

@@ -95,15 +95,15 @@ WB_FOLDED wb_status wb_prepare(const wb_kernel *kernel, const void *args, const 
   if (call->target->generic && call->target->max_shared_bytes < call->max_shared_bytes)
     call->max_shared_bytes = call->target->max_shared_bytes;
 
+  const wb_variant *variant = wb_first_variant(kernel, args, queue->variant, call);
+  if (!variant) return wb_refuse_variants(kernel, args, queue->variant, call);
   /* A tuned variant is only a preference: a call that it refuses gets the usual one. */
-  if (kernel->is_tuned && code->find_tuned && !queue->variant) {
-    const wb_variant *tuned = code->find_tuned(args, call);
+  if (kernel->is_tuned && code->find_tuned && !queue->variant && !call->fault) {
+    const wb_variant *tuned = code->find_tuned(args, variant, call);
     if (tuned && !wb_configure(kernel, args, tuned, call)) return WB_OK;
     call->fault = NULL;
   }
-  const wb_variant *variant = wb_first_variant(kernel, args, queue->variant, call);
-  return variant ? wb_configure(kernel, args, variant, call)
-                 : wb_refuse_variants(kernel, args, queue->variant, call);
+  return wb_configure(kernel, args, variant, call);
 }
 
 WB_FOLDED wb_status wb_place_scratch(const wb_kernel *kernel, const void *args, wb_call *call) {

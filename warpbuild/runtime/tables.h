@@ -85,7 +85,9 @@ typedef struct {
   int variant_count, entry_count, part_count;
   int plain_count; /* the variants after these run only if they are forced, or `find_tuned` says */
   const void *variants;
-  const wb_variant *(*find_tuned)(const void *args, struct wb_call *call); /* either may be null */
+  /* Null if it has no rules, and gives null if none applies. */
+  const wb_variant *(*find_tuned)(const void *args, const wb_variant *untuned,
+                                  struct wb_call *call);
   const wb_part *parts;
   const char *least_driver; /* null for a simulator's code, and where there is none */
   void (*const *simulated)(void **params);

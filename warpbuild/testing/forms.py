@@ -119,5 +119,5 @@ def _rules(unit: Unit) -> object:
         (variant.label, *(variant.values.get(name) for name in sorted(read)))
         for variant in unit.rows
     )
-    tuned = tuple((condition.text, label) for condition, label in unit.rules)
+    tuned = tuple((rule.condition.text, rule.winner.label) for rule in unit.rules)
     return unit.kernel.name, unit.target.warp_size, values, tuned

@@ -38,6 +38,10 @@ class Gpu:
     def upload(self, memory: Array) -> Any:
         return self.empty(len(memory)).copy_(self.torch.from_numpy(memory))
 
+    def contiguous(self, array: Array) -> Any:
+        stored = self.upload(array.ravel().view(np.uint8))
+        return stored.view(getattr(self.torch, array.dtype.name)).view(array.shape)
+
     def tensor(self, array: Array) -> Any:
         """A copy with the array's strides and misalignment."""
         memory, array = _with_memory(array)

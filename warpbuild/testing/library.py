@@ -87,7 +87,7 @@ def check_built_from(library: Library, project: Project) -> None:
         if not (digests := manifest.sources.get(kernel.name)):
             raise fail("the build does not record its sources", at, "Build it again.")
         own = {
-            printable(os.path.relpath(path, project.root)) for path in (project.file, kernel.path)
+            printable(os.path.relpath(path, project.root)) for path in (project.file, *kernel.files)
         }
         for name in sorted({*own, *digests}):
             if _differs(project.root / name, digests.get(name), is_own=not name.startswith("..")):

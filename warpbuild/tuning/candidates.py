@@ -23,7 +23,7 @@ from ..model.spec import Project
 from ..model.spec.project import check_output_folder
 from ..model.unit import Unit
 from ..testing.calls import Call
-from .listing import FILE_NAME, Candidates
+from .listing import FILE_NAME, Candidate, Candidates
 
 __all__ = ["build_candidates"]
 
@@ -32,8 +32,7 @@ def build_candidates(
     project: Project, calls: Sequence[Call], architecture: str, out: Path, jobs: int | None
 ) -> None:
     check_output_folder(project, out)
-    kernels = tuple(replace(kernel, tunings={}) for kernel in project.kernels)
-    project = replace(project, kernels=kernels, targets=(target_for(project, architecture),))
+    project = replace(project.untuned(), targets=(target_for(project, architecture),))
     planned = [
         _candidates(unit, [c for c in calls if c.kernel.name == unit.kernel.name], project.root)
         for unit in plan(project)
@@ -42,7 +41,7 @@ def build_candidates(
     for unit, candidates in planned:
         for variant in unit.tuned:
             if problem := result.rejected.get(variant.symbol):
-                del candidates.fingerprints[variant.label]
+                del candidates.built[variant.label]
                 candidates.left_out[variant.label] = printable(problem.cause)
     listing = {str(unit.kernel.name): candidates for unit, candidates in planned}
     write_outputs(result.with_file(FILE_NAME, msgspec.json.encode(listing)).files, out)
@@ -62,6 +61,7 @@ def _candidates(unit: Unit, calls: Sequence[Call], root: Path) -> tuple[Unit, Ca
     if not unit.variants:
         cause = f"{kernel.name} has no variant for its `shapes` on {unit.target.name}"
         raise fail(cause, kernel.name, "Check `build_if`, or name other kernels with --kernels.")
+    ranks = {label_of(*base, {}): variants.rank(*base) for base in bases}
     bases = [(case, axes) for case, axes in bases if case.tunables and is_wanted(axes)]
     count = sum(math.prod(len(one.values) for one in case.tunables) for case, _ in bases)
     if count > limits.CANDIDATES:
@@ -69,12 +69,14 @@ def _candidates(unit: Unit, calls: Sequence[Call], root: Path) -> tuple[Unit, Ca
         raise fail(cause, bases[0][0].tunables[0].name, "List fewer values under `tunable`.")
 
     fingerprints, tuned = Fingerprints(unit, root), []
-    found = Candidates({variant.label: fingerprints.of(variant) for variant in unit.variants}, {})
+    found = Candidates(ranks, {}, {})
     for case, axes in bases:
         for setting in combinations(case.tunables):
             try:
                 if variant := variants.make(case, axes, setting):
-                    found.fingerprints[variant.label] = fingerprints.of(variant)
+                    list(variants.siblings(case, axes, setting))  # raises if no rule could name it
+                    rank, words = variants.rank(case, axes), label_of(case, {}, setting)
+                    found.built[variant.label] = Candidate(rank, words, fingerprints.of(variant))
                     tuned.append(variant)
             except BuildError as error:
                 found.left_out[label_of(case, axes, setting)] = printable(error.problems[0].cause)

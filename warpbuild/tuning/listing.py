@@ -8,15 +8,22 @@ import msgspec
 
 from ..base.errors import Location, fail
 
-__all__ = ["FILE_NAME", "Candidates", "read_listing"]
+__all__ = ["FILE_NAME", "Candidate", "Candidates", "read_listing"]
 
 FILE_NAME = "candidates.json"
 
 
-class Candidates(msgspec.Struct, frozen=True):
-    """Of one kernel. Both are by the variant's label."""
+class Candidate(msgspec.Struct, frozen=True):
+    rank: int  # of its variant, in the order in which those are tried
+    words: str  # which allow all the variants of its case that have its setting
+    fingerprint: str
 
-    fingerprints: dict[str, str]
+
+class Candidates(msgspec.Struct, frozen=True):
+    """Of one kernel. Each is by the variant's label."""
+
+    untuned_ranks: dict[str, int]
+    built: dict[str, Candidate]
     left_out: dict[str, str]  # why it was not built
 
 

@@ -20,7 +20,7 @@ from ..testing.library import load_library
 from ..testing.pool import follow_parent
 from .trial import Trial
 
-__all__ = ["Rig"]
+__all__ = ["Rig", "Unfit"]
 
 _PATIENCE_SECONDS = 60  # for one candidate to run a few times
 _SCREENING_RUNS = 3
@@ -33,6 +33,16 @@ class _Stage:
     kernel: str
     values: Mapping[str, Value]
     absent: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    label: str
+    words: str  # it fits only if it is the first variant with these that does
+
+
+class Unfit(BuildError):
+    """The call cannot be tried: the untuned kernel refuses it, or the GPU has no room for it."""
 
 
 class _Lost(Exception):
@@ -52,18 +62,18 @@ class Rig:
             self._staged = None
             stage = _Stage(str(call.kernel.name), call.values, call.absent)
             try:
-                self._untuned = self._ask(stage, None)
+                self._untuned = self._ask(stage, 10 * _PATIENCE_SECONDS)
             except _Lost as lost:
                 remedy = "`warpbuild test` may find the cause."
                 raise fail(f"{call} fails when untuned: {lost}", call.kernel.name, remedy) from None
             self._staged = call
         return self._untuned
 
-    def attempt(self, call: Call, label: str) -> float | str | None:
+    def attempt(self, call: Call, label: str, words: str) -> float | str | None:
         """Its rough time if it is right, what is wrong with it, or None if it does not fit."""
         self.untuned(call)
         try:
-            outcome: float | str | None = self._ask(label, _PATIENCE_SECONDS)
+            outcome: float | str | None = self._ask(_Attempt(label, words), _PATIENCE_SECONDS)
         except _Lost as lost:
             outcome = str(lost)
         if isinstance(outcome, str):
@@ -104,7 +114,7 @@ class Rig:
             self.close()
             raise answer
         if isinstance(answer, _Refusal):
-            raise BuildError(answer.problems)
+            raise Unfit(answer.problems)
         return answer
 
 
@@ -124,7 +134,13 @@ def _serve(pipe: Connection, file: Path, built: Path, find_gpu: Callable[[], gpu
         except BuildError as error:
             pipe.send(_Refusal(error.problems))
         except RuntimeError as error:  # as both torch and a built package report the GPU's faults
-            pipe.send(_Lost(str(error).partition("\n")[0]))
+            cause = str(error).partition("\n")[0]
+            if type(error).__name__ == "OutOfMemoryError":  # which is not the candidate's doing
+                pipe.send(
+                    _Refusal([Problem(cause, remedy="Free the GPU, or list smaller shapes.")])
+                )
+            else:
+                pipe.send(_Lost(cause))
 
 
 class _Server:
@@ -136,7 +152,7 @@ class _Server:
         }
         self._trial: Trial | None = None
 
-    def answer(self, request: _Stage | str | tuple[Sequence[str], int]) -> object:
+    def answer(self, request: _Stage | _Attempt | tuple[Sequence[str], int]) -> object:
         if isinstance(request, _Stage):
             sample, hints = self._listed[request.kernel]
             call = replace(sample, values=request.values, absent=request.absent)
@@ -144,8 +160,8 @@ class _Server:
             self._trial = Trial(call, hints, self._library, self._device)
             return self._trial.untuned
         assert self._trial
-        if not isinstance(request, str):
+        if not isinstance(request, _Attempt):
             return self._trial.seconds(*request)
-        if not self._trial.fits(request):
+        if self._trial.first_with(request.words) != (label := request.label):
             return None
-        return self._trial.fault(request) or self._trial.seconds([request], _SCREENING_RUNS)[0]
+        return self._trial.fault(label) or self._trial.seconds([label], _SCREENING_RUNS)[0]

@@ -11,7 +11,7 @@ __all__ = ["Point", "Rule", "best_few", "fit_rules"]
 
 _MOST_WINNERS = 6
 # What a winner or a rule must save to be kept, as a share of one shape's time. Less is noise.
-_WORTH_A_WINNER, _WORTH_A_RULE = 0.04, 0.02
+_WORTH_A_WINNER, _WORTH_A_RULE = 0.06, 0.03
 _REACH = 2  # rules hold this many times beyond the sizes that were timed
 
 _Bounds = Mapping[str, tuple[int, int]]  # above the first, and up to the second

@@ -7,12 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from ..base.errors import BuildError, fail
+from ..base.errors import fail
 from ..base.progress import progress
 from ..model.expr import Kind, spell
 from ..testing.calls import Call
 from .journal import Journal
-from .rig import Rig
+from .listing import Candidates
+from .rig import Rig, Unfit
 from .rules import Point, Rule, best_few, fit_rules
 
 __all__ = ["Group", "Search"]
@@ -59,8 +60,8 @@ class Group:
 
 
 class Search:
-    def __init__(self, labels: Sequence[str], rig: Rig, journal: Journal) -> None:
-        self._labels, self._rig, self._journal = labels, rig, journal
+    def __init__(self, candidates: Candidates, rig: Rig, journal: Journal) -> None:
+        self._candidates, self._rig, self._journal = candidates, rig, journal
         self.wrong: dict[str, str] = {}  # by label: the call and the cause
 
     def run(self, calls: Sequence[Call]) -> list[Group]:
@@ -72,10 +73,13 @@ class Search:
         groups, name = list(by_words.values()), calls[0].kernel.name
         with progress(f"Trying {name}", len(calls)) as advance:
             screened = [[self._screen(g, call, advance) for call in g.calls] for g in groups]
-        with progress(f"Timing the best of {name}", len(groups)) as advance:
-            for group, points in zip(groups, screened, strict=True):
-                self._settle(group, points)
-                advance()
+        known = None
+        while known != len(self.wrong):  # groups can share a candidate, so each may rule one out
+            known = len(self.wrong)
+            with progress(f"Timing the best of {name}", len(groups)) as advance:
+                for group, points in zip(groups, screened, strict=True):
+                    self._settle(group, points)
+                    advance()
         return groups
 
     def _untuned(self, call: Call) -> str:
@@ -83,9 +87,14 @@ class Search:
 
     def _attempt(self, call: Call, label: str) -> float | None:
         """Notes it if it is wrong. One wrong result rules a candidate out at every size."""
-        if label in self.wrong:
+        candidate = self._candidates.built[label]
+        # As the dispatcher does, it leaves a call to an earlier variant.
+        if (
+            label in self.wrong
+            or candidate.rank > self._candidates.untuned_ranks[self._untuned(call)]
+        ):
             return None
-        ask = partial(self._rig.attempt, call, label)
+        ask = partial(self._rig.attempt, call, label, candidate.words)
         if isinstance(outcome := self._journal.remember(f"{call.data_key} {label}", ask), str):
             self.wrong[label] = f"in {call}, {outcome}"
             return None
@@ -93,26 +102,32 @@ class Search:
 
     def _screen(self, group: Group, call: Call, advance: Callable[[], None]) -> Point:
         untuned = self._untuned(call)
-        if (own := self._attempt(call, untuned)) is None:
-            cause = f"the untuned kernel does not repeat its results: {self.wrong[untuned]}"
-            remedy = "Fix it, or set `tolerance` or `depends_on_order` in its test file."
-            raise fail(cause, call.kernel.name, remedy)
-        tried = {label: self._attempt(call, label) for label in self._labels if group.has(label)}
+
+        def time_untuned() -> float | None:
+            if isinstance(outcome := self._rig.attempt(call, untuned, untuned), str):
+                cause = f"the untuned kernel does not repeat its results: in {call}, {outcome}"
+                remedy = "Fix it, or set `tolerance` or `depends_on_order` in its test file."
+                raise fail(cause, call.kernel.name, remedy)
+            return outcome
+
+        own = self._journal.remember(f"{call.data_key} untuned", time_untuned) or 0
+        tried = {
+            label: self._attempt(call, label)
+            for label in self._candidates.built
+            if group.has(label)
+        }
         advance()
         return Point(group.sizes(call), own, {k: v for k, v in tried.items() if v is not None})
 
     def _settle(self, group: Group, screened: Sequence[Point]) -> None:
         """Listed shapes are mostly round, and a winner also gets the ragged ones between them."""
-        known = None
-        while known != len(self.wrong):
-            known = len(self.wrong)
-            right = [point.without(self.wrong) for point in screened]
-            group.points = list(self._time_finalists(group.calls, right))
-            group.rules = fit_rules(group.points)
-            for label in dict.fromkeys(rule.label or "" for rule in group.rules):
-                for call in _nearby_calls(group, label):
-                    with suppress(BuildError):  # not every size is a valid call
-                        self._attempt(call, label)
+        right = [point.without(self.wrong) for point in screened]
+        group.points = list(self._time_finalists(group.calls, right))
+        group.rules = fit_rules(group.points)
+        for label in dict.fromkeys(rule.label or "" for rule in group.rules):
+            for call in _nearby_calls(group, label):
+                with suppress(Unfit):
+                    self._attempt(call, label)
 
     def _time_finalists(self, calls: Sequence[Call], points: Sequence[Point]) -> Iterator[Point]:
         """Each at every shape, so that few can serve all."""
@@ -126,18 +141,24 @@ class Search:
             yield Point(point.sizes, seconds[0], dict(zip(labels[1:], seconds[1:], strict=True)))
 
 
-def _nearby_calls(group: Group, label: str) -> Iterator[Call]:
-    """Each differs in one size from the smallest listed call that the winner serves."""
+def _nearby_calls(group: Group, label: str) -> list[Call]:
+    """The winner's largest listed call with every size grown, and its smallest with one changed."""
     rules = [rule for rule in group.rules if rule.label == label]
     served = [
         (call, point.sizes)
         for call, point in zip(group.calls, group.points, strict=True)
         if label in point.seconds and any(rule.covers(point.sizes) for rule in rules)
     ]
+    call, sizes = max(served, key=lambda pair: pair[0].size)
+    bounds = next(rule.bounds for rule in rules if rule.covers(sizes))
+    nearby = [
+        call.with_values({name: min(2 * size, bounds[name][1]) for name, size in sizes.items()})
+    ]
     call, sizes = min(served, key=lambda pair: pair[0].size)
     for name, size in sizes.items():
         least, most = (f(rule.bounds[name][i] for rule in rules) for i, f in enumerate((min, max)))
         # 8 more keeps rows aligned, as fast variants often demand.
-        for other in dict.fromkeys([least + 1, size + 1, size + 8, most]):
-            if (nearby := call.with_values({name: other})).slots is not None:
-                yield nearby
+        nearby += (
+            call.with_values({name: other}) for other in (least + 1, size + 1, size + 8, most)
+        )
+    return [call for call in nearby if call.slots is not None]

@@ -18,6 +18,7 @@ from ..testing.library import Library
 __all__ = ["Trial"]
 
 _FILL = 0x7F  # huge or NaN in every dtype, so that an element which is not written shows
+_MISSED_BY_ROUNDING = 0.02  # the share of small updates that another order of additions may lose
 
 
 class Trial:
@@ -34,16 +35,17 @@ class Trial:
             self._expected = {name: staged.tensors[name].clone() for name in compared}
         self._inputs = {name: one for name, one in staged.originals.items() if name not in written}
         self._allowances = {name: self._allowance(name, hints) for name in compared}
-        if not any(map(self._has_results, self._expected.values())):
+        if not any(map(self._has_results, compared)):
             cause = f"{call} writes nothing by which a candidate could be checked"
             remedy = "Give it `inputs` with finite results, and an output that no order changes."
             raise fail(cause, hints.definition("shapes"), remedy)
 
-    def fits(self, label: str) -> bool:
+    def first_with(self, words: str) -> str | None:
+        """The label of the variant that `use(variant=words)` gives this call, if that can run."""
         try:
-            return self._staged.plan(label) == label
+            return self._staged.plan(words)
         except (ValueError, RuntimeError):
-            return False
+            return None
 
     def fault(self, label: str) -> str:
         """Empty if its results are right. After any other answer, the tensors may be spoilt."""
@@ -76,8 +78,16 @@ class Trial:
         is_narrow = tensor.is_floating_point() and tensor.itemsize < 8
         return tensor.reshape(-1).float() if is_narrow else tensor.reshape(-1).double()
 
-    def _has_results(self, tensor: Any) -> bool:
-        is_written = (self._bytes(tensor) != _FILL).any()
+    def _unequal(self, a: Any, b: Any) -> Any:
+        """For each element, in its bits."""
+        same_size = getattr(self._torch, f"int{8 * a.itemsize}")
+        return a.reshape(-1).view(same_size) != b.reshape(-1).view(same_size)
+
+    def _has_results(self, name: str) -> bool:
+        tensor, original = self._expected[name], self._staged.originals.get(name)
+        is_written = (
+            self._bytes(tensor) != (_FILL if original is None else self._bytes(original))
+        ).any()
         return bool(is_written and self._numbers(tensor).isfinite().any())
 
     def _allowance(self, name: str, hints: Hints) -> tuple[float, float]:
@@ -92,14 +102,18 @@ class Trial:
     def _difference(self, name: str, actual: Any, expected: Any) -> str:
         if self._torch.equal(self._bytes(actual), self._bytes(expected)):
             return ""
+        if (original := self._staged.originals.get(name)) is not None:
+            # An optimiser's whole update may be smaller than the error that is allowed.
+            updated = self._unequal(expected, original)
+            missed = int((updated & ~self._unequal(actual, original)).sum())
+            if missed > _MISSED_BY_ROUNDING * (count := int(updated.sum())):
+                return f"it skips {missed} of the {count} updates of '{name}'"
         relative, absolute = self._allowances[name]
         if relative or absolute:
             a, b = self._numbers(actual), self._numbers(expected)
             differs = ~self._torch.isclose(a, b, relative, absolute, equal_nan=True)
         else:
-            differs = (
-                (self._bytes(actual) != self._bytes(expected)).view(-1, actual.itemsize).any(1)
-            )
+            differs = self._unequal(actual, expected)
         if not (count := int(differs.sum())):
             return ""
         first = int(differs.byte().argmax())

@@ -14,7 +14,9 @@ __all__ = ["has_shared_variable", "split"]
 # not follow the number of cores, since every machine must make the same bytes.
 _VARIANTS = 64
 # A variant's own; the compilers' strings and tables; and the values of `cpp_constants`.
-_NOT_SHARED = re.compile(r"\dwb_v\d|^(?:\$|\.L|__(?:cudart|unnamed|emutls|hip)_)|11wb_constant")
+_NOT_SHARED = re.compile(
+    r"^_Z\w*[5-8]wb_v\d|^(?:\$|\.L|__(?:cudart|unnamed|emutls|hip)_)|11wb_constant"
+)
 
 
 def split(source: Source, singly: bool) -> list[Source]:

@@ -135,8 +135,13 @@ class _Stage:
         excused: set[str] = set()
         for index, (job, key) in enumerate(ran):
             variant, keys = job.source.unit.variants[0], (key, surveys.get(index, ""))
-            if variant.setting and (failed := [k for k in keys if k in self.results.failures]):
-                self.rejected[variant.symbol] = self.results.problems(failed[0])[0]
+            problems = [
+                p for k in keys if k in self.results.failures for p in self.results.problems(k)
+            ]
+            if survey := self.results.outputs.get(keys[1]):
+                problems += emptied_kernels([(job, read_findings(survey.codes[0]))])
+            if variant.setting and problems:
+                self.rejected[variant.symbol] = problems[0]
                 excused.update(keys)
         return excused
 

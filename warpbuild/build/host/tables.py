@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...base.ctext import c_string
 from ...model.expr import Expression, Kind
 from ...model.spec import Argument, Axis, Case, Kernel, Scalar, Tensor, Word
-from ...model.spec.scope import IS_TUNED, tuned_column
+from ...model.spec.scope import tuned_columns
 from ...model.targets import Target
 from ...model.unit import Variant, parameters
 from ...vendors import vendor_of
@@ -29,9 +30,19 @@ class _Code:
 
 
 @dataclass(frozen=True)
+class _Rule:
+    """A Preference, by the numbers of its rows."""
+
+    condition: Expression
+    winner: int
+    earlier: int
+    siblings: range
+
+
+@dataclass(frozen=True)
 class _Table:
     rows: list[str]
-    tuned: list[tuple[Expression, int]]  # when to prefer which row
+    tuned: list[_Rule]
 
 
 class KernelTables:
@@ -63,8 +74,15 @@ class KernelTables:
         for variant in code.unit.rows:
             check = self.size_checks.function_for(variant, code.findings)
             rows.append(self._row(variant, places[variant.symbol], check, packed.code.constants))
-        labels = [variant.label for variant in code.unit.rows]
-        table = _Table(rows, [(rule, labels.index(label)) for rule, label in code.unit.rules])
+        labels, tuned = [variant.label for variant in code.unit.rows], []
+        for rule in code.unit.rules:
+            # These rows lie past those that the runtime counts, and serve only their `run_if`.
+            siblings = range(len(rows), len(rows) + len(rule.siblings))
+            rows += [self._row(one, "0, 0", None, defaultdict(int)) for one in rule.siblings]
+            tuned.append(
+                _Rule(rule.condition, labels.index(rule.winner.label), rule.earlier, siblings)
+            )
+        table = _Table(rows, tuned)
         if table not in self.variant_tables:
             self.variant_tables.append(table)
         return _Code(target, packed, self.variant_tables.index(table))
@@ -79,8 +97,7 @@ class KernelTables:
         base += ", NULL" if check is None else f", wb_check_narrowing_{check}"
         threads = ", ".join(str(entry.max_threads) for entry in variant.entries)
         known = {**variant.values, **{n: stated[variant.symbol, n] for n in case.cpp_constants}}
-        known |= {tuned_column(one.name): variant.setting.get(one.name, 0) for one in case.tunables}
-        known[IS_TUNED] = bool(variant.setting)
+        known |= tuned_columns(case.tunables, variant.setting)
         values = [f".{name} = {c_value(known[name])}" for name in self.columns[case.name]]
         own = f", .in_{case.name or 'kernel'} = {{{', '.join(values)}}}" if values else ""
         return f"{{.base = {{{base}}}, .max_threads = {{{threads}}}{own}}}"

@@ -64,8 +64,10 @@ WB_INLINE void prefetch([[maybe_unused]] const void *start, [[maybe_unused]] uns
 #if defined(WB_NVIDIA) && __CUDA_ARCH__ >= 900
   const unsigned skipped = (0 - uintptr_t(start)) % 16;  // the instruction takes whole vectors
   if (bytes < skipped + 16) return;
-  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(uintptr_t(start) + skipped),
-               "r"((bytes - skipped) & ~15u));
+  // By the mark, vendors/nvidia/carrier.py leaves it out for older processors.
+  asm volatile(
+      "/* wb_hint */ cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(uintptr_t(start) + skipped),
+      "r"((bytes - skipped) & ~15u));
 #endif
 }
 

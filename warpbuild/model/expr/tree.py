@@ -31,6 +31,7 @@ class Needs(enum.Flag):
     TARGET = enum.auto()
     VARIANT = enum.auto()
     CHOICE = enum.auto()  # an axis that the arguments choose: known in a variant, and in a call
+    TUNING = enum.auto()  # always with VARIANT
     CALL = enum.auto()
     DEVICE = enum.auto()
     CODE = enum.auto()  # read back once it is compiled

@@ -1,13 +1,14 @@
-"""What a kernel's lists and words demand of its header as a whole."""
+"""What a kernel's lists, words and tunables demand of its header as a whole."""
 
 from __future__ import annotations
 
 from ...base.errors import fail, unknown
 from .. import limits
+from ..expr import Needs
 from .arguments import Word
 from .types import Kernel
 
-__all__ = ["check_lists", "check_words"]
+__all__ = ["check_lists", "check_tuned_macros", "check_words"]
 
 
 def check_lists(kernel: Kernel) -> None:
@@ -32,6 +33,16 @@ def check_lists(kernel: Kernel) -> None:
         ):
             cause = "one item has more tensors, dimensions and `let` values than a launch can pass"
             raise fail(cause, kernel.lists[0].declaration, "Split the kernel.")
+
+
+def check_tuned_macros(kernel: Kernel) -> None:
+    """Headers are compiled once for all variants, so they would miss it, and use any default."""
+    for case in kernel.cases if kernel.includes or kernel.sources else ():
+        for name, value in case.defines.items():
+            if value.needs & Needs.TUNING:
+                cause = f"the macro '{name}' depends on a tunable, so no included file would see it"
+                remedy = "Pass the value from the body, as in `run<{{ per_thread }}>(x)`."
+                raise fail(cause, name, remedy)
 
 
 def check_words(kernel: Kernel) -> None:

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from ...base.errors import fail, suggest
 from ..dtypes import DTYPES
-from ..expr import Expression, Kind, Needs, Node, Symbol, common_kind, parse
+from ..expr import Expression, Kind, Needs, Node, Symbol, Value, common_kind, parse
 from ..targets import VENDORS, parse_target
 from .types import Axis, Constant
 
-__all__ = ["INTEGER", "IS_TUNED", "Scope", "check_needs", "tuned_column"]
+__all__ = ["INTEGER", "Scope", "check_needs", "tuned_columns"]
 
 INTEGER = (Kind.INT, Kind.BOOL)
-IS_TUNED = "wb_is_tuned"
+_IS_TUNED, _TUNED = "wb_is_tuned", "wb_tuned_"
 
 _BUILTINS = (
     Symbol("warp_size", "builtin", Kind.INT, Needs.TARGET),
@@ -34,8 +34,10 @@ _SOURCES = {
 }
 
 
-def tuned_column(let: str) -> str:
-    return f"wb_tuned_{let}"
+def tuned_columns(tunables: Sequence[Axis], setting: Mapping[str, Value]) -> dict[str, Value]:
+    """What the definitions of tunable lets read."""
+    columns = {_TUNED + one.name: setting.get(one.name, 0) for one in tunables}
+    return {**columns, _IS_TUNED: bool(setting)}
 
 
 def check_needs(expression: Expression, allowed: Needs, what: str, remedy: str) -> None:
@@ -138,11 +140,11 @@ def _tunable(symbol: Symbol, axis: Axis) -> Symbol:
         raise fail(
             cause, axis.name, "List integers for an integer, or true and false for a condition."
         )
+    needs = Needs.VARIANT | Needs.TUNING
     if symbol.role == "constant":
-        return replace(symbol, needs=symbol.needs | Needs.VARIANT, definition=None)
-    # As columns of the dispatcher's table, so that a let's values share one compiled function.
-    needs = Needs.VARIANT | Needs.CALL
-    columns = ((IS_TUNED, Kind.BOOL), (tuned_column(axis.name), axis.kind))
+        return replace(symbol, needs=symbol.needs | needs, definition=None)
+    # As columns of the dispatcher's table, so that a let's values can share one compiled function.
+    columns = ((_IS_TUNED, Kind.BOOL), (_TUNED + axis.name, axis.kind))
     read = (
         Node("name", kind, symbol=Symbol(name, "constant", kind, needs)) for name, kind in columns
     )

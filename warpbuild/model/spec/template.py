@@ -17,7 +17,7 @@ from .case import CaseReader
 from .comparisons import check_rules, find_words
 from .declarations import parse_declaration
 from .extends import extend
-from .interface import check_lists, check_words
+from .interface import check_lists, check_tuned_macros, check_words
 from .keys import BackwardKeys, CaseKeys, Flags, HeaderKeys, ProjectKeys
 from .names import check_identifier, check_word
 from .tuning import read_tunings
@@ -100,6 +100,7 @@ def read_template(path: Path, root: Path, project: ProjectKeys) -> Kernel:
         tunings={},
     )
     check_lists(kernel)
+    check_tuned_macros(kernel)
     check_words(kernel)
     return replace(kernel, tunings=read_tunings(kernel, [reader.scope for reader in readers]))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 import yaml
 
-from ...base.errors import BuildError, fail, unknown
+from ...base.errors import BuildError, Location, fail, unknown
 from ...base.text import encode
 from .. import limits
 from ..expr import Needs, Value, spell
@@ -35,13 +35,18 @@ def _read_keys(path: Path) -> dict[str, TuningKeys]:
     for name, keys in read_yaml(read_text(path), path, dict[str, TuningKeys]).items():
         if (processor := parse_target(name).processor.name) in found:
             raise fail(f"the file has two parts for {processor}", name, "Keep one.")
-        if len(keys.rules) > limits.TUNED_RULES:
-            raise fail(f"more than {limits.TUNED_RULES} rules", name, "Tune at fewer shapes.")
+        _check_count(keys, name)
         found[processor] = keys
     return found
 
 
+def _check_count(keys: TuningKeys, at: Location | str) -> None:
+    if len(keys.rules) > limits.TUNED_RULES:
+        raise fail(f"more than {limits.TUNED_RULES} rules", at, "Tune at fewer shapes.")
+
+
 def save_tuning(path: Path, processor: str, keys: TuningKeys) -> None:
+    _check_count(keys, Location(path))
     parts = msgspec.json.encode(_read_keys(path) | {processor: keys}, enc_hook=str)
     ordered = dict(sorted(msgspec.json.decode(parts).items()))
     text = yaml.safe_dump(ordered, sort_keys=False, allow_unicode=True, width=1000)
@@ -74,10 +79,11 @@ def _rule(keys: TunedRuleKeys, kernel: Kernel, scopes: Sequence[Scope]) -> Tuned
     for word in words:
         if word not in known:
             raise unknown("axis or tunable", word, known, keys.use)
-    is_tuned = any(tunable.name in words for tunable in case.tunables)
+    if not case.tunables:
+        raise fail("nothing is tunable in this rule's variant", keys.use)
     condition = scope.expression(keys.condition, "`if`")
     check_needs(condition, Needs.ARGUMENTS, "`if`", "")
-    setting = _values(case.tunables, words, keys.use) if is_tuned else {}
+    setting = _values(case.tunables, words, keys.use)
     return TunedRule(condition, case, _values(case.axes, words, keys.use), setting)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -94,14 +94,14 @@ class TunedRule:
     condition: Expression
     case: Case
     axes: Mapping[str, Value]
-    setting: Mapping[str, Value]  # of all the case's tunables, or of none
+    setting: Mapping[str, Value]  # of the case's tunables
 
 
 @dataclass(frozen=True)
 class Tuning:
     """What a tuning file has for one processor."""
 
-    fingerprint: str  # of the code that was timed
+    fingerprint: str  # a word for the code of each winner
     rules: tuple[TunedRule, ...]
     misfit: Problem | None  # why the rules mean nothing to the template as it is now
 
@@ -241,6 +241,10 @@ class Project:
     def file(self) -> Path:
         """Its targets.yaml."""
         return self.inputs[0]
+
+    def untuned(self) -> Project:
+        """As if it had no tuning files."""
+        return replace(self, kernels=tuple(replace(one, tunings={}) for one in self.kernels))
 
     @property
     def version(self) -> str:

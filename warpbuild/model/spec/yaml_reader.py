@@ -51,6 +51,9 @@ def read_text(path: Path) -> str:
 
 
 def read_yaml(text: str, path: Path, model: type[_Model]) -> _Model:
+    if conflict := re.search(r"^<{7} ", text, re.MULTILINE):
+        at = Location(path, text.count("\n", 0, conflict.start()) + 1)
+        raise fail("a merge has left a conflict here", at, "Resolve it, and remove the markers.")
     decoder = _Decoder(path)
     root = compose(text, path) or yaml.MappingNode("", [], yaml.Mark("", 0, 0, 0, None, 0))
     value: _Model = decoder.decode(root, inspect.type_info(model), "the file")

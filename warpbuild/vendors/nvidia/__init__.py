@@ -35,6 +35,8 @@ class Nvidia(Vendor):
         "__CUDA_ARCH",
         "NV_IF_",
         "NV_DISPATCH_",
+        "NV_TARGET_",
+        "ARCH__",
         "nv::target",
         "CUB_PTX_",
         "_CCCL_PTX_",

@@ -15,7 +15,7 @@ __all__ = ["carrier_source"]
 _BEFORE_SM_90 = {
     rb"\{ cvt\.f32\.bf16 (%\w+), (%\w+);\}": rb"{ mov.b32 \1, {0,\2};}",
     rb"griddepcontrol\.wait; mov\.u32 (%\w+), %dynamic_smem_size;": rb"mov.u32 \1, 0;",
-    rb"cp\.async\.bulk\.prefetch\.L2\.global [^;]*;": b"",
+    rb"/\* wb_hint \*/[^;]*;": b"",
 }
 # The text ends the function that it is in, and opens another. The assembler drops both.
 _SOURCE = b"""\
