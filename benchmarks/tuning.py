@@ -27,7 +27,8 @@ REPOSITORY = Path(__file__).parents[1]
 SHAPES = 40
 # One setting for every size, in place of each definition that the file has for a tunable.
 NAIVE = {
-    "norms/normalize.yaml": {"most_threads": "64", "is_kept": "true", "prefetches": "false"},
+    "norms/normalize.yaml": {"prefetches": "false"},
+    "norms/layer_norm.yaml": {"held_vectors": "1"},
     "cross_entropy/cross_entropy.cu.j2": {"most_threads": "128", "tiles": "1"},
     "matrix/linear.cu.j2": {"is_worthwhile": "false"},
 }
@@ -88,10 +89,17 @@ def make_naive(project):
     return project
 
 
-def build(project, name, gpu):
+def build(project, name, kernels, gpu):
     out = project / name
     warpbuild(
-        "build", project, "--kernels", ",".join(UNSEEN), "--targets", gpu.architecture, "--out", out
+        "build",
+        project,
+        "--kernels",
+        ",".join(kernels),
+        "--targets",
+        gpu.architecture,
+        "--out",
+        out,
     )
     return load_library(out).package
 
@@ -116,20 +124,23 @@ def planning_seconds(libraries, kernel, inputs):
 
 
 def main():
-    argparse.ArgumentParser(description=__doc__.splitlines()[0]).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--kernels", nargs="+", choices=UNSEEN, default=list(UNSEEN))
+    kernels = parser.parse_args().kernels
     gpu = find_gpu()
     with tempfile.TemporaryDirectory() as scratch:
-        by_hand = build(copy_project(Path(scratch, "by_hand")), "out", gpu)
+        by_hand = build(copy_project(Path(scratch, "by_hand")), "out", kernels, gpu)
         project = make_naive(copy_project(Path(scratch, "naive")))
-        naive = build(project, "before", gpu)
-        spent = {kernel: tune(project, kernel, gpu) for kernel in UNSEEN}
-        libraries = by_hand, naive, build(project, "after", gpu)
+        naive = build(project, "before", kernels, gpu)
+        spent = {kernel: tune(project, kernel, gpu) for kernel in kernels}
+        libraries = by_hand, naive, build(project, "after", kernels, gpu)
 
         print(f"\n{describe_machine()}; speed relative to the header's own settings\n")
         print_header(
             "Kernel", "Tuning, s", "Naive", "Tuned", "Within 3%", "Worst", "Best", "Host time"
         )
-        for kernel, (shapes, make_inputs) in UNSEEN.items():
+        for kernel in kernels:
+            shapes, make_inputs = UNSEEN[kernel]
             before, after = {}, {}
             for shape in shapes:
                 inputs = make_inputs(*shape)

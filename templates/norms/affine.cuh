@@ -7,14 +7,14 @@
 template <class T>
 __device__ auto affine_by_column(const T *weight, const T *bias, int64_t first) {
   return [=](auto at, auto x) {
-    const auto load_or = [&](const T *from, float neutral) {
-      if (from) return at.load(from + first);
-      decltype(x) values;
-      for (int k = 0; k < at.size; k++) values[k] = neutral;
-      return values;
-    };
-    const auto scale = load_or(weight, 1), shift = load_or(bias, -0.0f);
-    for (int k = 0; k < at.size; k++) x[k] = x[k] * scale[k] + shift[k];
+    if (weight) {
+      const auto scale = at.load(weight + first);
+      for (int k = 0; k < at.size; k++) x[k] *= scale[k];
+    }
+    if (bias) {
+      const auto shift = at.load(bias + first);
+      for (int k = 0; k < at.size; k++) x[k] += shift[k];
+    }
     return x;
   };
 }

@@ -9,6 +9,8 @@ args:
   rstd: out f32[*rows]
   partial: scratch f32[rows, parts, 3]  # each part's Moments
 extends: normalize.yaml
+constants:
+  held_vectors: 4
 require: eps >= 0
 let:
   whole_vectors: >-

@@ -3,37 +3,45 @@
 includes: [rowwise.cuh, welford.cuh, affine.cuh]
 variants:
   T: [f32, f16, bf16]
+constants:
+  held_vectors: 0  # of a thread, in the case `registers`
 let:
   parts: 0
+  vectors: cols * sizeof(T) // 16
+  wanted: max(1, ceil_div(vectors, per_thread))
+  prefetches: rows * vectors >= 1 << 22
+  ahead: ceil_div(2 << 20, max(1, cols * sizeof(T))) if prefetches else 0  # rows
 cases:
+  # A row is one tile, and is held as floats. That takes less arithmetic than `resident`.
+  registers:
+    constants: {per_thread: held_vectors}
+    tunable: {per_thread: [2, 3, 4], prefetches: [false, true]}
+    build_if: held_vectors > 0
+    let:
+      threads: next_pow2(wanted) if wanted <= warp_size else round_up(wanted, warp_size)
+      rows_per_block: 128 // threads if threads <= warp_size else 1
+    # A larger block would have a multiprocessor to itself, which would idle while it loads.
+    run_if: whole_vectors and 0 < vectors and wanted <= 512
+    launch: &each_row
+      block: [threads, rows_per_block]
+      grid: min(ceil_div(rows, rows_per_block), 1024 * device.multiprocessors)
   # A row stays on the chip. What registers cannot hold is in shared memory, less 1 KiB for the
   # reduction. Small blocks share a multiprocessor, so that one loads while another waits.
   resident:
     variants: {is_aligned: [true, false]}
     constants: {per_thread: 4}
-    tunable:
-      per_thread: [2, 4, 6]
-      most_threads: [256, 512, 1024]
-      prefetches: [false, true]
-      is_kept: [true]
     let:
-      vectors: cols * sizeof(T) // 16
-      wanted: max(1, ceil_div(vectors, per_thread))
       most_threads: 256 if vectors <= 4096 else 512 if vectors <= 8192 else 1024
       threads: >-
         next_pow2(wanted) if wanted <= warp_size
         else min(round_up(wanted, warp_size), most_threads)
       rows_per_block: 128 // threads if threads <= warp_size else 1
       cached: max(0, min(vectors - threads * per_thread, device.max_shared_bytes // 16 - 64))
-      prefetches: rows * vectors >= 1 << 22
-      ahead: ceil_div(2 << 20, max(1, cols * sizeof(T))) if prefetches else 0  # rows
-      is_kept: vectors <= 4096 or 2 * rows >= device.multiprocessors
     run_if:
       - whole_vectors or not is_aligned
-      - vectors <= 32768 and is_kept
+      - vectors <= 4096 or vectors <= 32768 and 2 * rows >= device.multiprocessors
     launch:
-      block: [threads, rows_per_block]
-      grid: min(ceil_div(rows, rows_per_block), 1024 * device.multiprocessors)
+      <<: *each_row
       shared: 16 * cached
   # Rows too long to keep, or too few to fill the chip: several blocks each, and two reads.
   split:

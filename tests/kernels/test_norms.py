@@ -114,7 +114,7 @@ def test_layer_norm_around_the_warp_sizes(machine, dtype):
 
 def test_every_variant_of_layer_norm(machine):
     shapes = [(3 + 300 // cols * 2, cols) for cols in (2, 8, 24, 64, 128, 256, 504, 1024, 2048)]
-    shapes += [(3, 4096), (3, 8192), (2, 12_288)]
+    shapes += [(3, 4096), (3, 8192), (2, 12_288), (1, 20_000)]
     with machine.reaching_every_variant("layer_norm", "layer_norm_backward"):
         for dtype, shape in itertools.product(FLOATS, [*shapes, (1, 70_001)]):
             Problem.random(shape, dtype=dtype).check(machine)
@@ -130,7 +130,8 @@ def test_every_variant_of_group_norm(machine):
 
 
 def test_every_variant_with_f32_parameters(machine):
-    samples = [*SAMPLES, ((5, 2048), None), ((2, 6, 64), 3), ((1, 3, 17_000), 1)]
+    samples = [*SAMPLES, ((5, 2048), None), ((1, 20_000), None)]
+    samples += [((2, 6, 64), 3), ((1, 3, 17_000), 1)]
     with machine.reaching_every_variant(*(name for name in KERNELS if "mixed" in name)):
         for dtype, (shape, groups) in itertools.product([torch.float16, torch.bfloat16], samples):
             problem = Problem.random(shape, groups)
