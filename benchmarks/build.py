@@ -5,7 +5,9 @@
 cold         ordinary kernels, from an empty cache, against nvcc and clang under Ninja
 rebuilds     with no change, after an edit, and after adding a target
 scale        one, then ten times as many kernels
+large        one kernel of 1,000 variants, with one job and with several
 warpkernels  this repository's kernels, as in `cold`
+earlier      this repository's kernels for NVIDIA, against an earlier checkout; needs --earlier
 """
 
 from __future__ import annotations
@@ -21,9 +23,11 @@ import tempfile
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from build_projects import (
     Compilers,
+    write_large,
     write_ordinary,
     write_ordinary_conventional,
     write_rendered_conventional,
@@ -35,7 +39,8 @@ from warpbuild.engine.capacity import default_jobs
 from warpbuild.model.spec import Overrides, load_project
 
 REPOSITORY = Path(__file__).resolve().parent.parent
-PARTS = ("cold", "rebuilds", "scale", "warpkernels")
+PARTS = ("cold", "rebuilds", "scale", "large", "warpkernels", "earlier")
+COMMON_NVIDIA = "7.5,8.0,8.6,8.9,9.0,10.0,12.0"
 NO_OP_RUNS = 11
 
 
@@ -52,6 +57,10 @@ class Run:
     @property
     def compiled(self) -> str:
         return str(re.findall(r"compiled (\d+ of \d+)", self.output)[0])
+
+    @property
+    def profile(self) -> Any:
+        return json.loads(self.output.splitlines()[-1])
 
     def over(self, other: Run) -> list[str]:
         return [f"{self.cpu / other.cpu:.2f} x", f"{self.wall / other.wall:.2f} x"]
@@ -96,7 +105,7 @@ class Benchmark:
         rows = [["conventional", *theirs.cells], ["warpbuild", *ours.cells]]
         print_table(("", "CPU s", "wall s"), [*rows, ["ratio", *ours.over(theirs)]])
         print()
-        stages = json.loads(ours.output.splitlines()[-1])["stages"]
+        stages = ours.profile["stages"]
         rows = [[name, f"{cpu:.2f}", f"{cpu / ours.cpu:.0%}"] for name, cpu in stages.items()]
         print_table(("warpbuild's stage", "CPU s", "share"), rows)
 
@@ -124,11 +133,38 @@ class Benchmark:
         for count in (self.arguments.scale_from, 10 * self.arguments.scale_from):
             project = write_ordinary(self.scratch / f"scale{count}", count, self.targets)
             runs.append(run := self.build(project, profile=True))
-            memory = round(json.loads(run.output.splitlines()[-1])["megabytes"])
+            memory = run.profile["megabytes"]["own"]
             self.build(project)
             rows.append([str(count), *run.cells, memory, f"{self.build(project).wall:.2f}"])
         rows.append(["ratio", *runs[1].over(runs[0]), None, None])
         print_table(("kernels", "CPU s", "wall s", "own peak MB", "no-op s"), rows)
+
+    def large(self) -> None:
+        rows, runs, libraries = [], [], set()
+        for name, jobs in (("alone", "-j1"), ("together", self.jobs)):
+            runs.append(
+                run := self.build(write_large(self.scratch / name, "sm_90"), jobs, profile=True)
+            )
+            rows.append([jobs, *run.cells, *run.profile["megabytes"].values()])
+            libraries.add((self.scratch / f"{name}-files/out/lib/liblarge.so").read_bytes())
+        rows.append(["ratio", *runs[1].over(runs[0]), None, None])
+        print_table(("", "CPU s", "wall s", "own peak MB", "a compiler's peak MB"), rows)
+        if len(libraries) > 1:
+            raise SystemExit("The two libraries differ.")
+
+    def earlier(self) -> None:
+        checkout, options = self.arguments.earlier, ("--targets", COMMON_NVIDIA)
+        own = self.scratch / "before"
+        variables = {"PATH": os.environ["PATH"], "WARPBUILD_CACHE_DIR": str(own / "cache")}
+        command = [checkout / ".venv/bin/warpbuild", "build", checkout, "--out", own / "out"]
+        before = measure(*command, self.jobs, *options, variables=variables)
+        runs = {
+            "earlier warpbuild, its kernels": before,
+            "this warpbuild, those kernels": self.build(checkout, *options),
+            "this warpbuild, its kernels": self.build(REPOSITORY, *options),
+        }
+        rows = [[name, *run.cells, *run.over(before), run.compiled] for name, run in runs.items()]
+        print_table(("", "CPU s", "wall s", "CPU", "wall", "units compiled"), rows)
 
     def warpkernels(self) -> None:
         names = ",".join(kernel.name for kernel in self.project.kernels)
@@ -147,10 +183,11 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("--parts", type=words, default=PARTS, metavar="LIST")
+    add("--parts", type=words, default=PARTS[:-1], metavar="LIST")
     add("--count", type=int, default=8, help="kernels for cold and rebuilds (default: 8)")
     add("--scale-from", type=int, default=2, help="the fewer kernels for scale (default: 2)")
     add("--kernels", type=words, metavar="LIST", help="which of warpkernels (default: all)")
+    add("--earlier", type=Path, metavar="FOLDER", help="a checkout, installed in its own .venv")
     add("-j", "--jobs", type=int, default=default_jobs())
     add("--nvcc", default="/usr/local/cuda/bin/nvcc")
     add("--clang", default="clang-22")
@@ -159,6 +196,8 @@ def main() -> None:
     arguments.rocm = arguments.rocm.absolute()
     if not set(arguments.parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
+    if "earlier" in arguments.parts and not arguments.earlier:
+        parser.error("name the checkout with --earlier")
     if "cold" in arguments.parts and not (arguments.rocm / "include/hip").is_dir():
         parser.error(f"{arguments.rocm} has no HIP headers: see docs/guides/builds.md")
     with tempfile.TemporaryDirectory() as scratch:

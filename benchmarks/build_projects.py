@@ -96,6 +96,17 @@ def write_ordinary(folder: Path, count: int, targets: Sequence[Target]) -> Path:
     return folder
 
 
+def write_large(folder: Path, target: str) -> Path:
+    """A project of one kernel with 1,000 variants, no two of which have the same code."""
+    (folder / "templates").mkdir(parents=True)
+    (folder / "targets.yaml").write_text(f"name: large\ntargets: [{target}]\n")
+    head = _TEMPLATE_HEAD.replace("[f32, f16, bf16]", f"[f32, f16], SCALE: {list(range(2, 102))}")
+    summed, written = _FORMULAS[0]
+    body = _BODY.format(scale="{{ SCALE }}", summed=summed, written=written)
+    (folder / "templates/norm.cu.j2").write_text(head + body.replace("ITEMS", "{{ ITEMS }}"))
+    return folder
+
+
 def write_ordinary_conventional(
     folder: Path, count: int, targets: Sequence[Target], tools: Compilers
 ) -> Path:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import resource
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -40,5 +41,10 @@ if __name__ == "__main__":
     status = main(sys.argv[1:])
     seconds["the rest"] = cpu_seconds() - sum(seconds.values())
     peak = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    print(json.dumps({"stages": seconds, "megabytes": int(peak[0]) * 1024 / 1e6}))
+    kibibytes = {
+        "own": int(peak[0]),
+        "compiler": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss,
+    }
+    megabytes = {name: round(size * 1024 / 1e6) for name, size in kibibytes.items()}
+    print(json.dumps({"stages": seconds, "megabytes": megabytes}))
     sys.exit(status)

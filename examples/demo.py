@@ -21,7 +21,7 @@ def numpy_softmax(x):
 
 
 def show(*cells):
-    print("{:8}{:11}{:33}{:12}{:13}{}".format(*map(str, cells)))
+    print("{:8}{:11}{:43}{:13}{:12}{}".format(*map(str, cells)))
 
 
 def main():
