@@ -1,14 +1,13 @@
 """Writes, builds and imports small projects, as a user would."""
 
 import contextlib
-import importlib.util
 import io
 import re
-import sys
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+from warpbuild.authoring.loading import import_afresh
 from warpbuild.cli import main
 
 REPOSITORY = Path(__file__).parents[2]
@@ -56,9 +55,4 @@ def build(project, *options, out=None):
 def load(out):
     """Imports the package in an output folder, in place of any earlier one of its name."""
     (folder,) = (out / "python").iterdir()
-    for module in [module for module in sys.modules if module.partition(".")[0] == folder.name]:
-        del sys.modules[module]
-    spec = importlib.util.spec_from_file_location(folder.name, folder / "__init__.py")
-    package = sys.modules[folder.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(package)
-    return package
+    return import_afresh(folder)

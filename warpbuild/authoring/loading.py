@@ -21,7 +21,7 @@ from ..model.targets import Target, parse_targets
 from ..model.targets.choice import visible_gpus
 from ..model.targets.selection import parse_device, rank_targets
 
-__all__ = ["load", "target_for"]
+__all__ = ["import_afresh", "load", "target_for"]
 
 _latest: dict[str, tuple[str, ModuleType]] = {}  # by name: the digest of its files, and itself
 _gpus = functools.cache(visible_gpus)  # asking starts the drivers, in a process of its own
@@ -74,12 +74,18 @@ def _import_in_place_of_any(name: str, folder: Path) -> ModuleType:
     operators = sys.modules.get(f"{name}.torch_ops")
     if operators:
         operators._operators.withdraw()
+    package = import_afresh(folder)
+    if operators:
+        importlib.import_module(f"{name}.torch_ops")
+    return package
+
+
+def import_afresh(folder: Path) -> ModuleType:
+    name = folder.name
     for module in [module for module in sys.modules if module.partition(".")[0] == name]:
         del sys.modules[module]
     spec = importlib.util.spec_from_file_location(name, folder / "__init__.py")
     assert spec and spec.loader
     package = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(package)
-    if operators:
-        importlib.import_module(f"{name}.torch_ops")
     return package
