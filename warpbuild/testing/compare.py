@@ -21,6 +21,8 @@ _ARITHMETIC = DTYPES["f32"]  # in which kernels compute on smaller floats
 _SHORT_SUM = 64  # terms, beyond which the noise grows
 _MANY_ELEMENTS = 1024
 _NEAR_MISS = 10  # times what is allowed
+# Terms that cancel can round an update away, but not this many, and this share of them too.
+_SKIPPED_COUNT, _SKIPPED_SHARE = 8, 0.1
 
 
 def sampling_step(size: int) -> int:
@@ -103,14 +105,20 @@ class Comparison:
     def difference(self, first: Result, second: Result, ignored: Collection[str] = ()) -> str:
         """Describes the first element that differs. Empty if none does."""
         for name in second.outputs:
-            if name in ignored or not (differs := self._differs(name, first, second)).any():
+            if name in ignored:
+                continue
+            if (differs := self._differs(name, first, second)).any():
+                advice = self._advice(name, first, second)
+            elif (differs := self._skipped(name, first, second)).any():
+                advice = f"\nOne of the two leaves those elements of '{name}' as they were."
+            else:
                 continue
             index = np.unravel_index(differs.argmax(), differs.shape)
             element = f"{name}[{', '.join(map(str, index))}]" if index else name
             one, other = (_shown(result.outputs[name][index]) for result in (first, second))
             return (
                 f"{element} is {one} {first.source}, and {other} {second.source} "
-                f"({differs.sum()} of {differs.size} differ){self._advice(name, first, second)}"
+                f"({differs.sum()} of {differs.size} differ){advice}"
             )
         return ""
 
@@ -152,6 +160,20 @@ class Comparison:
         if name in self._hints.partly_written:
             differs &= ~(first.unwritten(name) & second.unwritten(name))
         return np.asarray(differs)
+
+    def _skipped(self, name: str, first: Result, second: Result) -> Array:
+        """Where only one updates an `inout`. An optimiser's step may be less than the tolerance."""
+        before, dtype = self._data.inputs.get(name), self._dtypes[name]
+        if before is None or not dtype.is_float or self._data.call.flavour.floats:
+            return np.zeros((), bool)
+        with np.errstate(all="ignore"):
+            before = before.astype(float)
+            a, b = (np.abs(one.outputs[name].astype(float) - before) for one in (first, second))
+            rounding = 2 * max(dtype.noise, dtype.step) * np.abs(before) + dtype.least
+            updated = np.maximum(a, b) > rounding + self._noise(name, a.size, np.empty(0))
+        skipped = updated & (np.minimum(a, b) == 0)
+        is_clear = skipped.sum() >= max(_SKIPPED_COUNT, _SKIPPED_SHARE * updated.sum())
+        return np.asarray(skipped & is_clear)
 
     @staticmethod
     def _is_fill(name: str, result: Result) -> Array:
