@@ -139,15 +139,40 @@ def test_a_tunable_block_keeps_each_variants_launch_bound(tmp_path):
     assert bounds == [("kernel", 32), ("kernel", 32), ("1_64_kernel", 64), ("1_128_kernel", 128)]
 
 
-def with_rules(project, *rules):
+def write_rules(project, kernel, rules):
     """Writes them for sim32, with the fingerprint that the build's warning gives."""
     keys = {"sim32": {"fingerprint": "0", "rules": [{"if": a, "use": b} for a, b in rules]}}
-    write_files(project, {TUNED: yaml.safe_dump(keys)})
+    file = f"templates/{kernel}.tuned.yaml"
+    write_files(project, {file: yaml.safe_dump(keys)})
     warning = warpbuild("build", project, "--targets", "sim32").err
-    assert "scale.tuned.yaml:2: warning: the tuning for sim32 is not used" in warning
+    assert f"{file}:2: warning: the tuning for sim32 is not used" in warning
     keys["sim32"]["fingerprint"] = warning.partition("fingerprint to '")[2].partition("'")[0]
-    write_files(project, {TUNED: yaml.safe_dump(keys)})
+    write_files(project, {file: yaml.safe_dump(keys)})
+
+
+def with_rules(project, *rules):
+    write_rules(project, "scale", rules)
     return load(build(project, "--targets", "sim32"))
+
+
+def test_a_gradient_is_checked_with_winners_that_one_width_lacks(tmp_path):
+    def doubling(header, read, written):
+        return (
+            f"{{#---\n{header}args: {{{read}: 'in f32[n]', {written}: 'out f32[n]'}}\n"
+            "constants: {threads: 64}\ntunable: {threads: [128]}\n"
+            "launch: {block: threads, grid: 'ceil_div(n, threads)'}\n---#}\n{{ kernel }} {\n"
+            "  const int64_t i = int64_t(blockIdx.x) * {{ threads }} + threadIdx.x;\n"
+            f"  if (i < n) {written}[i] = 2 * {read}[i];\n}}\n"
+        )
+
+    templates = {"ahead": doubling("backward: back\n", "x", "y"), "back": doubling("", "dy", "dx")}
+    project = write_project(tmp_path, templates)
+    for kernel in templates:
+        write_rules(project, kernel, [("n > 1000000000", "threads=128")])
+    result = warpbuild("test", project, "-j1")
+    assert (result.status, result.err) == (0, "")
+    assert result.out.count("sim32: 2 of 2 variants ran") == 2
+    assert "gradient of x: checked numerically" in result.out
 
 
 def test_a_call_that_a_winner_refuses_runs_untuned(project):

@@ -51,11 +51,12 @@ class GradientCheck:
         self._checked: set[str] = set()
         self._count = 0
         self._refusal = ""
-        self._unseen = {  # the backward's variants, by machine
-            (name, variant)
+        # The backward's variants, by machine. Its own test compares a tuned one with the others.
+        self._unseen = {
+            (name, function.variant)
             for name, machine in self._machines.items()
-            for variant in machine.variants
-            if not has_reference
+            for function in machine.code.functions
+            if function.can_run and not (function.is_tuned or has_reference)
         }
 
     def calls(self, candidates: Iterable[Call]) -> list[Call]:
@@ -116,7 +117,7 @@ class GradientCheck:
         rng = np.random.default_rng([self._seed, zlib.crc32(call.data_key.encode()), 1])
         for name, backward in self._machines.items():
             if name in routes:
-                function = WeightedSum(self._planner.machines[name], data)
+                function = WeightedSum(self._planner.machines[name], routes[name].variant, data)
                 for own in self._backward_calls(call, backward):
                     self._compare(function, backward, own, rng)
         self._count += 1

@@ -37,8 +37,8 @@ def _rms(values: Array) -> float:
 class WeightedSum:
     """The sum of a call's outputs, each element with a random weight."""
 
-    def __init__(self, machine: Machine, data: Data) -> None:
-        self._machine, self.data = machine, data
+    def __init__(self, machine: Machine, variant: str, data: Data) -> None:
+        self._machine, self._variant, self.data = machine, variant, data
         self.outputs = self._run(data)
         self.weights: dict[str, Array] = {}
 
@@ -70,7 +70,7 @@ class WeightedSum:
         return rise, _ROUNDINGS * squares**0.5
 
     def _run(self, data: Data) -> Mapping[str, Array]:
-        return self._machine.run([data], data.call.variant)[0].outputs
+        return self._machine.run([data], self._variant)[0].outputs
 
 
 class Slopes:
