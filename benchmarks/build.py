@@ -21,6 +21,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -67,11 +68,16 @@ class Run:
 
 
 def measure(*command: str | Path, variables: dict[str, str] | None = None) -> Run:
-    cpu, wall = sum(os.times()[2:4]), time.perf_counter()
-    process = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert process.stdout
+    output = process.stdout.read()
+    _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
-        raise SystemExit(process.stdout + process.stderr)
-    return Run(sum(os.times()[2:4]) - cpu, time.perf_counter() - wall, process.stdout)
+        raise SystemExit(output)
+    return Run(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, output)
 
 
 class Benchmark:
@@ -153,18 +159,24 @@ class Benchmark:
             raise SystemExit("The two libraries differ.")
 
     def earlier(self) -> None:
-        checkout, options = self.arguments.earlier, ("--targets", COMMON_NVIDIA)
+        checkout, options = self.arguments.earlier, ("--targets", COMMON_NVIDIA, "-j1")
         own = self.scratch / "before"
         variables = {"PATH": os.environ["PATH"], "WARPBUILD_CACHE_DIR": str(own / "cache")}
         command = [checkout / ".venv/bin/warpbuild", "build", checkout, "--out", own / "out"]
-        before = measure(*command, self.jobs, *options, variables=variables)
-        runs = {
-            "earlier warpbuild, its kernels": before,
-            "this warpbuild, those kernels": self.build(checkout, *options),
-            "this warpbuild, its kernels": self.build(REPOSITORY, *options),
-        }
-        rows = [[name, *run.cells, *run.over(before), run.compiled] for name, run in runs.items()]
-        print_table(("", "CPU s", "wall s", "CPU", "wall", "units compiled"), rows)
+        # Side by side, so that a change in the machine's speed affects them alike.
+        with ThreadPoolExecutor() as pool:
+            before = pool.submit(measure, *command, *options, variables=variables)
+            started = {
+                "earlier warpbuild, its kernels": before,
+                "this warpbuild, those kernels": pool.submit(self.build, checkout, *options),
+                "this warpbuild, its kernels": pool.submit(self.build, REPOSITORY, *options),
+            }
+        runs = {name: future.result() for name, future in started.items()}
+        rows = [
+            [name, run.cells[0], run.over(before.result())[0], run.compiled]
+            for name, run in runs.items()
+        ]
+        print_table(("", "CPU s", "ratio", "units compiled"), rows)
 
     def warpkernels(self) -> None:
         names = ",".join(kernel.name for kernel in self.project.kernels)
