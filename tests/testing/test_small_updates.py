@@ -7,8 +7,10 @@ RATES = {"bf16": "1e-3f", "f16": "3e-4f", "f32": "2e-5f"}
 
 
 def step(dtype, change, block="warp_size"):
+    """`unused` keeps its element when the others are empty."""
     return (
-        f"{{#---\nargs: {{w: 'inout restrict {dtype}[n]', g: 'in {dtype}[n]'}}\n"
+        f"{{#---\nargs: {{w: 'inout restrict {dtype}[n]', g: 'in {dtype}[n]', "
+        "unused: 'in f32[]'}\n"
         f"launch: {{block: {block}, grid: 1}}\n---#}}\n{{{{ kernel }}}} {{\n"
         "  for (int64_t i = threadIdx.x; i < n; i += wb::warp_size) {\n"
         f"    const float old = float(w[i]), slope = fminf(fmaxf(float(g[i]), -2), 2);\n"

@@ -164,7 +164,7 @@ class Comparison:
     def _skipped(self, name: str, first: Result, second: Result) -> Array:
         """Where only one updates an `inout`. An optimiser's step may be less than the tolerance."""
         before, dtype = self._data.inputs.get(name), self._dtypes[name]
-        if before is None or not dtype.is_float or self._data.call.flavour.floats:
+        if before is None or not (before.size and dtype.is_float) or self._data.call.flavour.floats:
             return np.zeros((), bool)
         with np.errstate(all="ignore"):
             before = before.astype(float)
