@@ -104,8 +104,8 @@ class Comparison:
 
     def difference(self, first: Result, second: Result, ignored: Collection[str] = ()) -> str:
         """Describes the first element that differs. Empty if none does."""
-        for name in second.outputs:
-            if name in ignored:
+        for name, output in second.outputs.items():
+            if name in ignored or first.outputs[name].tobytes() == output.tobytes():
                 continue
             if (differs := self._differs(name, first, second)).any():
                 advice = self._advice(name, first, second)
@@ -132,8 +132,6 @@ class Comparison:
 
     def _differs(self, name: str, first: Result, second: Result, leniently: bool = False) -> Array:
         a, b, dtype = first.outputs[name], second.outputs[name], self._dtypes[name]
-        if a.tobytes() == b.tobytes():
-            return np.zeros((), bool)
         if dtype.is_float:
             with np.errstate(all="ignore"):
                 a, b = a.astype(float), b.astype(float)
@@ -164,7 +162,7 @@ class Comparison:
     def _skipped(self, name: str, first: Result, second: Result) -> Array:
         """Where only one updates an `inout`. An optimiser's step may be less than the tolerance."""
         before, dtype = self._data.inputs.get(name), self._dtypes[name]
-        if before is None or not (before.size and dtype.is_float) or self._data.call.flavour.floats:
+        if before is None or not dtype.is_float or self._data.call.flavour.floats:
             return np.zeros((), bool)
         with np.errstate(all="ignore"):
             before = before.astype(float)
