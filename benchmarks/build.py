@@ -80,6 +80,10 @@ def measure(*command: str | Path, variables: dict[str, str] | None = None) -> Ru
     return Run(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, output)
 
 
+def with_cache_in(folder: Path) -> dict[str, str]:
+    return {"PATH": os.environ["PATH"], "WARPBUILD_CACHE_DIR": str(folder / "cache")}
+
+
 class Benchmark:
     def __init__(self, arguments: argparse.Namespace, scratch: Path) -> None:
         self.arguments, self.scratch = arguments, scratch
@@ -97,10 +101,9 @@ class Benchmark:
     def build(self, project: Path, *options: str, profile: bool = False) -> Run:
         """Each project has a cache of its own, which starts empty, zig's part included."""
         own = self.scratch / f"{project.name}-files"
-        variables = {"PATH": os.environ["PATH"], "WARPBUILD_CACHE_DIR": str(own / "cache")}
         program = [str(Path(__file__).with_name("build_stages.py"))] if profile else ["-mwarpbuild"]
         words = ["build", str(project), "--out", str(own / "out"), self.jobs, *options]
-        return measure(sys.executable, *program, *words, variables=variables)
+        return measure(sys.executable, *program, *words, variables=with_cache_in(own))
 
     def ordinary(self, count: int) -> Path:
         folder = self.scratch / f"ordinary{count}"
@@ -161,11 +164,10 @@ class Benchmark:
     def earlier(self) -> None:
         checkout, options = self.arguments.earlier, ("--targets", COMMON_NVIDIA, "-j1")
         own = self.scratch / "before"
-        variables = {"PATH": os.environ["PATH"], "WARPBUILD_CACHE_DIR": str(own / "cache")}
         command = [checkout / ".venv/bin/warpbuild", "build", checkout, "--out", own / "out"]
         # Side by side, so that a change in the machine's speed affects them alike.
         with ThreadPoolExecutor() as pool:
-            before = pool.submit(measure, *command, *options, variables=variables)
+            before = pool.submit(measure, *command, *options, variables=with_cache_in(own))
             started = {
                 "earlier warpbuild, its kernels": before,
                 "this warpbuild, those kernels": pool.submit(self.build, checkout, *options),
