@@ -2,6 +2,20 @@
 
 #include "selection.h"
 
+wb_status wb_bind(const wb_kernel *kernel, const void *args, wb_call *call) {
+  return wb_bind_inline(kernel, args, call);
+}
+
+wb_status wb_prepare(const wb_kernel *kernel, const void *args, const wb_queue *queue,
+                     wb_call *call) {
+  return wb_prepare_inline(kernel, args, queue, call);
+}
+
+wb_status wb_launch(const wb_kernel *kernel, const void *args, const wb_queue *queue,
+                    wb_call *call) {
+  return wb_launch_inline(kernel, args, queue, call);
+}
+
 wb_status wb_enqueue_any(const wb_kernel *kernel, const void *args, void *stream, wb_call *call) {
   return wb_enqueue_steps(kernel, args, stream, call);
 }

@@ -1,5 +1,5 @@
 /* One call, in three steps. The Python binding allocates outputs between the last two.
- * The steps are inline: over one kernel's constant tables, their loops fold away. */
+ * Each step also has an inline form: over one kernel's constant tables, its loops fold away. */
 #pragma once
 
 #include "checks.h"
@@ -8,14 +8,21 @@
 
 enum { WB_WORKSPACE_ALIGNMENT = 256 };
 
+/* Checks dtypes and dimensions, and computes shapes. Needs no device. */
+wb_status wb_bind(const wb_kernel *kernel, const void *args, wb_call *call);
+/* Chooses the code object and the variant, and configures that. */
+wb_status wb_prepare(const wb_kernel *kernel, const void *args, const wb_queue *queue,
+                     wb_call *call);
+wb_status wb_launch(const wb_kernel *kernel, const void *args, const wb_queue *queue,
+                    wb_call *call);
+
 wb_status wb_workspace(const wb_kernel *kernel, const void *args, const wb_queue *queue,
                        size_t *bytes);
 wb_status wb_preload(const wb_queue *queue);
 /* wb_enqueue_steps, for a backend that supervises it. */
 wb_status wb_enqueue_any(const wb_kernel *kernel, const void *args, void *stream, wb_call *call);
 
-/* Checks dtypes and dimensions, and computes shapes. Needs no device. */
-WB_FOLDED wb_status wb_bind(const wb_kernel *kernel, const void *args, wb_call *call) {
+WB_FOLDED wb_status wb_bind_inline(const wb_kernel *kernel, const void *args, wb_call *call) {
   if (!args) return wb_fail(WB_INVALID_ARGUMENT, "'args' is null");
   call->fault = NULL;
   call->choices = 0;
@@ -80,9 +87,8 @@ WB_FOLDED wb_status wb_configure(const wb_kernel *kernel, const void *args,
   return variant->check_narrowing ? variant->check_narrowing(args, call) : WB_OK;
 }
 
-/* Chooses the code object and the variant, and configures that. */
-WB_FOLDED wb_status wb_prepare(const wb_kernel *kernel, const void *args, const wb_queue *queue,
-                               wb_call *call) {
+WB_FOLDED wb_status wb_prepare_inline(const wb_kernel *kernel, const void *args,
+                                      const wb_queue *queue, wb_call *call) {
   WB_TRY(wb_find_device(queue, &call->device, &call->device_is_current));
   call->module = queue->target ? NULL : call->device->chosen[kernel->index];
   if (!call->module) WB_TRY(wb_find_module(call->device, kernel, queue->target, &call->module));
@@ -150,8 +156,8 @@ WB_FOLDED wb_status wb_enqueue_steps(const wb_kernel *kernel, const void *args, 
   return WB_OK;
 }
 
-WB_FOLDED wb_status wb_launch(const wb_kernel *kernel, const void *args, const wb_queue *queue,
-                              wb_call *call) {
+WB_FOLDED wb_status wb_launch_inline(const wb_kernel *kernel, const void *args,
+                                     const wb_queue *queue, wb_call *call) {
   WB_TRY(wb_check_pointers(kernel, args, call));
   if (kernel->workspace_offset != WB_NONE) WB_TRY(wb_place_scratch(kernel, args, call));
   const wb_backend *backend = call->device->backend;
@@ -166,8 +172,8 @@ WB_FOLDED wb_status wb_launch(const wb_kernel *kernel, const void *args, const w
 
 WB_FOLDED wb_status wb_run(const wb_kernel *kernel, const void *args, const wb_queue *queue) {
   wb_call call;
-  wb_status status = wb_bind(kernel, args, &call);
-  if (!status) status = wb_prepare(kernel, args, queue, &call);
-  if (!status) status = wb_launch(kernel, args, queue, &call);
+  wb_status status = wb_bind_inline(kernel, args, &call);
+  if (!status) status = wb_prepare_inline(kernel, args, queue, &call);
+  if (!status) status = wb_launch_inline(kernel, args, queue, &call);
   return status ? wb_blame(status, kernel->name) : WB_OK;
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -139,7 +140,7 @@ class Kernel:
         """Those that it was read from."""
         return (self.path, *self.bases, *[self.tuning_file] * bool(self.tunings))
 
-    @property
+    @cached_property
     def tensors(self) -> tuple[Tensor, ...]:
         return tuple(argument for argument in self.arguments if isinstance(argument, Tensor))
 
@@ -147,7 +148,7 @@ class Kernel:
     def scalars(self) -> tuple[Scalar, ...]:
         return tuple(argument for argument in self.arguments if isinstance(argument, Scalar))
 
-    @property
+    @cached_property
     def lists(self) -> tuple[Tensor, ...]:
         return tuple(tensor for tensor in self.tensors if tensor.is_list)
 

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 
 from ....vendors import ALL_VENDORS
 
 __all__ = ["names_a_processor", "names_a_target"]
 
-
-def _any_of(starts: Iterable[str], *others: str) -> re.Pattern[bytes]:
-    return re.compile(rf"\b(?:{'|'.join([*starts, *others])})".encode())
-
-
 _VENDORS = ALL_VENDORS.values()
-_OF_A_PROCESSOR = _any_of((w for one in _VENDORS for w in one.processor_words), "__has_builtin")
-_OF_A_VENDOR = _any_of((w for one in _VENDORS for w in one.words), r"asm\b", "__(?:asm|clang|GNUC)")
+_OF_A_PROCESSOR = [*(word for one in _VENDORS for word in one.processor_words), "__has_builtin"]
+_OF_A_VENDOR = [*(word for one in _VENDORS for word in one.words), "__asm", "__clang", "__GNUC"]
 
 
 def names_a_processor(text: bytes) -> bool:
-    return bool(_OF_A_PROCESSOR.search(text))
+    return any(_has_word(text, start) for start in _OF_A_PROCESSOR)
 
 
 def names_a_target(text: bytes) -> bool:
-    return names_a_processor(text) or bool(_OF_A_VENDOR.search(text))
+    names_a_vendor = any(_has_word(text, start) for start in _OF_A_VENDOR)
+    return names_a_vendor or _has_word(text, "asm", r"\b") or names_a_processor(text)
+
+
+def _has_word(text: bytes, start: str, end: str = "") -> bool:
+    # Few texts have it at all, and `in` finds that out many times faster than a pattern.
+    return start.encode() in text and bool(re.search(rf"\b{start}{end}".encode(), text))
