@@ -126,6 +126,7 @@ def test_a_build_warns_every_time(tmp_path, monkeypatch):
     assert "note: the templates were not checked" in broken.err
 
 
+@pytest.mark.slow
 def test_warpkernels_is_clean():
     result = warpbuild("check", REPOSITORY / "templates")
     assert (result.status, result.out) == (0, "")

@@ -4,7 +4,10 @@ import re
 import shutil
 
 import numpy as np
+import pytest
 from projects import REPOSITORY, load, warpbuild
+
+pytestmark = pytest.mark.slow
 
 EXAMPLE = REPOSITORY / "examples/porting"
 GUIDE = (REPOSITORY / "docs/guides/porting.md").read_text()

@@ -1,30 +1,25 @@
 """`warpbuild test` passes on the kernels of warpkernels."""
 
-import os
-import shutil
-
 import pytest
-import yaml
-from projects import REPOSITORY, warpbuild
+from library_scope import TEMPLATES, copy_library, sample_or_all
+from projects import warpbuild
 
-FAMILIES = sorted({path.parent for path in REPOSITORY.glob("templates/*/*.cu.j2")})
-# These would take CI past its hour. tests/kernels runs each of their variants too.
-LONGEST = () if os.environ.get("WARPKERNELS_TEST_ALL") else ("batch_norm", "indexing", "sorting")
-FAMILIES = [family for family in FAMILIES if family.name not in LONGEST]
+# Between them they have a gradient, tuned variants, tiles, lists, steps, atomics and scratch.
+KERNELS = sample_or_all(
+    *("cross_entropy", "cross_entropy_backward", "linear", "adamw", "reduce_rows", "scatter"),
+    *("rms_norm", "rms_norm_backward", "multinomial", "transpose"),
+)
+FAMILIES = sorted({TEMPLATES[kernel].parent.name for kernel in KERNELS})
 # The others differ from these only in shared memory, or lack scatter's assembly. Each adds a run.
 TARGETS = ["sm_90", "gfx942"]
 MATRIX_TARGETS = [*TARGETS, "gfx950"]  # which has larger tiles
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
+@pytest.mark.parametrize("family", FAMILIES)
 def test_family(tmp_path, family):
-    kernels = [path.name.partition(".")[0] for path in family.glob("*.cu.j2")]
-    shutil.copytree(REPOSITORY / "templates", tmp_path / "templates")
-    keys = yaml.safe_load((REPOSITORY / "targets.yaml").read_text())
-    keys["targets"] = MATRIX_TARGETS if family.name == "matrix" else TARGETS
-    del keys["release"]
-    (tmp_path / "targets.yaml").write_text(yaml.safe_dump(keys))
+    kernels = [kernel for kernel in KERNELS if TEMPLATES[kernel].parent.name == family]
+    copy_library(tmp_path, targets=MATRIX_TARGETS if family == "matrix" else TARGETS)
     result = warpbuild("test", tmp_path, "--kernels", ",".join(kernels))
     assert result.status == 0, result.err
     assert result.out.count("compared with its reference") == len(kernels)

@@ -7,6 +7,8 @@ from conformance.checks import Simulator
 from libraries.checks import CHECKS
 from projects import REPOSITORY, SIMULATORS, build, load, warpbuild, write_project
 
+pytestmark = pytest.mark.slow
+
 LIBRARIES = REPOSITORY / "tests/support/libraries"
 TEMPLATE = """
 {#---
@@ -70,7 +72,6 @@ def test_c10s_8_bit_floats_are_torchs(package):
         torch.testing.assert_close(table[:, index], right, rtol=0, atol=0, equal_nan=True)
 
 
-@pytest.mark.slow
 def test_the_same_kernels_compile_with_nvidias_own_libraries(tmp_path):
     result = warpbuild("build", LIBRARIES, "--targets", "sm_75,sm_90", "--out", tmp_path)
     assert (result.status, result.err) == (0, "")

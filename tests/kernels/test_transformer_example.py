@@ -7,13 +7,12 @@ from pathlib import Path
 import pytest
 from machines import GPU_BUILD
 
+pytestmark = [] if GPU_BUILD else pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "transformer.py"
 FORWARDS = ("rope", "scaled_softmax", "layer_norm", "cross_entropy")
 KERNELS = (*FORWARDS, *(f"{name}_backward" for name in (*FORWARDS, "embedding")))
-RUNS = [
-    ["--target", "sim64", "--backend", "aot_eager"],
-    pytest.param(["--target", "sim32"], marks=pytest.mark.slow),
-]
+RUNS = [["--target", "sim64", "--backend", "aot_eager"], ["--target", "sim32"]]
 
 
 @pytest.mark.parametrize("options", [[]] if GPU_BUILD else RUNS, ids=" ".join)

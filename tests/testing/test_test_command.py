@@ -11,6 +11,8 @@ from sample_kernels import SCALE, SCALE_REFERENCE, SELECT, SELECT_HINTS, SUBTLE,
 from warpbuild.testing import gpu
 from warpbuild.testing.arrays import Buffer
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
@@ -247,7 +249,6 @@ def test_device_without_torch_says_what_to_install(check, monkeypatch):
     assert "Install PyTorch" in check("scale", None, "--device").err
 
 
-@pytest.mark.slow
 def test_the_conformance_kernels_pass(tmp_path):
     result = warpbuild("test", REPOSITORY / "tests/support/conformance", "--out", tmp_path)
     assert result.status == 0, result.err

@@ -15,6 +15,8 @@ from warpbuild.build.plan import plan
 from warpbuild.model.spec import Overrides, load_project
 from warpbuild.testing import gpu
 
+pytestmark = pytest.mark.slow
+
 TEMPLATE, TUNED = "templates/scale.cu.j2", "templates/scale.tuned.yaml"
 AMD_PART = "gfx90a: {fingerprint: 4f53cda18c2b, rules: []}\n"
 

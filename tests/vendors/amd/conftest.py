@@ -1,4 +1,4 @@
-"""`make test` covers a processor of each width, and `-m slow` the other four."""
+"""Quick tests run on a processor of each width, and with `-m slow` on the other four."""
 
 import contextlib
 import functools

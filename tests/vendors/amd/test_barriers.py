@@ -5,6 +5,8 @@ import pytest
 from .barriers import check_barriers
 from .builds import CONFORMANCE, CONTROLS, SOFTMAX, SOFTMAX_RELATIVES, listing, shipped_functions
 
+pytestmark = pytest.mark.slow
+
 # What LLVM's AMDGPUUsage asks of a sequentially consistent fence of device scope.
 DEVICE_FENCES = {
     "gfx90a": ["buffer_wbinvl1_vol"],
@@ -29,7 +31,7 @@ def mirror(functions_of):
 
 @pytest.mark.parametrize(
     "project",
-    [CONFORMANCE, SOFTMAX, pytest.param(SOFTMAX_RELATIVES, marks=pytest.mark.slow)],
+    [CONFORMANCE, SOFTMAX, SOFTMAX_RELATIVES],
     ids=["conformance", "softmax", "relatives"],
 )
 def test_every_barrier_is_fenced(functions_of, project):

@@ -13,19 +13,16 @@ from projects import write_project
 from .builds import CONFORMANCE, CONTROLS, LIBRARIES, SOFTMAX, SOFTMAX_RELATIVES, listed_functions
 from .interpreter.errors import Fault, Unsupported
 
+pytestmark = pytest.mark.slow
+
 KERNELS = ("softmax", "log_softmax", "softmax_backward", "log_softmax_backward")
-LONG_CHECKS = {"logical_warp", "atomics", "small_atomics"}
 DTYPES = {"f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16}
 # Odd lengths, so that rows differ in alignment. The last two are too long to keep on the chip.
 SHAPES = [(5, cols) for cols in (2, 3, 4, 7, 8, 13, 16, 21, 29, 32, 61, 125, 253, 509, 1021, 2045)]
 SHAPES += [(3, 4093), (2, 8189), (2, 16_381), (2, 32_765), (2, 70_001), (1, 70_001)]
 
 
-def slow_except(quick, values):
-    return [pytest.param(v, marks=[] if v in quick else pytest.mark.slow) for v in values]
-
-
-@pytest.mark.parametrize("check", slow_except(set(checks.CHECKS) - LONG_CHECKS, checks.CHECKS))
+@pytest.mark.parametrize("check", checks.CHECKS)
 def test_conformance(device_for, check):
     device = device_for(CONFORMANCE)
     checks.CHECKS[check](device)
@@ -66,8 +63,8 @@ def softmax_problem(kernel, shape, dtype):
     return inputs, exact, abs(first) + scale * abs(summed).sum(1, keepdims=True)
 
 
-@pytest.mark.parametrize("dtype", slow_except({"f16"}, DTYPES))
-@pytest.mark.parametrize("kernel", slow_except({"softmax"}, KERNELS))
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("kernel", KERNELS)
 def test_every_variant_of_softmax(device_for, kernel, dtype):
     device = device_for(SOFTMAX if kernel == "softmax" else SOFTMAX_RELATIVES)
     limits = ml_dtypes.finfo(DTYPES[dtype])

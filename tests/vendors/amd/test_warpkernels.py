@@ -1,12 +1,10 @@
 """warpkernels gives on the interpreter what it gives on a simulator.
 
 There is a call for each variant that `warpbuild test` reaches unforced, with its data.
-All the kernels take about 7 minutes, so only some run unless WARPKERNELS_INTERPRET_ALL is set.
 """
 
-import os
-
 import pytest
+from library_scope import sample_or_all
 from projects import REPOSITORY, build
 
 from warpbuild.model.spec import Overrides, load_project
@@ -28,10 +26,9 @@ from .tensor import Tensor
 pytestmark = pytest.mark.slow
 
 TWINS = {"gfx942": "sim64", "gfx1100": "sim32"}
-KERNELS = ["multinomial", "reduce_columns", "repeat_interleave", "scatter", "transducer_loss"]
-KERNELS += ["adamw"]
-if os.environ.get("WARPKERNELS_INTERPRET_ALL"):
-    KERNELS = sorted(path.name.partition(".")[0] for path in REPOSITORY.glob("templates/*/*.cu.j2"))
+KERNELS = sample_or_all(
+    "multinomial", "reduce_columns", "repeat_interleave", "scatter", "transducer_loss", "adamw"
+)
 AMPLE = 3000  # elements in all: several blocks, and still quick
 LONGEST = 1 << 20
 
