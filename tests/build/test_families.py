@@ -2,6 +2,8 @@
 
 import io
 
+import ml_dtypes
+import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
 from projects import warpbuild, write_project
@@ -26,7 +28,30 @@ steps:
 {{ kernel("first") }} { y[threadIdx.x] = %s; }
 {{ kernel("second") }} { y[threadIdx.x] += 1; }
 """
-TARGETS = ["sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120+ptx"]
+CONSTANTS = """
+{#---
+args:
+  y: out u32[n]
+size_checks: false
+launch: {block: 1, grid: 1}
+---#}
+{{ kernel }} { %s }
+"""
+TARGETS = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120+ptx"]
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    """The targets for which the front end has run."""
+    compile_one, read = Cuda.compile, set()
+
+    def noting(cuda, purpose, source, *rest):
+        read.update([purpose.split()[-1]] if b"wb_carried_ptx" not in source.read_bytes() else [])
+        return compile_one(cuda, purpose, source, *rest)
+
+    monkeypatch.setenv("WARPBUILD_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(Cuda, "compile", noting)
+    return read
 
 
 def instructions(folder, targets):
@@ -47,27 +72,39 @@ def instructions(folder, targets):
     ("value", "read_for"),
     [
         ("float(x[0])", {"sm_90", "sm_120"}),
-        ("float(x[0] * x[1])", {"sm_89", "sm_90", "sm_120"}),
+        ("float(x[0] * x[1])", {"sm_75", "sm_89", "sm_90", "sm_120"}),
         ("float(wb::f8e4m3(float(x[0])))", {"sm_86", "sm_90", "sm_120"}),
         ("__CUDA_ARCH__ + float(x[0])", {name.removesuffix("+ptx") for name in TARGETS}),
     ],
     ids=["plain", "an instruction of sm_90", "one of sm_89", "asks for the processor"],
 )
-def test_the_code_is_that_of_a_build_for_one_target(tmp_path, monkeypatch, value, read_for):
+def test_the_code_is_that_of_a_build_for_one_target(tmp_path, read, value, read_for):
     write_project(tmp_path, {"k": KERNEL % value})
-    compile_one, read = Cuda.compile, set()
-
-    def noting(cuda, purpose, source, *rest):
-        read.update([purpose.split()[-1]] if b"wb_carried_ptx" not in source.read_bytes() else [])
-        return compile_one(cuda, purpose, source, *rest)
-
-    monkeypatch.setenv("WARPBUILD_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(Cuda, "compile", noting)
     together = instructions(tmp_path, TARGETS)
     assert read == read_for
-    for target in {"sm_80", "sm_89", "sm_100"} - read_for:
+    for target in {"sm_75", "sm_80", "sm_89", "sm_100"} - read_for:
         assert instructions(tmp_path, [target]) == {target: together[target]}
         assert len(together[target]) == 2
+
+
+def test_sm_75_rounds_to_bf16_as_newer_processors_do(tmp_path, read):
+    """NVIDIA's assembler evaluates our instructions on constants, which leaves only the results."""
+    uppers = [0, 1, 0x7F, 0x80, 0x3F80, 0x3F81, 0x3FFF, 0x7F7E, 0x7F7F, 0x7F80, 0x7FC0, 0x7FFF]
+    lowers = [0, 1, 0x7FFF, 0x8000, 0x8001, 0xFFFF]
+    bits = [sign | a << 16 | b for sign in (0, 1 << 31) for a in uppers for b in lowers]
+    floats = np.array(bits, np.uint32).view(np.float32)
+    rounded = np.nan_to_num(floats, posinf=np.inf, neginf=-np.inf).astype(ml_dtypes.bfloat16)
+    expected = np.where(np.isnan(floats), 0x7FFF, rounded.view(np.uint16))
+
+    def storing(values):
+        body = "".join(f"y[{i}] = {value};\n" for i, value in enumerate(values))
+        write_project(tmp_path, {"k": CONSTANTS % body})
+        return instructions(tmp_path, ["sm_75", "sm_80"])["sm_75"]
+
+    converted = storing(f"__bfloat16_as_ushort(__uint_as_float({x}u))" for x in bits)
+    assert read == {"sm_80"}
+    assert converted == storing(expected)
+    assert converted != storing([*expected[:-1], 0x7FFE])
 
 
 @pytest.mark.parametrize(

@@ -82,12 +82,12 @@ class Nvrtc(Compiler):
 
     @property
     def family(self) -> str:
-        """Before sm_80, bf16 is emulated. From sm_100 on, the front end is another program."""
+        """From sm_100 on, the front end is another program."""
         capability, flags = self.target.processor.capability, self.user_flags()
         is_plain = not (self.target.suffix or self.for_listing or self.unit.kernel.debug)
-        if capability < 80 or not is_plain or not all(map(_NEUTRAL_FLAG.match, flags)):
+        if capability < 75 or not is_plain or not all(map(_NEUTRAL_FLAG.match, flags)):
             return ""
-        return "sm_80" if capability < 100 else "sm_100"
+        return "sm_75" if capability < 100 else "sm_100"
 
     def intermediate(self, workspace: Workspace) -> bytes:
         return workspace.source.with_suffix(".ptx").read_bytes() if self.family else b""
