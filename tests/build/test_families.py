@@ -87,6 +87,18 @@ def test_the_code_is_that_of_a_build_for_one_target(tmp_path, read, value, read_
         assert len(together[target]) == 2
 
 
+def test_sm_75_gets_no_code_that_counts_on_reserved_shared_memory(tmp_path, read):
+    """From sm_80 on, cooperative groups keep the barriers of large tiles there."""
+    body = """
+      namespace cg = cooperative_groups;
+      __shared__ cg::block_tile_memory<128> memory;
+      y[0] = cg::tiled_partition<64>(cg::this_thread_block(memory)).any(y[threadIdx.x]);"""
+    template = CONSTANTS.replace("launch:", "includes: [<cooperative_groups.h>]\nlaunch:")
+    write_project(tmp_path, {"k": template.replace("block: 1,", "block: 128,") % body})
+    instructions(tmp_path, ["sm_75", "sm_80"])
+    assert read == {"sm_75", "sm_80"}
+
+
 def test_sm_75_rounds_to_bf16_as_newer_processors_do(tmp_path, read):
     """NVIDIA's assembler evaluates our instructions on constants, which leaves only the results."""
     uppers = [0, 1, 0x7F, 0x80, 0x3F80, 0x3F81, 0x3FFF, 0x7F7E, 0x7F7F, 0x7F80, 0x7FC0, 0x7FFF]

@@ -21,16 +21,20 @@ KERNEL = """
 args:
   x: in f16[n]
   y: inout f32[n]
+includes: [wb/sort.h]
 launch: {block: warp_size, grid: 1}
 %s
 ---#}
 {{ kernel }} {
+#ifdef __CUDA_ARCH__
+  n -= __CUDA_ARCH__;
+#endif
   const int i = n - threadIdx.x;
   const float product = y[i] * float(hexp(x[i]));
   y[i] = wb::warp_sum(product + sinf(y[0]));
 }
 """
-TARGETS = "gfx942, gfx1100, sim32, sim64"
+TARGETS = "gfx942, gfx1100, sim32, sim64, sim:sm_90"
 
 
 @pytest.fixture
@@ -56,7 +60,8 @@ def test_the_code_is_that_of_a_unit_which_parses_the_header(tmp_path, precompila
     parsed = compiled(tmp_path / "parsed", {"k": KERNEL % "flags: [-DUNUSED]"})
     assert not precompilations
     assert compiled(tmp_path / "loaded", {"k": KERNEL % ""}) == parsed
-    assert len(precompilations) == 4 + 2  # the targets, and the size checks of each width
+    for_code = [purpose for purpose in precompilations if purpose.startswith("compiling")]
+    assert len(for_code) == 4 < len(precompilations)  # sim32's serves sim:sm_90 too
 
 
 def test_another_kernel_in_another_install_uses_it(tmp_path, monkeypatch, precompilations):

@@ -20,7 +20,7 @@ CLANG_FLAGS = (
     # Both are unsigned by default where the host is aarch64.
     *("-fsigned-char", "-Xclang", "-fwchar-type=int", "-Xclang", "-fsigned-wchar"),
 )
-_OPENING = re.compile(rb"(?:^#define WB_.*\n)*^#include <wb/\w+\.h>\n", re.MULTILINE)
+_OPENING = re.compile(rb"(?:^#define WB_.*\n)+#include <wb/(?:device|survey)\.h>\n", re.MULTILINE)
 _PRECOMPILE = (
     *("-S", "-Xclang", "-emit-pch"),  # with -c, zig would take the result for an object
     *("-Xclang", "-fno-pch-timestamp", "-fpch-instantiate-templates"),

@@ -21,10 +21,10 @@ def imitate(vendor: Vendor, unit: Unit, workspace: Workspace, zig: Callable[...,
     flags = vendor.macro_flags(unit.target.real, unit.kernel.toolchain)
     zig(workspace, "clang", *flags, "-w", "-dM", "-E", "/dev/null", "-o", header)
     is_exact, words = unit.imitation is Imitation.EXACT, (*vendor.words, *vendor.processor_words)
-    lines = ["#include <wb/device.h>", "#define WB_STAND_IN 1", *["#undef WB_SIM"] * is_exact]
+    lines = ["#define WB_STAND_IN 1", *["#undef WB_SIM"] * is_exact]
     for match in _DEFINITION.finditer(decode(header.read_bytes())):
         if match[1].startswith(words) and (is_exact or not match[1].startswith("WB_")):
             lines += [f"#undef {match[1]}", match[0]]
     header.write_text("\n".join([*lines, ""]))
-    text = workspace.source.read_bytes()
-    workspace.source.write_bytes(text.replace(b"<wb/device.h>", f'"{header.name}"'.encode(), 1))
+    both = f'<wb/device.h>\n#include "{header.name}"'.encode()
+    workspace.source.write_bytes(workspace.source.read_bytes().replace(b"<wb/device.h>", both, 1))
