@@ -1,12 +1,13 @@
 """Targets that share a front end get the instructions that they would get alone."""
 
 import io
+import json
 
 import ml_dtypes
 import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
-from projects import warpbuild, write_project
+from projects import build, warpbuild, write_project
 
 from warpbuild.build.compile import compile_sources
 from warpbuild.build.plan import plan
@@ -37,6 +38,18 @@ launch: {block: 1, grid: 1}
 ---#}
 {{ kernel }} { %s }
 """
+LIBRARY_USES = {
+    "cub": (
+        """#include <cub/util_device.cuh>
+        struct P75 : cub::ChainedPolicy<750, P75, P75> { static constexpr int size = 1; };
+        struct P80 : cub::ChainedPolicy<800, P80, P75> { static constexpr int size = 2; };""",
+        "y[0] = P80::ActivePolicy::size;",
+    ),
+    "cooperative groups": (
+        "#include <cooperative_groups.h>",
+        "y[0] = sizeof(cooperative_groups::block_tile_memory<128>);",
+    ),
+}
 TARGETS = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120+ptx"]
 
 
@@ -87,16 +100,30 @@ def test_the_code_is_that_of_a_build_for_one_target(tmp_path, read, value, read_
         assert len(together[target]) == 2
 
 
-def test_sm_75_gets_no_code_that_counts_on_reserved_shared_memory(tmp_path, read):
-    """From sm_80 on, cooperative groups keep the barriers of large tiles there."""
-    body = """
-      namespace cg = cooperative_groups;
-      __shared__ cg::block_tile_memory<128> memory;
-      y[0] = cg::tiled_partition<64>(cg::this_thread_block(memory)).any(y[threadIdx.x]);"""
-    template = CONSTANTS.replace("launch:", "includes: [<cooperative_groups.h>]\nlaunch:")
-    write_project(tmp_path, {"k": template.replace("block: 1,", "block: 128,") % body})
-    instructions(tmp_path, ["sm_75", "sm_80"])
+@pytest.mark.parametrize("library", LIBRARY_USES)
+def test_a_library_that_chooses_by_processor_sees_each_target(tmp_path, read, library):
+    header, body = LIBRARY_USES[library]
+    template = CONSTANTS.replace("launch:", "includes: [k.cuh]\nlaunch:") % body
+    write_project(tmp_path, {"k": template}, files={"templates/k.cuh": header})
+    together = instructions(tmp_path, ["sm_75", "sm_80"])
     assert read == {"sm_75", "sm_80"}
+    assert together["sm_75"] == instructions(tmp_path, ["sm_75"])["sm_75"]
+
+
+def test_inspect_gives_the_figures_of_the_shared_code(tmp_path):
+    body = """
+      float v[16];
+      for (int i = 0; i < 16; i++) v[i] = wb::bf16(__uint_as_float(y[i]));
+      for (int i = 0; i < 16; i++) y[i] = __bfloat16_as_ushort(v[i] * v[15 - i]);"""
+    write_project(tmp_path, {"k": CONSTANTS % body})
+
+    def registers(targets):
+        manifest = json.loads((build(tmp_path, "--targets", targets) / "manifest.json").read_text())
+        shown = warpbuild("inspect", tmp_path, "--targets", targets).out.splitlines()[2].split()
+        assert shown[1:4] == ["sm_75", "1", str(manifest["code_objects"][0]["registers"])]
+        return shown[3]
+
+    assert registers("sm_75") != registers("sm_75,sm_80")
 
 
 def test_sm_75_rounds_to_bf16_as_newer_processors_do(tmp_path, read):

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from projects import write_project
+from projects import warpbuild, write_project
 
 from warpbuild.base.paths import INCLUDE_DIR
 from warpbuild.build.compile import compile_sources
@@ -72,3 +72,10 @@ def test_another_kernel_in_another_install_uses_it(tmp_path, monkeypatch, precom
         monkeypatch.setattr(module, "INCLUDE_DIR", moved)
     assert all(code and findings for code, findings in compiled(tmp_path, {"b": KERNEL % ""}))
     assert not precompilations
+
+
+@pytest.mark.parametrize("name", ["wb_unit.cu", "wb_opening.cu", "wb_survey.cu", "wb_stand_in.h"])
+def test_a_header_that_one_of_our_files_would_hide_is_refused(tmp_path, name):
+    template = (KERNEL % "").replace("wb/sort.h", f"../{name}")
+    result = warpbuild("build", write_project(tmp_path, {"k": template}, files={name: "int a;"}))
+    assert f"{name}: error: warpbuild compiles a file of its own by this name" in result.err

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..base.errors import Location, fail
-from ..build.compile.runner import make_job, run_jobs
+from ..build.compile.families import compile_in_families
+from ..build.compile.runner import Results, make_job
 from ..build.cut import cut
 from ..build.plan import plan
 from ..build.render import render
@@ -44,14 +45,16 @@ def inspect(project: Project, resources: Resources, with_assembly: bool) -> Iter
     units = [unit for unit in plan(project) if unit.variants and not unit.target.is_simulator]
     sources, headers, _ = cut(render(units, project.root), project.root, resources)
     toolbox = Toolbox(resources.machine)
-    jobs = {}
-    for source in sources:
-        job = make_job(source, project.root, toolbox, headers)
-        job.compiler.for_listing = True
-        jobs[job.ingredients().key] = job
-    outputs = run_jobs("Compiling", jobs, resources).outputs
-    for key, job in jobs.items():
-        unit, vendor, output = job.source.unit, vendor_of(job.source.unit.target), outputs[key]
+    jobs = [make_job(source, project.root, toolbox, headers) for source in sources]
+    for job in jobs:
+        # A listing shares no front end, so its figures might not be those of the library.
+        job.compiler.for_listing = with_assembly or not job.compiler.family
+    results = Results()
+    ran = compile_in_families(jobs, resources, results)
+    results.raise_failures(key for _, key in ran)
+    for job, key in ran:
+        unit, output = job.source.unit, results.outputs[key]
+        vendor = vendor_of(unit.target)
         threads = {entry.symbol: entry.max_threads for entry in unit.entries}
         for target, code in zip(unit.target.outputs, output.codes, strict=True):
             usage = vendor.usage(target, code, output.log, threads)

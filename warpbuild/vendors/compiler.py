@@ -114,6 +114,10 @@ class Compiler(ABC):
         """Names the targets that can start from the intermediate code of a newer one among them."""
         return ""
 
+    def uses_choosy_library(self, text: bytes) -> bool:
+        """Whether it includes an installed library whose code or constants differ by processor."""
+        return False
+
     def intermediate(self, workspace: Workspace) -> bytes:
         """After `run`."""
         return b""

@@ -66,6 +66,7 @@ def _family(job: Job) -> str:
         encode(job.source.without_target_name),
         list(map(encode, job.compiler.user_flags())),
     )
-    if any(map(names_a_processor, (text, *flags, *job.headers.values()))):
+    texts = text, *flags, *job.headers.values()
+    if any(names_a_processor(one) or job.compiler.uses_choosy_library(one) for one in texts):
         return ""
     return digest(family, job.source.unit.kernel.name, text)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...base.errors import BuildError, Problem
+from ...base.errors import BuildError, Location, Problem, fail
 from ...base.text import encode
 from ...model.unit import Source
 from ...vendors import vendor_of
@@ -19,6 +19,9 @@ from .headers import Headers, flags_as_source
 from .job import Failure, Job, Output
 
 __all__ = ["Results", "make_job", "run_jobs", "try_jobs"]
+
+# What compilers write into their copy of the project's folder.
+_OWN_FILES = ("wb_unit.cu", "wb_opening.cu", "wb_survey.cu", "wb_stand_in.h")
 
 
 @dataclass
@@ -46,6 +49,11 @@ def make_job(source: Source, root: Path, toolbox: Toolbox, headers: Headers) -> 
     kernel = source.unit.kernel
     text = flags_as_source(kernel.flags[source.unit.target.vendor]) + encode(source.text)
     paths = headers.reachable(text, root, kernel.include_dirs)
+    for path in paths:
+        if path.name in _OWN_FILES and path.parent == root:
+            raise fail(
+                "warpbuild compiles a file of its own by this name", Location(path), "Rename it."
+            )
     return Job(
         source,
         vendor_of(source.unit.target).compiler(source.unit, toolbox),

@@ -25,6 +25,8 @@ _QUIET = "--diag-suppress=177,550"
 _NEUTRAL_FLAG = re.compile(
     r"-[DU]\w|--?(?:(?:un)?define-macro|std|use_fast_math|ftz|prec-|fmad|restrict|maxrregcount)"
 )
+# These choose tile sizes, layouts and scratch by processor, which no assembler would notice.
+_CHOOSY_LIBRARY = re.compile(rb"cub/|thrust/|cooperative_groups|[<\"](?:cuda/(?!std/)|nv/)")
 
 
 def _reports(target: Target) -> list[str]:
@@ -88,6 +90,9 @@ class Nvrtc(Compiler):
         if capability < 75 or not is_plain or not all(map(_NEUTRAL_FLAG.match, flags)):
             return ""
         return "sm_75" if capability < 100 else "sm_100"
+
+    def uses_choosy_library(self, text: bytes) -> bool:
+        return bool(_CHOOSY_LIBRARY.search(text))
 
     def intermediate(self, workspace: Workspace) -> bytes:
         return workspace.source.with_suffix(".ptx").read_bytes() if self.family else b""
