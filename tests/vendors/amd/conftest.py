@@ -4,10 +4,11 @@ import contextlib
 import functools
 
 import pytest
+from library_scope import COVERS_ALL
 from projects import REPOSITORY, build
 from tools import cc, missing, program
 
-from .builds import QUICK, SLOW
+from .builds import QUICK, SLOW, SOFTMAX_RELATIVES
 from .rig import HIP_LIBRARY, HIP_PREFIX, OLD_HIP_PREFIX, Device, Rig
 
 
@@ -74,7 +75,12 @@ def built(tmp_path_factory):
     def build_once(project, targets):
         return build(*project, "--targets", ",".join(targets), out=tmp_path_factory.mktemp("amd"))
 
-    return lambda project, processor: build_once(project, QUICK if processor in QUICK else SLOW)
+    def built_for(project, processor):
+        if project is SOFTMAX_RELATIVES and processor in SLOW and not COVERS_ALL:
+            pytest.skip("only .ci/run --all runs it on this processor")
+        return build_once(project, QUICK if processor in QUICK else SLOW)
+
+    return built_for
 
 
 @pytest.fixture
