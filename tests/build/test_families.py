@@ -16,6 +16,8 @@ from warpbuild.build.resources import Resources
 from warpbuild.model.spec import Overrides, load_project
 from warpbuild.vendors.nvidia.libraries import Cuda
 
+pytestmark = pytest.mark.slow
+
 KERNEL = """
 {#---
 args:

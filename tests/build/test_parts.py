@@ -14,6 +14,8 @@ from warpbuild.build.resources import Resources
 from warpbuild.engine.workers import Workers
 from warpbuild.model.spec import load_project
 
+pytestmark = pytest.mark.slow
+
 MANY = """
 {#---
 args:

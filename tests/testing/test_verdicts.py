@@ -14,6 +14,8 @@ from sample_kernels import fill
 
 from warpbuild.base import progress
 
+pytestmark = pytest.mark.slow
+
 
 def each(statement, header="", scalar=""):
     return (
