@@ -112,13 +112,13 @@ class _Loader(yaml.SafeLoader):
 
     def scan_plain(self) -> yaml.ScalarToken:
         """Keeps `min(a, 8)` and `T[rows, cols]` whole inside [...] and {...}."""
+        start = self.pointer
         token: yaml.ScalarToken = super().scan_plain()
         if not self.flow_level:
             return token
         if re.search(r"\b\d+$", token.value) and re.match(r",0\d\d", self.prefix(4)):
             at = Location(self._path, self.line + 1)
             raise fail("YAML reads the comma in this number as a separator", at, "Remove it.")
-        start = token.start_mark.pointer
         depth = _bracket_depth(self.buffer[start : self.pointer])
         if depth <= 0 and self.peek() != "[":
             return token
