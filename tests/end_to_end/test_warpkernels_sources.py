@@ -1,9 +1,9 @@
 """What the docs say of warpkernels' templates. Their results are tested in kernels/."""
 
 import runpy
-import shutil
 
 import pytest
+from library_scope import copy_library
 from projects import REPOSITORY, warpbuild
 
 from warpbuild.build.plan import plan
@@ -28,8 +28,7 @@ def test_modes_least_size_is_two_warps():
 
 
 def test_a_block_that_is_not_whole_warps_fails_that_targets_build(tmp_path):
-    shutil.copytree(REPOSITORY / "templates", tmp_path / "templates")
-    shutil.copy(REPOSITORY / "targets.yaml", tmp_path)
+    copy_library(tmp_path)
     template = tmp_path / "templates/indexing/embedding_renorm.cu.j2"
     template.write_text(template.read_text().replace("threads: 128", "threads: 96"))
     options = "--kernels", "embedding_renorm", "--targets", "sm_90,gfx942"
