@@ -86,6 +86,19 @@ WB_INLINE float fast_exp2(float x) {
 // __expf, less the instructions that NVIDIA spends on results under 2^-126.
 WB_INLINE float fast_exp(float x) { return fast_exp2(x * 1.44269504f); }
 
+// 1 / x as one instruction, which takes an x or a result under 2^-126 for 0.
+WB_INLINE float fast_reciprocal(float x) {
+#if defined(WB_NVIDIA)
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x));
+  return x;
+#elif defined(WB_AMD)
+  return __builtin_amdgcn_rcpf(x);
+#else
+  const auto flushed = [](float value) { return fabsf(value) < 0x1p-126f ? 0 * value : value; };
+  return flushed(1 / flushed(x));
+#endif
+}
+
 }  // namespace wb
 
 // A body starts only once the launch before it has ended, so these have nothing to do.
