@@ -23,7 +23,7 @@ class Nhwc {
     Moments moments[Width];
     float count = 0;
     const auto add = [&](int64_t, const auto &values) {
-      const float share = __fdividef(1, ++count);
+      const float share = wb::fast_reciprocal(++count);
       for (int k = 0; k < Width; k++) moments[k].add_uncounted(values[0][k], share);
     };
     strip.template walk<Batch>({x}, add, read);
@@ -53,12 +53,11 @@ class Nhwc {
     sum_with({dy, x, y}, gradient_of, mean, results, wide::Read::again);
   }
 
-  // A block takes one turn. They go up, since an earlier pass left the last rows in the cache.
+  // A block takes one turn.
   template <class T, int Inputs, class OfChannel>
   __device__ __forceinline__ void map(const T *const (&inputs)[Inputs], T *out,
                                       OfChannel of_channel) const {
-    const int64_t start = int64_t(strip.part) * Batch * blockDim.y;
-    const auto each_row = strip.template load<Batch, columns::up>(inputs, start);
+    const auto each_row = strip.template load_upwards<Batch>(inputs);
 
     // While those loads are in flight, the block looks up each of its columns' channels once.
     __shared__ decltype(of_channel(0)) functions[Width][wb::warp_size];

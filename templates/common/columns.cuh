@@ -22,8 +22,15 @@
 
 namespace columns {
 
-// A pass that goes up after one that went down starts with the rows that are still in the cache.
-enum Direction { down, up };
+// Merges a power of two of states as a tree, so that few merges wait for another.
+template <class State, int Count, class Op>
+__device__ __forceinline__ State in_pairs(State (&states)[Count], Op op) {
+  static_assert((Count & (Count - 1)) == 0);
+#pragma unroll
+  for (int half = Count / 2; half > 0; half /= 2)
+    for (int i = 0; i < half; i++) states[i] = op(states[i], states[i + half]);
+  return states[0];
+}
 
 template <int Width>
 struct Strip {
@@ -48,31 +55,42 @@ struct Strip {
   // Calls visit(row, values) for each of this thread's rows, where values[n][k] is element k of
   // input n, as a float. A null input reads as 0. Batch rows are loaded before any is visited,
   // which keeps many requests in flight.
-  template <int Batch, Direction direction = down, class T, int Inputs, class Visit>
+  template <int Batch, class T, int Inputs, class Visit>
   __device__ __forceinline__ void walk(const T *const (&inputs)[Inputs], Visit visit,
                                        wide::Read read = wide::Read::again) const {
     if (!has_columns()) return;
-    const int64_t turn = Batch * blockDim.y;
+    const int turn = Batch * blockDim.y;
+    const int64_t stride = int64_t(parts) * turn, pitch = blockDim.y * cols;
+    int64_t row = int64_t(part) * turn + threadIdx.y, at = offset(row);
+    wide::Packed<T, Width> held[Batch][Inputs] = {};
 #pragma unroll 1
-    for (int64_t start = part * turn; start < rows; start += parts * turn)
-      load<Batch, direction>(inputs, start, read)(visit);
+    for (; row < rows; row += stride, at += stride * cols) {
+      const unsigned left = min(rows - row, turn);
+#pragma unroll
+      for (int b = 0; b < Batch; b++)
+        for (int n = 0; n < Inputs; n++)
+          if (inputs[n] && b * blockDim.y < left)
+            held[b][n] = wide::load_packed<Width>(inputs[n] + at + b * pitch, read);
+#pragma unroll
+      for (int b = 0; b < Batch && b * blockDim.y < left; b++) visit(row + b * blockDim.y, held[b]);
+    }
   }
 
-  // One turn of a walk: loads Batch * blockDim.y rows from `start`, and returns a function that
-  // passes them to a `visit`. Other work can go between the two, while the loads are in flight.
-  template <int Batch, Direction direction = down, class T, int Inputs>
-  __device__ __forceinline__ auto load(const T *const (&inputs)[Inputs], int64_t start,
-                                       wide::Read read = wide::Read::again) const {
-    const auto each_row = [this, start](auto act) {
+  // One turn of a walk up from the last row, which an earlier walk left in the cache. It loads
+  // Batch * blockDim.y rows, and returns a function that passes them to a `visit`. Other work can
+  // go between the two, while the loads are in flight.
+  template <int Batch, class T, int Inputs>
+  __device__ __forceinline__ auto load_upwards(const T *const (&inputs)[Inputs]) const {
+    const auto each_row = [this, start = int64_t(part) * Batch * blockDim.y](auto act) {
 #pragma unroll
       for (int b = 0; b < Batch; b++)
         if (const int64_t i = start + (b * blockDim.y + threadIdx.y); i < rows && has_columns())
-          act(b, direction == down ? i : rows - 1 - i);
+          act(b, rows - 1 - i);
     };
     wide::Packed<T, Width> held[Batch][Inputs] = {};
     each_row([&](int b, int64_t row) {
       for (int n = 0; n < Inputs; n++)
-        if (inputs[n]) held[b][n] = wide::load_packed<Width>(inputs[n] + offset(row), read);
+        if (inputs[n]) held[b][n] = wide::Packed<T, Width>::load(inputs[n] + offset(row));
     });
     return [=](auto visit) { each_row([&](int b, int64_t row) { visit(row, held[b]); }); };
   }
@@ -101,9 +119,9 @@ struct Strip {
     const int count = min(cols - first, across * Width);
 #pragma unroll 1
     for (int i = threadIdx.y * across + threadIdx.x; i < count; i += Threads) {
-      State state = *slot(0, i);
-      for (int warp = 1; warp < warps; warp++) state = op(state, *slot(warp, i));
-      finish(first + i, state);
+      State of_warps[warps];
+      for (int warp = 0; warp < warps; warp++) of_warps[warp] = *slot(warp, i);
+      finish(first + i, in_pairs(of_warps, op));
     }
   }
 };
@@ -115,20 +133,22 @@ template <class State, class Op, class Finish>
 __device__ __forceinline__ void merge_parts(const State *partial, int64_t cols, int parts,
                                             State identity, Op op, Finish finish) {
   const int64_t column = int64_t(blockIdx.x) * blockDim.y + threadIdx.y;
-  if (column >= cols) return;
-  constexpr int batch = 4;
+  const int count = column < cols ? parts : 0;
+  constexpr int batch = 8;
   State state = identity;
 #pragma unroll 1
-  for (int first = threadIdx.x; first < parts; first += batch * blockDim.x) {
+  for (unsigned first = threadIdx.x; first < count; first += batch * blockDim.x) {
     State held[batch];
     for (int b = 0; b < batch; b++) {
-      const int part = first + b * blockDim.x;
-      held[b] = part < parts ? partial[column * parts + part] : identity;
+      const unsigned part = first + b * blockDim.x;
+      held[b] = part < count ? *wide::nth<1>(partial + column * parts, part) : identity;
     }
-    state = op(state, op(op(held[0], held[1]), op(held[2], held[3])));
+    state = op(state, in_pairs(held, op));
   }
-  state = wb::warp_reduce(state, op, blockDim.x);
-  if (threadIdx.x == 0) finish(column, state);
+#pragma unroll 1
+  for (int distance = 1; distance < blockDim.x; distance *= 2)
+    state = op(state, wb::shfl_xor(state, distance));
+  if (threadIdx.x == 0 && column < cols) finish(column, state);
 }
 
 }  // namespace columns

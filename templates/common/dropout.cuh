@@ -17,6 +17,19 @@ __device__ inline wb::vec<uint32_t, 4> philox(uint64_t key, uint64_t low, uint64
   return {{a, b, c, d}};
 }
 
+// N bools as the bytes of words, which take fewer instructions to fill than the bools themselves.
+template <int N>
+struct KeepFlags {
+  uint32_t words[(N + 3) / 4] = {};
+
+  __device__ void set(int k) { words[k / 4] |= 1u << k % 4 * 8; }
+  __device__ wb::vec<bool, N> bools() const {
+    wb::vec<bool, N> flags;
+    memcpy(&flags, words, N);
+    return flags;
+  }
+};
+
 // Element i takes word i % 4 of Philox with key `seed` and counter (i / 4, offset). It is kept if
 // that word's top 24 bits, as a fraction, are at least p.
 struct Dropout {
@@ -28,27 +41,39 @@ struct Dropout {
       : seed(seed),
         offset(offset),
         least_kept(uint32_t(ceilf(p * 0x1p24f)) << 8),
-        scale(1 / (1 - p)) {}
+        scale(wb::fast_reciprocal(1 - p)) {}
 
-  // For N elements from `first`, which must be a multiple of 4 unless N is 1.
+  // For N elements from `first`. Both must be multiples of 4.
   template <int N>
   __device__ wb::vec<bool, N> keeps(uint64_t first) const {
-    static_assert(N == 1 || N % 4 == 0);
+    static_assert(N % 4 == 0);
     wb::vec<bool, N> kept;
-    if constexpr (N == 1) {
-      const auto words = philox(seed, first / 4, offset);
-      const uint32_t even = first & 2 ? words[2] : words[0], odd = first & 2 ? words[3] : words[1];
-      kept[0] = (first & 1 ? odd : even) >= least_kept;
-    } else {
-      for (int k = 0; k < N; k += 4) {
-        const auto words = philox(seed, first / 4 + k / 4, offset);
-        for (int i = 0; i < 4; i++) kept[k + i] = words[i] >= least_kept;
-      }
+    for (int k = 0; k < N; k += 4) {
+      const auto words = philox(seed, first / 4 + k / 4, offset);
+      for (int i = 0; i < 4; i++) kept[k + i] = words[i] >= least_kept;
     }
     return kept;
   }
 
-  // The same from any `first`. Slower, but it holds just one copy of Philox.
+  // Other bits, at half the cost. Elements 2i and 2i + 1 share word i, and the second takes it
+  // with its halves swapped. So each is kept as often as above, and it depends on the other only
+  // if its top 16 bits tie with p's. `first` must be a multiple of N.
+  template <int N>
+  __device__ wb::vec<bool, N> keeps_in_pairs(uint64_t first) const {
+    static_assert(8 % N == 0);
+    auto words = philox(seed, first / 8, offset);
+    if (N <= 4 && first & 4) words[0] = words[2], words[1] = words[3];
+    if (N <= 2 && first & 2) words[0] = words[1];
+    wb::vec<bool, N> kept;
+    for (int k = 0; k < N; k++) {
+      const uint32_t word = words[k / 2];
+      const bool is_second = (N == 1 ? first : k) % 2;
+      kept[k] = (is_second ? word << 16 | word >> 16 : word) >= least_kept;
+    }
+    return kept;
+  }
+
+  // The same as keeps(), from any `first`. Slower, but it holds just one copy of Philox.
   template <int N>
   __device__ wb::vec<bool, N> keeps_unaligned(uint64_t first) const {
     const int skipped = first % 4;

@@ -48,6 +48,7 @@ struct NoFlags {
 template <int N, bool Aligned>
 struct Columns {
   static constexpr int size = N;
+  static constexpr bool are_aligned = Aligned;
   int first;
   // Which of its thread's vectors in a tile. Unrolling makes it a constant, fit to index registers.
   int place = 0;
@@ -55,7 +56,7 @@ struct Columns {
 
   template <class U>
   __device__ wide::Floats<N> load(const U *row) const {
-    if (is_aligned(row)) return wide::load<N>(row + first);
+    if (is_aligned(row)) return wide::load<N>(in(row));
     wide::Floats<N> values;
     for (int k = 0; k < N; k++) values[k] = row[first + k];
     return values;
@@ -63,9 +64,7 @@ struct Columns {
 
   template <class U, class Value>
   __device__ void store(U *row, const wb::vec<Value, N> &values) const {
-    wb::vec<U, N> rounded;
-    for (int k = 0; k < N; k++) rounded[k] = U(values[k]);
-    if (is_aligned(row)) return wb::store(row + first, rounded);
+    if (is_aligned(row)) return wb::store(in(row), wb::convert<U>(values));
     for (int k = 0; k < N; k++) row[first + k] = U(values[k]);
   }
 
@@ -80,6 +79,11 @@ struct Columns {
       for (int k = 0; k < N; k++) loaded.add(k, row[(first + k) * stride]);
     }
     return loaded;
+  }
+
+  template <class U>
+  __device__ U *in(U *row) const {
+    return wide::nth<1>(row, first);
   }
 
   template <class U>
@@ -184,7 +188,7 @@ class Row {
   template <class Map>
   __device__ auto storing(Map map) const {
     return [out = out, map](auto at, auto... values) {
-      wide::store(out + at.first, map(at, values...));
+      wide::store(at.in(out), map(at, values...));
     };
   }
 
@@ -204,11 +208,17 @@ class Row {
       visit(at, values[0].floats(), values[1].floats());
   }
 
-  template <class Visit>
+  // Stopping at the row's end takes fewer instructions, but would make loads wait for each other.
+  template <bool Loads = false, class Visit>
   __device__ __forceinline__ void each_vector(int start, int end, Visit visit) {
 #pragma unroll
-    for (int place = 0; place < PerThread; place++)
-      if (const int i = start + place * Group::size() + threadIdx.x; i < end) visit(place, i);
+    for (int place = 0; place < PerThread; place++) {
+      const int i = start + place * Group::size() + threadIdx.x;
+      if (i < end)
+        visit(place, i);
+      else if (!Loads)
+        break;
+    }
   }
 
   // The columns before the first vector and after the last.
@@ -230,17 +240,17 @@ class Row {
   template <class FlagsOf, class Wanted>
   __device__ __forceinline__ void load_tile(int start, int end, FlagsOf flags_of, Wanted wanted) {
     const auto load_with = [&](auto load) {
-      each_vector(start, end, [&](int place, int i) {
+      each_vector<true>(start, end, [&](int place, int i) {
         for (int n = 0; n < Inputs; n++)
-          if (wanted(n, i)) held[place][n] = load(in.of[n] + head + int64_t(i) * width);
+          if (wanted(n, i)) held[place][n] = load(wide::nth<width>(in.of[n] + head, i));
       });
     };
     if (are_inputs_aligned())
       load_with([](const T *from) { return wide::load_packed<width>(from, Read); });
     else
       load_with([](const T *from) { return Vector::load_unaligned(from); });
-    each_vector(start, end,
-                [&](int place, int i) { flags[place] = flags_of(columns_of(place, i)); });
+    each_vector<true>(start, end,
+                      [&](int place, int i) { flags[place] = flags_of(columns_of(place, i)); });
   }
 
   // Vectors follow the output's alignment. If an input's differs, they are read by the element.
@@ -252,7 +262,7 @@ class Row {
   // Starts all the copies at once, which registers would have no room for.
   __device__ __forceinline__ void fill_cache() const {
     const auto each = [&](int i, auto act) {
-      for (int n = 0; n < Reduced; n++) act(slot(n, i), in.of[n] + head + int64_t(i) * width);
+      for (int n = 0; n < Reduced; n++) act(slot(n, i), wide::nth<width>(in.of[n] + head, i));
     };
     if (are_inputs_aligned()) {
 #pragma unroll 2

@@ -18,7 +18,7 @@ struct Moments {
       sum += distance, squares += distance * distance;
     }
     count += __popc(mask);
-    const float shift = __fdividef(sum, count);
+    const float shift = sum * wb::fast_reciprocal(count);
     mean += shift, m2 += squares - shift * sum;
   }
 
@@ -37,6 +37,6 @@ struct Moments {
 // Merges two parts. An empty one, which must hold zeros, changes nothing.
 __device__ inline Moments operator+(const Moments &a, const Moments &b) {
   const float count = a.count + b.count, distance = b.mean - a.mean;
-  const float share = a.count > 0 ? __fdividef(b.count, count) : 1;
+  const float share = a.count > 0 ? b.count * wb::fast_reciprocal(count) : 1;
   return {count, a.mean + distance * share, a.m2 + b.m2 + distance * share * a.count * distance};
 }

@@ -10,6 +10,16 @@ constexpr int full_width = 16 / sizeof(T);
 template <int N>
 using Floats = wb::vec<float, N>;
 
+// The address of vector `i` of a row. From `row + i * N`, NVIDIA's compiler would work out the
+// row's own address again for each vector.
+template <int N, class T>
+__device__ T *nth(T *row, unsigned i) {
+  struct Run {
+    T elements[N];
+  };
+  return (T *)((Run *)row + i);
+}
+
 // Element k of some words, of the type that the last argument points to.
 template <int N>
 __device__ float unpack(const wb::vec<uint32_t, N> &words, int k, const float *) {

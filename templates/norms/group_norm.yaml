@@ -17,4 +17,6 @@ let:
   channels: c // max(groups, 1)
   rows: n * groups
   cols: channels * s
+  cut: min(max(s, 1), 1 << 30)
+  per_cut: ceil_div(1 << 62, cut)
   whole_vectors: s * sizeof(T) % 16 == 0 and aligned(x, 16) and aligned(y, 16)

@@ -1,6 +1,6 @@
 # The variants and launches of normalize.j2. A template provides `rows` and `cols`, and says in
 # `whole_vectors` whether every row is aligned, 16-byte vectors.
-includes: [rowwise.cuh, welford.cuh, affine.cuh]
+includes: [held_row.cuh, welford.cuh, affine.cuh]
 variants:
   T: [f32, f16, bf16]
 constants:
@@ -10,26 +10,30 @@ let:
   vectors: cols * sizeof(T) // 16
   wanted: max(1, ceil_div(vectors, per_thread))
   prefetches: rows * vectors >= 1 << 22
-  ahead: ceil_div(2 << 20, max(1, cols * sizeof(T))) if prefetches else 0  # rows
+  ahead: ceil_div(4 << 20, max(1, cols * sizeof(T))) if prefetches else 0  # rows
 cases:
   # A row is one tile, and is held as floats. That takes less arithmetic than `resident`.
   registers:
     constants: {per_thread: held_vectors}
-    tunable: {per_thread: [2, 3, 4], prefetches: [false, true]}
+    tunable: {taken: [1, 2, 3, 4], prefetches: [false, true]}
     build_if: held_vectors > 0
     let:
+      taken: 2 if vectors <= 16 else per_thread  # vectors, by a thread
+      wanted: max(1, ceil_div(vectors, taken))
+      prefetches: rows * vectors >= 1 << 19
       threads: next_pow2(wanted) if wanted <= warp_size else round_up(wanted, warp_size)
       rows_per_block: 128 // threads if threads <= warp_size else 1
     # A larger block would have a multiprocessor to itself, which would idle while it loads.
-    run_if: whole_vectors and 0 < vectors and wanted <= 512
-    launch: &each_row
+    run_if: whole_vectors and 0 < vectors and wanted <= 512 and rows * threads < 1 << 31
+    launch:
       block: [threads, rows_per_block]
-      grid: min(ceil_div(rows, rows_per_block), 1024 * device.multiprocessors)
+      grid: ceil_div(rows, rows_per_block)
+      max_threads: 512
   # A row stays on the chip. What registers cannot hold is in shared memory, less 1 KiB for the
   # reduction. Small blocks share a multiprocessor, so that one loads while another waits.
   resident:
     variants: {is_aligned: [true, false]}
-    constants: {per_thread: 4}
+    constants: {per_thread: 5 if is_aligned else 4}
     let:
       most_threads: 256 if vectors <= 4096 else 512 if vectors <= 8192 else 1024
       threads: >-
@@ -41,7 +45,8 @@ cases:
       - whole_vectors or not is_aligned
       - vectors <= 4096 or vectors <= 32768 and 2 * rows >= device.multiprocessors
     launch:
-      <<: *each_row
+      block: [threads, rows_per_block]
+      grid: min(ceil_div(rows, rows_per_block), 1024 * device.multiprocessors)
       shared: 16 * cached
   # Rows too long to keep, or too few to fill the chip: several blocks each, and two reads.
   split:

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "gradient.cuh"
+#include "row_groups.cuh"
 #include "wide.cuh"
 
 // A thread's Count columns. Its neighbours' lie between them, by the 16-byte vector if the rows are
@@ -22,14 +23,23 @@ class OwnColumns {
   __device__ OwnColumns(int64_t cols, bool whole_vectors)
       : first(int64_t(blockIdx.x) * blockDim.x * Count + threadIdx.x * (whole_vectors ? width : 1)),
         left(min(cols - first, int64_t(blockDim.x) * Count)),
+        end(min(cols, int64_t(blockIdx.x + 1) * blockDim.x * Count)),
         whole_vectors(whole_vectors) {}
+
+  // Every thread asks for a part of the strip, so that none comes late to the next barrier.
+  __device__ void prefetch(const T *row) const {
+    constexpr int line = 64 / sizeof(T);
+    static_assert(Count <= line);
+    if (const int64_t at = int64_t(blockIdx.x) * blockDim.x * Count + threadIdx.x * line; at < end)
+      wb::prefetch(row + at);
+  }
 
   // Columns past the row's end read as 0.
   __device__ __forceinline__ Held load(const T *row) const {
     Held held = {};
     if (whole_vectors) {
       for (int k = 0; k < Count; k += width)
-        if (offset(k) < left) held.of[k / width] = Vector::load(row + first + offset(k));
+        if (offset(k) < left) held.of[k / width] = Vector::load(wide::nth<1>(row + first, offset(k)));
     } else {
       T values[Count];
       for (int k = 0; k < Count; k++)
@@ -70,7 +80,7 @@ class OwnColumns {
         for (int i = 0; i < width; i++)
           if (offset(k + i) < left) row[first + offset(k + i)] = U(values[i]);
       } else if (offset(k) < left) {
-        wide::store(row + first + offset(k), values);
+        wide::store(wide::nth<1>(row + first, offset(k)), values);
       }
     }
   }
@@ -80,6 +90,7 @@ class OwnColumns {
 
   int64_t first;
   int left;  // columns from `first` to the end of the row, at most a strip's worth
+  int64_t end;  // of the strip
   bool whole_vectors;
 };
 
@@ -107,17 +118,15 @@ using Room = wb::vec<float, sizeof(Sum) / sizeof(float)>;
 // Gives each thread its row's total. Calls must alternate `turn`, which saves a second barrier.
 template <int MostThreads, class Sum>
 __device__ Sum sum_across(Sum sum, bool turn) {
-  if (blockDim.x <= wb::warp_size) return wb::warp_reduce(sum, wb::plus(), blockDim.x);
+  if (blockDim.x < wb::warp_size) return wb::warp_reduce(sum, wb::plus(), blockDim.x);
+  sum = wb::warp_reduce(sum, wb::plus());
+  if (blockDim.x == wb::warp_size) return sum;
   __shared__ Room<Sum> of_warps[2][MostThreads / wb::warp_size];
   const int warps = blockDim.x / wb::warp_size;
   Sum *of_row = reinterpret_cast<Sum *>(of_warps[turn]) + threadIdx.y * warps;
-  sum = wb::warp_reduce(sum, wb::plus());
   if (wb::lane_id() == 0) of_row[threadIdx.x / wb::warp_size] = sum;
   __syncthreads();
-  Sum total = {};
-#pragma unroll 2
-  for (int warp = 0; warp < warps; warp++) total = total + of_row[warp];
-  return total;
+  return rowwise::total_of_warps(of_row, warps, wb::plus(), Sum{});
 }
 
 // Gives the threads of the block's first row their columns' totals. blockDim.y is a power of two.

@@ -10,9 +10,10 @@ let:
   strips: ceil_div(cols, per_thread * most_threads)
   wanted: max(1, ceil_div(cols, per_thread * max(strips, 1)))
   across: next_pow2(wanted) if wanted <= warp_size else round_up(wanted, warp_size)
-  down: min(prev_pow2(most_threads // across), next_pow2(max(rows, 1)))
-  parts: min(ceil_div(rows, down), max(1, device.multiprocessors // max(strips, 1)))
-  ahead: parts * down if strips == 1 else 0  # rows, to those that a block prefetches
+  resident: 2 if across <= warp_size else 1  # blocks on a multiprocessor
+  down: min(prev_pow2(most_threads // resident // across), next_pow2(max(rows, 1)))
+  parts: min(ceil_div(rows, down), max(1, resident * device.multiprocessors // max(strips, 1)))
+  ahead: parts * down  # rows, to those that a block prefetches
   # The last step adds up the parts, four columns to a thread.
   padded_cols: round_up(cols, 4)
   across_parts: 8 if parts > 32 else warp_size

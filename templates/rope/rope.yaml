@@ -16,6 +16,7 @@ let:
   items: max(groups * pairs, 1)  # in a token
   token_threads: ceil_div(items, ceil_div(items, threads))
   block_tokens: threads // token_threads
+  ahead: ceil_div(2 << 20, max(1, h * d * sizeof(T)))  # tokens, to the one that is prefetched
 require: [r % 2 == 0, r <= d, h * d < 1 << 30]
 launch:
   block: [token_threads, block_tokens]

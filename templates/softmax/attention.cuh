@@ -1,8 +1,9 @@
 // Softmax over the keys that no mask excludes, and its gradient.
 #pragma once
 
+#include "divisor.cuh"
+#include "held_row.cuh"
 #include "log_sum_exp.cuh"
-#include "rowwise.cuh"
 
 namespace attention {
 
@@ -25,33 +26,28 @@ __device__ void fill(wide::Floats<N> &values, Flags where, float filler) {
 template <int PerThread, class T, class Masks, class Score, class Finish>
 __device__ __forceinline__ void softmax_in_registers(const T *in, T *out, int length, Masks masks,
                                                      Score score, Finish finish) {
-  constexpr int width = wide::full_width<T>;
-  rowwise::Row<T, rowwise::LaunchedToFit, PerThread, 1, 1, true> row({in}, out, length);
+  rowwise::HeldRow<T, PerThread> row(in, length, masks);
   Flags excluded[PerThread];
-  float held[PerThread * width], top = -FLT_MAX, sum = 0;
-  for (float &x : held) x = -INFINITY;
-
-  const auto hold = [&](auto at, auto x) {
+  float top = -FLT_MAX, sum = 0;
+  row.read([&](auto at, auto &x) {
     excluded[at.place] = score(at, x);
     fill(x, excluded[at.place], -INFINITY);
-    for (int k = 0; k < width; k++) {
-      held[at.place * width + k] = x[k];
-      top = fmaxf(top, x[k]);
-    }
-  };
-  row.read(hold, masks);
+    for (int k = 0; k < at.size; k++) top = fmaxf(top, x[k]);
+  });
   top = Group::max(top);
+  row.revisit([&](auto at, auto &x) {
+    for (int k = 0; k < at.size; k++) sum += x[k] = wb::fast_exp(x[k] - top);
+  });
 
-#pragma unroll
-  for (int place = 0; place < PerThread; place++) {
-    if (place * Group::size() * width >= length) break;  // a causal row is often short
-    for (int k = place * width; k < (place + 1) * width; k++)
-      sum += held[k] = wb::fast_exp(held[k] - top);
+  float norm = wb::fast_reciprocal(Group::sum(sum));
+  if (!isfinite(norm)) {
+    row.revisit([&](auto at, auto &y) {
+      for (int k = 0; k < at.size; k++) y[k] = excluded[at.place][k] ? 0 : y[k] * norm;
+    });
+    norm = 1;
   }
-  const float norm = __fdividef(1, Group::sum(sum));
-  row.write([&](auto at, auto y) {
-    for (int k = 0; k < width; k++) y[k] = held[at.place * width + k] * norm;
-    if (!isfinite(norm)) fill(y, excluded[at.place], 0);
+  row.write(out, [&](auto at, auto y) {
+    for (int k = 0; k < at.size; k++) y[k] *= norm;
     return finish(at, y);
   });
 }
@@ -70,7 +66,7 @@ __device__ __forceinline__ void softmax_in_two_passes(const T *in, T *out, int l
   row.read(add, masks);
   total.combine(Group());
 
-  const float norm = __fdividef(1, total.sum);
+  const float norm = wb::fast_reciprocal(total.sum);
   const auto normalize = [&](auto at, auto x) {
     const Flags excluded = score(at, x);
     for (int k = 0; k < at.size; k++) x[k] = wb::fast_exp(x[k] - total.top) * norm;
@@ -114,8 +110,8 @@ __device__ int clear_hidden(T *row, int visible, int keys) {
 // Flags the columns from `visible` on.
 template <class At>
 __device__ Flags hidden(At at, int visible) {
-  const int shown = max(visible - at.first, 0);
-  return {shown < at.size ? ~0ull << 8 * shown : 0};
+  if (at.first + at.size <= visible) return {};
+  return {~0ull << 8 * max(visible - at.first, 0)};
 }
 
 }  // namespace attention

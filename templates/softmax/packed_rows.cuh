@@ -11,10 +11,23 @@ namespace packed_rows {
 // `row` is of the first input, and is overwritten. That of a second is `pitch` further on.
 template <class Op, int Most, class T>
 __device__ __forceinline__ void map_row(T *row, int pitch, int cols) {
+  constexpr int width = wide::full_width<T>;
+  // By the element, such rows would fall on the same few banks.
+  const bool is_vectors = Most >= 3 * width && cols % width == 0;
   wide::Floats<Most> values[Op::inputs];
-  for (int n = 0; n < Op::inputs; n++)
+  for (int n = 0; n < Op::inputs; n++) {
+    if (is_vectors) {
+      for (int k = 0; k < Most; k++) values[n][k] = Op::padding;
 #pragma unroll
-    for (int k = 0; k < Most; k++) values[n][k] = k < cols ? row[n * pitch + k] : T(Op::padding);
+      for (int first = 0; first + width <= Most && first < cols; first += width) {
+        const auto vector = wide::load<width>(row + n * pitch + first);
+        for (int k = 0; k < width; k++) values[n][first + k] = vector[k];
+      }
+    } else {
+#pragma unroll
+      for (int k = 0; k < Most; k++) values[n][k] = k < cols ? row[n * pitch + k] : T(Op::padding);
+    }
+  }
   Op op;
   const auto &last = values[Op::inputs - 1];
   if constexpr (Op::reduced == 1)
@@ -26,9 +39,18 @@ __device__ __forceinline__ void map_row(T *row, int pitch, int cols) {
     results = op.mapping()(rowwise::Columns<Most, false>{}, values[0]);
   else
     results = op.mapping()(rowwise::Columns<Most, false>{}, values[0], last);
+  if (is_vectors) {
 #pragma unroll
-  for (int k = 0; k < Most; k++)
-    if (k < cols) row[k] = T(results[k]);
+    for (int first = 0; first + width <= Most && first < cols; first += width) {
+      wide::Floats<width> vector;
+      for (int k = 0; k < width; k++) vector[k] = results[first + k];
+      wide::store(row + first, vector);
+    }
+  } else {
+#pragma unroll
+    for (int k = 0; k < Most; k++)
+      if (k < cols) row[k] = T(results[k]);
+  }
 }
 
 // Op is as in softmax.cuh. The tensors are aligned to 16 bytes, and so is each run of `tile_rows`.

@@ -11,14 +11,17 @@ constants:
 let:
   vectors: cols * sizeof(T) // 16
   parts: 0
+  ahead: ceil_div(2 << 20, max(1, cols * sizeof(T) * input_count))  # rows, to prefetch
 cases:
-  # Very short rows that are no whole vectors: a thread for each, by way of shared memory.
+  # Very short rows that lanes cannot share evenly: a thread for each, by way of shared memory.
   packed:
-    variants: {most: [2, 4, 8, 14, 22, 36]}
+    variants: {most: [2, 4, 8, 14, 24, 36]}
     constants: {threads: 128}
     let:
       tile_rows: threads * max(1, 8192 // max(1, threads * cols * sizeof(T) * input_count))
-    run_if: 0 < cols <= most and cols * sizeof(T) % 16 != 0 and all_aligned
+    run_if:
+      - 0 < cols <= most and all_aligned
+      - cols * sizeof(T) % 16 != 0 or vectors > 1 and vectors % 2 == 1
     launch:
       block: threads
       grid: min(ceil_div(rows, tile_rows), 1024 * device.multiprocessors)
@@ -43,7 +46,6 @@ cases:
     let:
       room: (device.max_shared_bytes - 1024) // (16 * cached_inputs)
       cached: max(0, min(vectors - threads * per_thread, room))
-      ahead: ceil_div(2 << 20, max(1, cols * sizeof(T) * input_count))  # rows, to prefetch
     run_if: >-
       (vectors <= threads * per_thread * (1 if threads == 64 else 4) or threads == 1024)
       and (vectors <= 8192 or vectors <= 65536 and 2 * rows >= device.multiprocessors)
@@ -55,7 +57,9 @@ cases:
   split:
     constants: {threads: 512}
     let:
-      parts: min(ceil_div(vectors + 1, threads * per_thread), threads)
+      # If that leaves multiprocessors idle, a thread takes less.
+      to_fill: min(2 * device.multiprocessors // max(rows, 1), ceil_div(vectors + 1, threads))
+      parts: min(max(ceil_div(vectors + 1, threads * per_thread), to_fill), threads)
       span: round_up(ceil_div(cols, parts), 64)
     steps:
       reduce: &each_part {block: threads, grid: rows * parts}

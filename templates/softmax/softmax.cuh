@@ -17,7 +17,7 @@ struct Forward : LogSumExp {
   static constexpr float padding = -INFINITY;
 
   __device__ auto mapping() const {
-    return [top = top, norm = Log ? logf(sum) : __fdividef(1, sum)](auto at, auto x) {
+    return [top = top, norm = Log ? logf(sum) : wb::fast_reciprocal(sum)](auto at, auto x) {
       for (int k = 0; k < at.size; k++)
         x[k] = Log ? x[k] - top - norm : wb::fast_exp(x[k] - top) * norm;
       return x;

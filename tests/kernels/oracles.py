@@ -48,7 +48,12 @@ def philox(key, low, high):
     return np.stack([a, b, c, d], -1)
 
 
-def dropout_keeps(shape, p, seed, offset):
+def dropout_keeps(shape, p, seed, offset, in_pairs=False):
+    """In pairs, each word serves a second element with its halves swapped."""
     count = int(np.prod(shape))
-    words = philox(seed, np.arange(-(-count // 4)), offset).reshape(-1)[:count]
+    words = philox(seed, np.arange(-(-count // 4)), offset)
+    if in_pairs:
+        half = np.uint64(16)
+        words = np.stack([words, words >> half | (words & np.uint64(0xFFFF)) << half], -1)
+    words = words.reshape(-1)[:count]
     return torch.from_numpy((words >> np.uint64(8)) / 2**24 >= float(np.float32(p))).view(shape)

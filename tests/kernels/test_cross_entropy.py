@@ -51,6 +51,12 @@ def test_every_variant(machine):
             check(machine, x, labels, smoothing=0.125)
 
 
+def test_more_rows_than_a_grid_has_room_for(machine):
+    if machine.device == "cpu":
+        pytest.skip("too slow to simulate")
+    check(machine, *problem((70_000, 1200), torch.bfloat16))
+
+
 @pytest.mark.parametrize("smoothing", [0.0, 0.5, 1.0])
 @pytest.mark.parametrize("ignore_index", [-100, 3])
 def test_smoothing_and_ignored_rows(machine, smoothing, ignore_index):

@@ -114,7 +114,7 @@ def test_layer_norm_around_the_warp_sizes(machine, dtype):
 
 def test_every_variant_of_layer_norm(machine):
     shapes = [(3 + 300 // cols * 2, cols) for cols in (2, 8, 24, 64, 128, 256, 504, 1024, 2048)]
-    shapes += [(3, 4096), (3, 8192), (2, 12_288), (1, 20_000)]
+    shapes += [(37, 768), (19, 1400), (3, 4096), (3, 8192), (2, 12_288), (1, 20_000)]
     with machine.reaching_every_variant("layer_norm", "layer_norm_backward"):
         for dtype, shape in itertools.product(FLOATS, [*shapes, (1, 70_001)]):
             Problem.random(shape, dtype=dtype).check(machine)

@@ -10,6 +10,13 @@ KERNELS = ("rms_norm", "rms_norm_backward")
 EPS = 1e-5
 FLOAT8 = {False: torch.float8_e4m3fn, True: torch.float8_e4m3fnuz}
 
+# A call with no more rows than multiprocessors has a variant of its own.
+each_count = pytest.mark.parametrize("is_few", [True, False], ids=["few", "many"])
+
+
+def row_count(machine, is_few):
+    return 3 if is_few else machine.multiprocessors + 1
+
 
 def random(*shape, dtype=torch.bfloat16):
     return (torch.randn(shape) + 0.5).to(dtype)
@@ -53,25 +60,27 @@ def check_backward(machine, x, weight=None, dsummed=None):
 def test_every_variant(machine):
     outputs = [{}, {"fp8": True}, {"fp8": True, "fnuz": True}]
     with machine.reaching_every_variant(*KERNELS):
-        for dtype, cols in itertools.product(FLOATS, (40, 1027, 8200)):
-            x, residual = random(2, 5, cols, dtype=dtype)
+        for dtype, cols, is_few in itertools.product(FLOATS, (40, 1027, 8200), (True, False)):
+            x, residual = random(2, row_count(machine, is_few), cols, dtype=dtype)
             weight = random(cols, dtype=dtype)
             for options in outputs:
                 check_forward(machine, x, weight, residual, **options)
             check_backward(machine, x, weight, residual)
 
 
+@each_count
 @pytest.mark.parametrize("cols", [1, 64, 257, 4096, 70_000])
-def test_without_the_optional_tensors(machine, cols):
-    x = random(3, cols)
+def test_without_the_optional_tensors(machine, cols, is_few):
+    x = random(row_count(machine, is_few), cols)
     check_forward(machine, x)
     check_forward(machine, misaligned(x)[None], fp8=True)
     check_backward(machine, misaligned(x))
 
 
+@each_count
 @pytest.mark.parametrize("cols", [512, 70_000])
-def test_in_place(machine, cols):
-    x, residual, weight = random(3, cols), random(3, cols), random(cols)
+def test_in_place(machine, cols, is_few):
+    (x, residual), weight = random(2, row_count(machine, is_few), cols), random(cols)
     y, summed, *_ = machine.rms_norm(x, weight, residual)
     machine.rms_norm(x, weight, residual, y=x, summed=residual)
     assert torch.equal(x, y)

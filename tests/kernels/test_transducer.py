@@ -48,7 +48,7 @@ def joint_inputs(shape, dtype=torch.float32):
 def joint_oracle(f, g, f_len, g_len, relu, p):
     total = f[:, :, None] + g[:, None]
     keep = valid_cells(f.shape[1], g.shape[1], f_len, g_len)
-    keep = keep & dropout_keeps(total.shape, p, SEED, OFFSET) & ~((total <= 0) & relu)
+    keep = keep & dropout_keeps(total.shape, p, SEED, OFFSET, in_pairs=True) & ~((total <= 0) & relu)
     return torch.where(keep, total / (1 - p), 0), keep
 
 
@@ -129,6 +129,9 @@ def test_the_rate_of_dropout(machine):
     f, g, *both = joint_inputs((1, 32, 32, 128))
     _, keep = machine.transducer_joint(f, g, *both, p=0.1, seed=3)
     assert keep.double().mean() == pytest.approx(0.9, abs=0.004)
+    # These two share a random word.
+    both_dropped = ~keep[..., 0::2] & ~keep[..., 1::2]
+    assert both_dropped.double().mean() == pytest.approx(0.01, abs=0.002)
     for p in -0.1, 1.0, math.nan:
         with pytest.raises(ValueError, match="p >= 0 and p < 1"):
             machine.transducer_joint(f, g, *both, p=p)
