@@ -101,10 +101,7 @@ struct Strip {
   template <int Threads, class State, class Op, class Finish>
   __device__ __forceinline__ void merge(State (&states)[Width], Op op, Finish finish) const {
     constexpr int warps = Threads / wb::warp_size;
-    struct alignas(State) Slot {  // __shared__ refuses a type with a constructor
-      unsigned char bytes[sizeof(State)];
-    };
-    __shared__ Slot slots[warps][Width * wb::warp_size];
+    __shared__ wide::Room<State> slots[warps][Width * wb::warp_size];
     const auto slot = [&](int warp, int i) { return reinterpret_cast<State *>(&slots[warp][i]); };
 
     const int across = blockDim.x;
@@ -127,8 +124,7 @@ struct Strip {
 };
 
 // Merges each row of partial[cols, parts], and calls finish(column, state) in one thread. The block
-// is [lanes, any], with `lanes` a power of two up to the warp size, and it takes blockDim.y
-// columns.
+// is whole warps, as [lanes, columns], with `lanes` a power of two up to the warp size.
 template <class State, class Op, class Finish>
 __device__ __forceinline__ void merge_parts(const State *partial, int64_t cols, int parts,
                                             State identity, Op op, Finish finish) {

@@ -17,21 +17,8 @@ __device__ inline wb::vec<uint32_t, 4> philox(uint64_t key, uint64_t low, uint64
   return {{a, b, c, d}};
 }
 
-// N bools as the bytes of words, which take fewer instructions to fill than the bools themselves.
-template <int N>
-struct KeepFlags {
-  uint32_t words[(N + 3) / 4] = {};
-
-  __device__ void set(int k) { words[k / 4] |= 1u << k % 4 * 8; }
-  __device__ wb::vec<bool, N> bools() const {
-    wb::vec<bool, N> flags;
-    memcpy(&flags, words, N);
-    return flags;
-  }
-};
-
-// Element i takes word i % 4 of Philox with key `seed` and counter (i / 4, offset). It is kept if
-// that word's top 24 bits, as a fraction, are at least p.
+// Philox has the key `seed`, and `offset` is the high half of its counter. An element is kept if the
+// top 24 bits of its word, as a fraction, are at least p.
 struct Dropout {
   uint64_t seed, offset;
   uint32_t least_kept;
@@ -43,7 +30,8 @@ struct Dropout {
         least_kept(uint32_t(ceilf(p * 0x1p24f)) << 8),
         scale(wb::fast_reciprocal(1 - p)) {}
 
-  // For N elements from `first`. Both must be multiples of 4.
+  // Element i takes word i % 4 of counter i / 4. This is for N elements from `first`, which must
+  // both be multiples of 4.
   template <int N>
   __device__ wb::vec<bool, N> keeps(uint64_t first) const {
     static_assert(N % 4 == 0);

@@ -113,9 +113,10 @@ __device__ __forceinline__ void map(const T *const (&inputs)[Inputs], T *out, in
       if (inputs[n]) held[b][n] = wide::Packed<T, Width>::load(inputs[n] + at);
   });
   // A second input keeps memory busy enough.
-  const int64_t later = tile * Batch * blockDim.x * Width - (2 << 20) / int(sizeof(T));
-  if (threadIdx.x == 0 && later >= 0 && !inputs[1])
-    wb::prefetch(inputs[0] + later, Batch * blockDim.x * Width * sizeof(T));
+  static_assert(Inputs >= 2);
+  const int64_t ahead = tile * Batch * blockDim.x * Width - (2 << 20) / int(sizeof(T));
+  if (threadIdx.x == 0 && ahead >= 0 && !inputs[1])
+    wb::prefetch(inputs[0] + ahead, Batch * blockDim.x * Width * sizeof(T));
   each_vector([&](int b, int64_t at) {
     wide::Floats<Width> results;
     const auto map_from = [&](int first, auto function) {

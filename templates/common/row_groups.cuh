@@ -2,6 +2,8 @@
 // threadIdx.y, which is their index().
 #pragma once
 
+#include "wide.cuh"
+
 namespace rowwise {
 
 // Gives every lane the total of two or more warps' results, which are in shared memory.
@@ -12,7 +14,8 @@ __device__ Value total_of_warps(const Value *results, int warps, Op op, Value id
   return wb::warp_reduce(of(wb::lane_id()), op);
 }
 
-// A group's reductions give the result to every thread, and all must call them.
+// A group's reductions give the result to every thread, and all must call them. reduce() needs the
+// identity of its `op`, unless that is zero.
 template <class Group>
 struct Reductions {
   static __device__ float sum(float value) { return Group::reduce(value, wb::plus()); }
@@ -57,10 +60,7 @@ struct Warps : Reductions<Warps> {
   static __device__ Value reduce(Value value, Op op, Value identity = {}) {
     value = wb::warp_reduce(value, op);
     if (size() == wb::warp_size) return value;
-    struct alignas(Value) Slot {  // __shared__ refuses a type with a constructor
-      unsigned char bytes[sizeof(Value)];
-    };
-    __shared__ Slot slots[1024 / wb::warp_size];
+    __shared__ wide::Room<Value> slots[1024 / wb::warp_size];
     Value *const of_warps = reinterpret_cast<Value *>(slots);
     if (wb::lane_id() == 0) of_warps[threadIdx.x / wb::warp_size] = value;
     __syncthreads();

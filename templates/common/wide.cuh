@@ -20,6 +20,12 @@ __device__ T *nth(T *row, unsigned i) {
   return (T *)((Run *)row + i);
 }
 
+// Memory for a value. __shared__ refuses a type with a constructor.
+template <class Value>
+struct alignas(Value) Room {
+  unsigned char bytes[sizeof(Value)];
+};
+
 // Element k of some words, of the type that the last argument points to.
 template <int N>
 __device__ float unpack(const wb::vec<uint32_t, N> &words, int k, const float *) {

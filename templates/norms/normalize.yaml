@@ -15,16 +15,18 @@ cases:
   # A row is one tile, and is held as floats. That takes less arithmetic than `resident`.
   registers:
     constants: {per_thread: held_vectors}
-    tunable: {taken: [1, 2, 3, 4], prefetches: [false, true]}
+    tunable: {per_thread: [2, 4], taken: [2, 3, 4], prefetches: [false, true]}
     build_if: held_vectors > 0
     let:
-      taken: 2 if vectors <= 16 else per_thread  # vectors, by a thread
+      taken: min(2, per_thread) if vectors <= 16 else per_thread  # vectors, by a thread
       wanted: max(1, ceil_div(vectors, taken))
       prefetches: rows * vectors >= 1 << 19
       threads: next_pow2(wanted) if wanted <= warp_size else round_up(wanted, warp_size)
       rows_per_block: 128 // threads if threads <= warp_size else 1
     # A larger block would have a multiprocessor to itself, which would idle while it loads.
-    run_if: whole_vectors and 0 < vectors and wanted <= 512 and rows * threads < 1 << 31
+    run_if:
+      - whole_vectors and 0 < vectors and taken <= per_thread
+      - wanted <= 512 and rows * threads < 1 << 31
     launch:
       block: [threads, rows_per_block]
       grid: ceil_div(rows, rows_per_block)
@@ -33,7 +35,7 @@ cases:
   # reduction. Small blocks share a multiprocessor, so that one loads while another waits.
   resident:
     variants: {is_aligned: [true, false]}
-    constants: {per_thread: 5 if is_aligned else 4}
+    constants: {per_thread: 4}
     let:
       most_threads: 256 if vectors <= 4096 else 512 if vectors <= 8192 else 1024
       threads: >-

@@ -23,16 +23,7 @@ class OwnColumns {
   __device__ OwnColumns(int64_t cols, bool whole_vectors)
       : first(int64_t(blockIdx.x) * blockDim.x * Count + threadIdx.x * (whole_vectors ? width : 1)),
         left(min(cols - first, int64_t(blockDim.x) * Count)),
-        end(min(cols, int64_t(blockIdx.x + 1) * blockDim.x * Count)),
         whole_vectors(whole_vectors) {}
-
-  // Every thread asks for a part of the strip, so that none comes late to the next barrier.
-  __device__ void prefetch(const T *row) const {
-    constexpr int line = 64 / sizeof(T);
-    static_assert(Count <= line);
-    if (const int64_t at = int64_t(blockIdx.x) * blockDim.x * Count + threadIdx.x * line; at < end)
-      wb::prefetch(row + at);
-  }
 
   // Columns past the row's end read as 0.
   __device__ __forceinline__ Held load(const T *row) const {
@@ -90,9 +81,17 @@ class OwnColumns {
 
   int64_t first;
   int left;  // columns from `first` to the end of the row, at most a strip's worth
-  int64_t end;  // of the strip
   bool whole_vectors;
 };
+
+// For a row that is one strip. Every thread asks for a part, so that none comes late to a barrier,
+// unless they are `ShortOfRegisters`.
+template <bool ShortOfRegisters = false, class T>
+__device__ void prefetch_row(const T *row, unsigned cols) {
+  const unsigned column = threadIdx.x * (64 / sizeof(T));
+  if (ShortOfRegisters && column == 0) wb::prefetch(row, cols * sizeof(T));
+  if (!ShortOfRegisters && column < cols) wb::prefetch(wide::nth<1>(row, column));
+}
 
 // Calls visit(row, load(row), turn) in every thread alike, while the next rows are on their way if
 // there is room to hold them `Ahead`. A row past the last is not loaded.
@@ -111,29 +110,29 @@ __device__ __forceinline__ void each_row_ahead(int64_t rows, Load load, Visit vi
   }
 }
 
-// Room for a float or a Sums. __shared__ refuses a type with a constructor.
-template <class Sum>
-using Room = wb::vec<float, sizeof(Sum) / sizeof(float)>;
-
 // Gives each thread its row's total. Calls must alternate `turn`, which saves a second barrier.
-template <int MostThreads, class Sum>
+template <int MostThreads, bool ShortOfRegisters = false, class Sum>
 __device__ Sum sum_across(Sum sum, bool turn) {
   if (blockDim.x < wb::warp_size) return wb::warp_reduce(sum, wb::plus(), blockDim.x);
   sum = wb::warp_reduce(sum, wb::plus());
   if (blockDim.x == wb::warp_size) return sum;
-  __shared__ Room<Sum> of_warps[2][MostThreads / wb::warp_size];
+  __shared__ wide::Room<Sum> of_warps[2][MostThreads / wb::warp_size];
   const int warps = blockDim.x / wb::warp_size;
   Sum *of_row = reinterpret_cast<Sum *>(of_warps[turn]) + threadIdx.y * warps;
   if (wb::lane_id() == 0) of_row[threadIdx.x / wb::warp_size] = sum;
   __syncthreads();
-  return rowwise::total_of_warps(of_row, warps, wb::plus(), Sum{});
+  if (!ShortOfRegisters) return rowwise::total_of_warps(of_row, warps, wb::plus(), Sum{});
+  Sum total = {};
+#pragma unroll 2
+  for (int warp = 0; warp < warps; warp++) total = total + of_row[warp];
+  return total;
 }
 
 // Gives the threads of the block's first row their columns' totals. blockDim.y is a power of two.
 template <int MostThreads, class Sum, int Count>
 __device__ __forceinline__ void sum_down(Sum (&sums)[Count]) {
   constexpr int batch = Count > 16 ? Count / 2 : Count;  // to fit in static shared memory
-  __shared__ Room<Sum> room[batch][MostThreads / 2];
+  __shared__ wide::Room<Sum> room[batch][MostThreads / 2];
   const auto passed = reinterpret_cast<Sum(*)[MostThreads / 2]>(room);
 #pragma unroll 1
   for (int half = blockDim.y / 2; half > 0; half /= 2) {

@@ -13,10 +13,10 @@ let:
   resident: 2 if across <= warp_size else 1  # blocks on a multiprocessor
   down: min(prev_pow2(most_threads // resident // across), next_pow2(max(rows, 1)))
   parts: min(ceil_div(rows, down), max(1, resident * device.multiprocessors // max(strips, 1)))
-  ahead: parts * down  # rows, to those that a block prefetches
+  ahead: parts * down if strips == 1 else rows  # rows, to those that a block prefetches
   # The last step adds up the parts, four columns to a thread.
   padded_cols: round_up(cols, 4)
-  across_parts: 8 if parts > 32 else warp_size
+  across_parts: warp_size if parts <= 32 else 8 if cols < 4096 else 16
 steps:
   strip_sums:
     if: per_thread <= 16 and strips > 1  # only then is a row read twice

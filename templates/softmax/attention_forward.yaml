@@ -10,7 +10,5 @@ let:
 run_if: >-
   not in_registers
   or wanted <= most_threads and keys % width == 0 and all_aligned and rows * threads < 1 << 31
-require:
-  - keys < 1 << 31
 launch:
   grid: blocks if in_registers else min(blocks, 1024 * device.multiprocessors)

@@ -1,5 +1,5 @@
-// Rows that are too short to move as vectors of their own. A block moves a run of them through
-// shared memory as vectors, and there each thread takes whole rows.
+// Short rows that lanes cannot share evenly. A block moves a run of them through shared memory as
+// vectors, and there each thread takes whole rows.
 #pragma once
 
 #include <wb/async_copy.h>

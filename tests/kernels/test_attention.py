@@ -216,6 +216,12 @@ def test_dropout_rate(machine):
     assert torch.equal(y, probs)
 
 
+@pytest.mark.parametrize("kernel", ["scaled_softmax", "softmax_dropout"])
+def test_too_many_keys_are_refused(machine, kernel):
+    with pytest.raises(ValueError, match="keys < 1 << 31"):
+        machine.call(kernel, torch.empty(0, 1, 1, 2**31))
+
+
 def test_bad_scalars_are_refused(machine):
     x = scores((1, 1, 2, 3))
     with pytest.raises(ValueError, match="queries == keys"):

@@ -60,7 +60,7 @@ def check_backward(machine, x, weight=None, dsummed=None):
 def test_every_variant(machine):
     outputs = [{}, {"fp8": True}, {"fp8": True, "fnuz": True}]
     with machine.reaching_every_variant(*KERNELS):
-        for dtype, cols, is_few in itertools.product(FLOATS, (40, 1027, 8200), (True, False)):
+        for dtype, cols, is_few in itertools.product(FLOATS, (40, 1027, 2056, 8200), (True, False)):
             x, residual = random(2, row_count(machine, is_few), cols, dtype=dtype)
             weight = random(cols, dtype=dtype)
             for options in outputs:
@@ -85,6 +85,18 @@ def test_in_place(machine, cols, is_few):
     machine.rms_norm(x, weight, residual, y=x, summed=residual)
     assert torch.equal(x, y)
     assert torch.equal(residual, summed)
+
+
+@pytest.mark.parametrize("cols", [256, 1024, 2056, 8192])
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_a_row_has_the_same_bits_alone_as_in_a_batch(machine, cols, dtype):
+    x, residual = random(2, row_count(machine, is_few=False), cols, dtype=dtype)
+    weight = random(cols, dtype=dtype)
+    batch, alone = (
+        machine.rms_norm(x, weight, residual),
+        machine.rms_norm(x[:3], weight, residual[:3]),
+    )
+    assert all(torch.equal(whole[:3], part) for whole, part in zip(batch, alone, strict=True))
 
 
 @pytest.mark.parametrize("size", [0, 1e-40])

@@ -48,7 +48,8 @@ def joint_inputs(shape, dtype=torch.float32):
 def joint_oracle(f, g, f_len, g_len, relu, p):
     total = f[:, :, None] + g[:, None]
     keep = valid_cells(f.shape[1], g.shape[1], f_len, g_len)
-    keep = keep & dropout_keeps(total.shape, p, SEED, OFFSET, in_pairs=True) & ~((total <= 0) & relu)
+    drawn = dropout_keeps(total.shape, p, SEED, OFFSET, in_pairs=True)
+    keep = keep & drawn & ~((total <= 0) & relu)
     return torch.where(keep, total / (1 - p), 0), keep
 
 
