@@ -308,8 +308,8 @@ def test_more_than_2_to_the_31_elements(machine, shape, groups):
     x = last.x.new_zeros(2**31 // last.x.numel() + 2, *shape[1:], device=machine.device)
     dy = torch.zeros_like(x)
     x[-1:], dy[-1:] = last.x, last.dy
-    whole = Problem(x, dy, last.weight.to(x.device), last.bias.to(x.device), groups)
-    y, mean, rstd = whole.forward(machine.library, y=torch.empty_like(x))
-    backward = getattr(machine.library, f"{'group' if groups else 'layer'}_norm_backward")
-    dx, dweight, dbias = backward(dy, x, mean, rstd, whole.weight, dx=dy)
+    weight, bias = last.weight.to(x.device), last.bias.to(x.device)
+    forward, backward = (getattr(machine.library, last.kernel + end) for end in ("", "_backward"))
+    y, mean, rstd = forward(x, *([groups] if groups else []), weight, bias)
+    dx, dweight, dbias = backward(dy, x, mean, rstd, weight, dx=dy)
     last.assert_right([t.cpu() for t in (y[-1:], mean[-1:], rstd[-1:], dx[-1:], dweight, dbias)])
