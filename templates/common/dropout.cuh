@@ -17,8 +17,8 @@ __device__ inline wb::vec<uint32_t, 4> philox(uint64_t key, uint64_t low, uint64
   return {{a, b, c, d}};
 }
 
-// Philox has the key `seed`, and `offset` is the high half of its counter. An element is kept if the
-// top 24 bits of its word, as a fraction, are at least p.
+// Philox has the key `seed`, and `offset` is the high half of its counter. An element is kept if
+// the top 24 bits of its word, as a fraction, are at least p.
 struct Dropout {
   uint64_t seed, offset;
   uint32_t least_kept;

@@ -30,7 +30,8 @@ class OwnColumns {
     Held held = {};
     if (whole_vectors) {
       for (int k = 0; k < Count; k += width)
-        if (offset(k) < left) held.of[k / width] = Vector::load(wide::nth<1>(row + first, offset(k)));
+        if (offset(k) < left)
+          held.of[k / width] = Vector::load(wide::nth<1>(row + first, offset(k)));
     } else {
       T values[Count];
       for (int k = 0; k < Count; k++)

@@ -22,6 +22,14 @@ def test_the_reference_is_current():
     assert generator["PAGE"].read_text() == generator["page"](), "run docs/kernel_reference.py"
 
 
+def test_the_tuning_files_are_current(tmp_path):
+    tuned = [path.name.partition(".")[0] for path in REPOSITORY.glob("templates/*/*.tuned.yaml")]
+    options = "--kernels", ",".join(tuned), "--targets", "sm_90", "--out", tmp_path
+    result = warpbuild("build", REPOSITORY, *options)
+    assert result.status == 0
+    assert ".tuned.yaml" not in result.err
+
+
 def test_modes_least_size_is_two_warps():
     sizes = [{v.values["size"] for v in u.variants if "size" in v.values} for u in units("mode")]
     assert sizes == [{64, 128}, {128}]
