@@ -15,11 +15,14 @@ __device__ __forceinline__ void map_row(T *row, int pitch, int cols) {
   // By the element, such rows would fall on the same few banks.
   const bool is_vectors = Most >= 3 * width && cols % width == 0;
   wide::Floats<Most> values[Op::inputs];
+#pragma unroll
   for (int n = 0; n < Op::inputs; n++) {
     if (is_vectors) {
+#pragma unroll
       for (int k = 0; k < Most; k++) values[n][k] = Op::padding;
 #pragma unroll
-      for (int first = 0; first + width <= Most && first < cols; first += width) {
+      for (int first = 0; first + width <= Most; first += width) {
+        if (first >= cols) continue;
         const auto vector = wide::load<width>(row + n * pitch + first);
         for (int k = 0; k < width; k++) values[n][first + k] = vector[k];
       }
@@ -41,7 +44,8 @@ __device__ __forceinline__ void map_row(T *row, int pitch, int cols) {
     results = op.mapping()(rowwise::Columns<Most, false>{}, values[0], last);
   if (is_vectors) {
 #pragma unroll
-    for (int first = 0; first + width <= Most && first < cols; first += width) {
+    for (int first = 0; first + width <= Most; first += width) {
+      if (first >= cols) continue;
       wide::Floats<width> vector;
       for (int k = 0; k < width; k++) vector[k] = results[first + k];
       wide::store(row + first, vector);

@@ -59,7 +59,7 @@ def test_attention(device_for):
 
 def test_rms_norm(device_for):
     device, outputs = device_for(KERNELS), [(False, False), (True, False), (True, True)]
-    for dtype, cols, output in itertools.product((np.float32, *HALVES), (96, 517), outputs):
+    for dtype, cols, output in itertools.product((np.float32, *HALVES), (96, 517, 2056), outputs):
         inputs = *random(dtype, (3, cols), (cols,), (3, cols)), 1e-5, *output
         actual = dict(
             zip(("y", "summed", "rstd", "scale"), device.call("rms_norm", *inputs), strict=True)

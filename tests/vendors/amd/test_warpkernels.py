@@ -115,3 +115,11 @@ def test_every_barrier_is_fenced(out, objdump, processor):
     results = {name: check_barriers(*function) for name, function in functions.items()}
     assert sum(count for count, _ in results.values()) > 200
     assert {name: problems for name, (_, problems) in results.items() if problems} == {}
+
+
+@pytest.mark.parametrize("processor", TWINS)
+def test_no_array_is_kept_in_memory(out, objdump, processor):
+    """A loop that is not unrolled puts one there, which does not count as a spill."""
+    functions = shipped_functions(out, processor, objdump)
+    assert len(functions) > 500
+    assert [name for name, (_, kernel) in functions.items() if kernel.private_bytes > 8] == []
