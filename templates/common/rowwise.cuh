@@ -208,8 +208,8 @@ class Row {
       visit(at, values[0].floats(), values[1].floats());
   }
 
-  // Stopping at the row's end takes fewer instructions, but can make a load of flags wait for the
-  // one before it.
+  // Stopping at the row's end takes fewer instructions. `Loads` go on, so that no branch lies
+  // between two of them.
   template <bool Loads = false, class Visit>
   __device__ __forceinline__ void each_vector(int start, int end, Visit visit) {
 #pragma unroll

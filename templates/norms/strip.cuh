@@ -85,13 +85,13 @@ class OwnColumns {
   bool whole_vectors;
 };
 
-// For a row that is one strip. Every thread asks for a part, so that none comes late to a barrier,
-// unless they are `ShortOfRegisters`.
-template <bool ShortOfRegisters = false, class T>
+// For a row that is one strip. Every thread asks for a part, so that none comes late to a barrier.
+// One request `InBulk` is a little faster for the widest rows.
+template <bool InBulk = false, class T>
 __device__ void prefetch_row(const T *row, unsigned cols) {
   const unsigned column = threadIdx.x * (64 / sizeof(T));
-  if (ShortOfRegisters && column == 0) wb::prefetch(row, cols * sizeof(T));
-  if (!ShortOfRegisters && column < cols) wb::prefetch(wide::nth<1>(row, column));
+  if (InBulk && column == 0) wb::prefetch(row, cols * sizeof(T));
+  if (!InBulk && column < cols) wb::prefetch(wide::nth<1>(row, column));
 }
 
 // Calls visit(row, load(row), turn) in every thread alike, while the next rows are on their way if
